@@ -1,0 +1,36 @@
+"""Losses that couple the errors of similar samples, for SVMs, SVR and shallow networks."""
+
+from typing import TYPE_CHECKING, Any
+
+from floss.data.builtin import load_dataset
+from floss.experiment.cv import nested_cv
+from floss.experiment.results import load_results
+from floss.losses import coupled_loss
+from floss.nets.estimator import FlossMLPClassifier
+from floss.similarity import f_matrix
+from floss.svm import FlossSVC, FlossSVR
+
+if TYPE_CHECKING:
+    from floss.nets.loss import FLoss
+
+__version__ = "0.1.0"
+__all__ = [
+    "FLoss",
+    "FlossMLPClassifier",
+    "FlossSVC",
+    "FlossSVR",
+    "coupled_loss",
+    "f_matrix",
+    "load_dataset",
+    "load_results",
+    "nested_cv",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """`FLoss` needs torch, which takes seconds to import."""
+    if name != "FLoss":
+        raise AttributeError(f"module 'floss' has no attribute {name!r}")
+    from floss.nets.loss import FLoss
+
+    return FLoss

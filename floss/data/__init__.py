@@ -1,0 +1,1 @@
+"""The built-in tables, reading a user's table, and preprocessing."""

@@ -1,0 +1,18 @@
+"""The nine UCI tables that ship with the package. docs/datasets.md credits their creators."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from floss.checks import check_choice
+
+CLASSIFICATION = ("sonar", "haberman", "heart", "ionosphere", "wdbc", "breast", "german")
+REGRESSION = ("yacht", "concrete")
+DATASETS = CLASSIFICATION + REGRESSION
+
+
+def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    """The features and the target of a built-in dataset."""
+    check_choice("dataset", name, DATASETS)
+    table = pd.read_csv(Path(__file__).parent / "tables" / f"{name}.csv")
+    return table.iloc[:, :-1], table.iloc[:, -1]

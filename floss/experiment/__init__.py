@@ -1,0 +1,1 @@
+"""Grids, model families, nested cross-validation, stored results and statistics."""

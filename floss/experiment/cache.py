@@ -1,0 +1,67 @@
+"""Finished tasks on disk, so that an interrupted run carries on where it stopped."""
+
+import gzip
+import hashlib
+import os
+import pickle
+import uuid
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import joblib
+
+from floss.experiment.task import Outcome, Task
+
+LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "torch", "pyswarms")
+NUMERICAL_MODULES = (
+    "similarity.py",
+    "losses.py",
+    "decisions.py",
+    "solvers/*.py",
+    "nets/batch.py",
+    "nets/errors.py",
+    "nets/network.py",
+    "nets/stack.py",
+    "data/preprocess.py",
+    "experiment/families/*.py",
+    "experiment/metrics.py",
+    "experiment/task.py",
+)
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    return {name: version(name) for name in LIBRARIES}
+
+
+@cache
+def source_hash() -> str:
+    """A digest of the code that can change a task's outcome."""
+    package = Path(__file__).parents[1]
+    files = [file for pattern in NUMERICAL_MODULES for file in sorted(package.glob(pattern))]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def entry_path(folder: Path, task: Task) -> Path:
+    """Settings go in by `repr`, since a pickle also records which equal strings are one object."""
+    arrays = joblib.hash((task.train, task.y, task.held_out, task.inner))
+    data = ("train", "y", "held_out", "inner")
+    settings = {key: value for key, value in vars(task).items() if key not in data}
+    key = repr((arrays, settings, library_versions(), source_hash()))
+    return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.pkl.gz"
+
+
+def load(path: Path) -> Outcome | None:
+    """None if the entry is missing or damaged, which gzip's checksum shows."""
+    try:
+        outcome = pickle.loads(gzip.decompress(path.read_bytes()))
+    except Exception:
+        return None
+    return outcome if isinstance(outcome, Outcome) else None
+
+
+def store(path: Path, outcome: Outcome) -> None:
+    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+    partial.write_bytes(gzip.compress(pickle.dumps(outcome), compresslevel=1))
+    os.replace(partial, path)

@@ -1,0 +1,1 @@
+"""Shallow networks. `network` and `estimator` load without torch; the rest import it."""

@@ -1,0 +1,137 @@
+"""Train many networks of one shape at once, one for each loss.
+
+A network is (Linear → BatchNorm → ReLU → Dropout) for each hidden layer, then Linear. Hidden
+layers have no bias, which BatchNorm would cancel. Activations are (models, units, rows). All
+members share their initial weights, batches and dropout masks, so comparing them is paired.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import batch_norm
+
+from floss.losses import Coupling
+from floss.nets.batch import Batch
+from floss.nets.errors import cross_entropy, safe_root
+from floss.nets.network import Layers, Training
+from floss.similarity import Array
+
+NORM_EPS = 1e-5
+
+
+class Stack:
+    """The parameters of `models` networks with layer sizes `sizes`, inputs first."""
+
+    def __init__(
+        self, sizes: Sequence[int], models: int, rng: np.random.Generator, like: Tensor
+    ) -> None:
+        def uniform(units: int, inputs: int, fan_in: int) -> Tensor:
+            values = rng.uniform(-1, 1, (units, inputs)) / np.sqrt(fan_in)
+            return like.new_tensor(values).repeat(models, 1, 1)
+
+        self.weights = [uniform(units, inputs, inputs) for inputs, units in pairwise(sizes)]
+        self.bias = uniform(sizes[-1], 1, sizes[-2])
+        self.scales, self.shifts, self.means, self.variances = (
+            [like.new_full((models * units,), value) for units in sizes[1:-1]]
+            for value in (1.0, 0.0, 0.0, 1.0)
+        )
+        self.parameters = [*self.weights, self.bias, *self.scales, *self.shifts]
+        for parameter in self.parameters:
+            parameter.requires_grad_()
+
+    def forward(self, X: Tensor, masks: Sequence[Tensor], keep: float) -> Tensor:
+        """Training scores (models, outputs, b) for X (d, b) and 0/1 masks (units, b)."""
+        hidden = X
+        for i, mask in enumerate(masks):
+            weight = self.weights[i]
+            z = weight.flatten(0, 1) @ X if i == 0 else torch.bmm(weight, hidden)
+            # Dropout's 1/keep commutes with ReLU, so BatchNorm applies it for free.
+            scale, shift = self.scales[i] / keep, self.shifts[i] / keep
+            z = z.view(1, -1, X.shape[1])
+            z = batch_norm(z, self.means[i], self.variances[i], scale, shift, True, eps=NORM_EPS)
+            # Masking behind autograd's back is exact: ReLU passes no gradient at zero.
+            z.detach().view(-1, *mask.shape).mul_(mask)
+            hidden = z.relu_().view(-1, *mask.shape)
+        return torch.baddbmm(self.bias, self.weights[-1], hidden)
+
+    def layers(self) -> Layers:
+        """The networks in evaluation mode, with BatchNorm folded into the weights."""
+        layers = []
+        for i, weight in enumerate(self.weights[:-1]):
+            gain = self.scales[i] / (self.variances[i] + NORM_EPS).sqrt()
+            bias = self.shifts[i] - gain * self.means[i]
+            shape = (len(weight), -1, 1)
+            layers.append((gain.view(shape) * weight, bias.view(shape)))
+        layers.append((self.weights[-1], self.bias))
+        return [(_copy_out(weight), _copy_out(bias)) for weight, bias in layers]
+
+
+def train_stack(
+    X: Array,
+    y: Array,
+    weights: Array,
+    couplings: Sequence[Coupling],
+    training: Training,
+    checkpoints: Sequence[int],
+    seed: int,
+) -> dict[int, Layers]:
+    """Train on X (l, d), class indices y (l,) and weights (l,); keep the checkpoint epochs."""
+    # Freeing one large block makes glibc keep, not unmap, the tensors that each step frees.
+    np.empty(30 * 2**20, dtype=np.uint8)
+    rng = np.random.default_rng(seed)
+    like = torch.empty(0, dtype=getattr(torch, training.dtype), device=device_for(training.device))
+    outputs = 1 if y.max() < 2 else int(y.max()) + 1
+    stack = Stack([X.shape[1], *training.hidden_layer_sizes, outputs], len(couplings), rng, like)
+    optimiser = torch.optim.Adam(stack.parameters, lr=training.learning_rate, fused=True)
+
+    def prepare(rows: Array) -> Batch:
+        return Batch(X[rows], y[rows], weights[rows], couplings, seed, like)
+
+    size = training.batch_size or len(y)
+    whole = [prepare(np.arange(len(y)))] if size >= len(y) else []
+    trained = {}
+    for epoch in range(1, max(checkpoints) + 1):
+        for batch in whole or map(prepare, _batches(y, size, rng)):
+            masks = [
+                like.new_tensor(rng.random((units, len(batch.labels))) >= training.dropout)
+                for units in training.hidden_layer_sizes
+            ]
+            with torch.enable_grad():
+                scores = stack.forward(batch.inputs, masks, 1 - training.dropout)
+                u = safe_root(cross_entropy(scores, batch.labels) * batch.weights)
+            optimiser.zero_grad()
+            u.backward(batch.loss_gradient(u.detach()))
+            optimiser.step()
+        if epoch in checkpoints:
+            trained[epoch] = stack.layers()
+    return trained
+
+
+def device_for(name: str) -> torch.device:
+    if name.startswith("cuda") and not torch.cuda.is_available():
+        raise ValueError(f"device {name!r} needs a GPU and a CUDA build of torch; use 'cpu'.")
+    return torch.device(name)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Sums then have one order, so scores do not depend on the number of cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _batches(y: Array, size: int, rng: np.random.Generator) -> list[Array]:
+    """A last batch of one row joins the one before, since BatchNorm refuses it."""
+    return np.split(rng.permutation(len(y)), range(size, len(y) - 1, size))
+
+
+def _copy_out(tensor: Tensor) -> Array:
+    return tensor.detach().cpu().numpy().astype(np.float64)

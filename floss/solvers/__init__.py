@@ -1,0 +1,1 @@
+"""Solvers for the coupled SVM and SVR problems."""

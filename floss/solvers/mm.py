@@ -1,0 +1,92 @@
+"""Minimise J = ½‖w‖² + C·Φ(ξ) by majorise-minimise.
+
+Φ is concave, so its tangent bounds it from above, and minimising that bound is an ordinary SVM
+with one C for each sample. Each step lowers J with ξ + δ in place of ξ. The method is local.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from numba import njit
+
+from floss.similarity import Array
+from floss.solvers.problem import Point, Problem, Solution
+
+# Each stage is (δ, how far the box may still move, a factor on the solver's tolerance).
+STAGES = ((1e-3, 3e-2, 10.0), (1e-6, 1e-3, 0.1))
+KKT_TOLERANCE = 1e-2
+
+
+def solve_mm(
+    problem: Problem, start: Point, *, tol: float, max_iter: int, max_steps: int, restarts: bool
+) -> Solution:
+    """The lowest iterate from `start`, and with `restarts` also from a = 0, b = ±1."""
+    starts = [start]
+    if restarts:
+        zeros = np.zeros(len(problem.y))
+        starts += [Point(zeros, b, zeros + b) for b in (1.0, -1.0)]
+    runs = [_descend(problem, point, tol, max_iter, max_steps) for point in starts]
+    best = min(runs, key=lambda run: run.objective)
+    return best._replace(history=np.concatenate([run.history for run in runs]))
+
+
+def mm_steps(
+    problem: Problem, point: Point, delta: float, settled: float, tol: float, max_iter: int
+) -> Iterator[Point]:
+    """Yield iterates at one δ, at least one, until the box moves by less than `settled`."""
+    start, _, bounds = _tangent_problem(problem, point, delta)
+    while True:
+        point = problem.solve(*bounds, start, tol, max_iter)
+        yield point
+        start, violation, bounds = _tangent_problem(problem, point, delta)
+        if violation <= settled:
+            return
+
+
+def _descend(problem: Problem, point: Point, tol: float, max_iter: int, max_steps: int) -> Solution:
+    points, finished = [point], True
+    for delta, settled, factor in STAGES:
+        allowed = max_steps + 1 - len(points)
+        steps = mm_steps(problem, points[-1], delta, settled, tol * factor, max_iter)
+        for step in islice(steps, allowed):
+            # An unfinished solve can raise J many times over.
+            if not step.converged:
+                finished = False
+                break
+            points.append(step)
+    a, b, f = (np.array([point[field] for point in points]) for field in range(3))
+    history = problem.objective(a, b[:, None], f)
+    best = points[history.argmin()]
+    delta, settled, _ = STAGES[-1]
+    converged = (
+        finished
+        and _tangent_problem(problem, points[-1], delta)[1] <= settled
+        and _tangent_problem(problem, best, delta)[1] <= KKT_TOLERANCE
+    )
+    return Solution(best.a, best.b, float(history.min()), history, bool(converged))
+
+
+def _tangent_problem(
+    problem: Problem, point: Point, delta: float
+) -> tuple[Array, float, tuple[Array, Array]]:
+    """The next solve's warm start, how far that is from `point`, and its bounds."""
+    slacks = problem.slacks(point.f)
+    bounds = problem.limits(problem.box(slacks, delta))
+    return *_follow_box(point.a, slacks, *bounds), bounds
+
+
+@njit(cache=True, error_model="numpy")
+def _follow_box(a: Array, slacks: Array, lower: Array, upper: Array) -> tuple[Array, float]:
+    """Where the KKT conditions want a in a new box, and the largest move as a share of the box.
+
+    A row with slack belongs on its bound, and any other row within it.
+    """
+    moved, violation = a.copy(), 0.0
+    for k in range(len(a)):
+        bound = upper[k] if a[k] > 0 else lower[k]
+        has_slack = slacks[0, k] + slacks[-1, k] > 1e-8
+        if a[k] != 0 and (has_slack or abs(a[k]) > abs(bound)):
+            moved[k] = bound
+            violation = max(violation, abs(bound - a[k]) / max(abs(bound), abs(a[k])))
+    return moved, violation

@@ -1,0 +1,74 @@
+"""Minimise J = ½‖w‖² + C·Φ(ξ) over (a, b) with the paper's particle swarm, on pyswarms."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from floss.similarity import Array
+from floss.solvers.problem import Point, Problem, Solution
+
+# Without this file, pyswarms reconfigures the root logger and opens ./report.log.
+QUIET_LOGGING = str(Path(__file__).with_name("quiet_logging.yaml"))
+with patch.dict(os.environ, LOG_CFG=QUIET_LOGGING):
+    from pyswarms.backend import Swarm, compute_pbest
+    from pyswarms.backend.topology import Star
+
+    STAR = Star()
+
+
+def solve_pso(
+    problem: Problem,
+    start: Point,
+    *,
+    n_particles: int,
+    n_updates: int,
+    inertia: float,
+    phi_p: float,
+    phi_g: float,
+    scatter: tuple[float, float],
+    seed: int,
+) -> Solution:
+    """Fly a swarm from rest. One particle is `start`; the others are scattered around it.
+
+    Their distances are spread geometrically over `scatter`, in units of C, because the best
+    distance differs a hundredfold between datasets. The swarm has no test of convergence.
+    """
+    noise, pulls = _draws(seed, n_particles, len(start.a) + 1, n_updates, scatter)
+    position = np.append(start.a, start.b) + problem.C * noise
+    swarm = Swarm(position, np.zeros_like(position), pbest_pos=position)
+    swarm.pbest_cost = np.full(n_particles, np.inf)
+
+    def evaluate() -> float:
+        a, b = swarm.position[:, :-1], swarm.position[:, -1:]
+        swarm.current_cost = problem.objective(a, b, a @ problem.K + b)
+        swarm.pbest_pos, swarm.pbest_cost = compute_pbest(swarm)
+        swarm.best_pos, swarm.best_cost = STAR.compute_gbest(swarm)
+        return float(swarm.best_cost)
+
+    evaluate()
+    history = [float(swarm.current_cost[0])]
+    # pyswarms' own velocity update draws from NumPy's global generator.
+    for own, social in pulls:
+        swarm.velocity = (
+            inertia * swarm.velocity
+            + phi_p * own * (swarm.pbest_pos - swarm.position)
+            + phi_g * social * (swarm.best_pos - swarm.position)
+        )
+        swarm.position = swarm.position + swarm.velocity
+        history.append(evaluate())
+    best = swarm.best_pos
+    return Solution(best[:-1], float(best[-1]), history[-1], np.array(history), False)
+
+
+@lru_cache(maxsize=1)
+def _draws(
+    seed: int, particles: int, size: int, updates: int, scatter: tuple[float, float]
+) -> tuple[Array, Array]:
+    """Offsets (particles, size) and pulls (updates, 2, particles, size), shared by a grid."""
+    rng = np.random.RandomState(seed)
+    spread = np.append(0, np.geomspace(*scatter, particles - 1))
+    noise = spread[:, None] * rng.standard_normal((particles, size))
+    return noise, rng.random_sample((updates, 2, particles, size))

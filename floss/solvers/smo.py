@@ -1,0 +1,205 @@
+"""Minimise ½aᵀKa − tᵀa + ε‖a‖₁ subject to Σa = 0 and lower ≤ a ≤ upper.
+
+With ε = 0, t = y and a box on the side of each label, this is the SVM dual in aᵢ = yᵢαᵢ.
+With a box on both sides it is the SVR dual in aᵢ = αᵢ − αᵢ*. Pairs are chosen by the second-order
+rule of Fan, Chen and Lin (JMLR 6, 2005). K is (l, l) and every other array is (l,).
+"""
+
+import numpy as np
+from numba import njit
+
+from floss.similarity import Array
+
+MAX_NEWTON_SIZE = 1500
+SIGN_BIT_OFF = np.int64(2**63 - 1)
+
+compiled = njit(cache=True, error_model="numpy")
+
+
+@compiled
+def smo(
+    K: Array,
+    targets: Array,
+    epsilon: float,
+    lower: Array,
+    upper: Array,
+    start: Array,
+    tol: float,
+    max_iter: int,
+) -> tuple[Array, float, Array, int, bool]:
+    """Solve from `start`, which need not be feasible.
+
+    Returns a, the intercept b, the outputs Ka + b, the iterations used, and whether the largest
+    violation of the KKT conditions fell to `tol` within `max_iter` iterations.
+    """
+    size = len(targets)
+    a = _feasible(start, lower, upper)
+    residual = targets.copy()
+    for k in range(size):
+        if a[k] != 0:
+            _subtract_row(residual, a[k], K[k])
+    # Raising aₖ gains residual + rise per unit, and lowering it costs residual + fall.
+    # At a bound they are ∓∞, which keeps the searches free of branches.
+    rise, fall = np.empty(size), np.empty(size)
+    for k in range(size):
+        rise[k], fall[k] = _offsets(a[k], lower[k], upper[k], epsilon)
+    diagonal = np.diag(K).copy()
+    free = np.sum(rise == fall)
+    newton_at = _newton_period(free, size) // 4 if free else size
+
+    iteration = 0
+    while True:
+        i = _steepest(residual, rise)
+        top = residual[i] + rise[i]
+        j, gap = _partner(residual, fall, top, K[i], diagonal, diagonal[i])
+        if not gap > tol or iteration == max_iter:
+            break
+        iteration += 1
+        if iteration > newton_at:
+            _newton(K, a, residual, rise, fall, lower, upper, epsilon)
+            newton_at = iteration + _newton_period(np.sum(rise == fall), size)
+            continue
+        curvature = max(diagonal[i] + diagonal[j] - 2 * K[i, j], 1e-12)
+        stop_i, stop_j = _stop(a[i], 1.0, lower[i], upper[i]), _stop(a[j], -1.0, lower[j], upper[j])
+        step = min((top - residual[j] - fall[j]) / curvature, stop_i - a[i], a[j] - stop_j)
+        a[i] = stop_i if step == stop_i - a[i] else a[i] + step
+        a[j] = stop_j if step == a[j] - stop_j else a[j] - step
+        rise[i], fall[i] = _offsets(a[i], lower[i], upper[i], epsilon)
+        rise[j], fall[j] = _offsets(a[j], lower[j], upper[j], epsilon)
+        for k in range(size):
+            residual[k] -= step * (K[i, k] - K[j, k])
+
+    bottom = np.min(residual + fall)
+    b = bottom if np.isinf(top) else top if np.isinf(bottom) else (top + bottom) / 2
+    return a, b, targets - residual + b, iteration, bool(gap <= tol and np.isfinite(b))
+
+
+@compiled
+def _feasible(start: Array, lower: Array, upper: Array) -> Array:
+    """Clip to the box and restore Σa = 0, moving only free variables if they have the room."""
+    a = np.minimum(np.maximum(start, lower), upper)
+    excess = a.sum()
+    room = np.zeros(len(a))
+    for k in range(len(a)):
+        if a[k] != 0 and lower[k] < a[k] < upper[k]:
+            room[k] = min(abs(_stop(a[k], -excess, lower[k], upper[k]) - a[k]), abs(a[k]))
+    if room.sum() <= abs(excess):
+        room = np.where(a * excess > 0, np.abs(a), 0.0)
+    if room.sum() > 0:
+        a -= excess / room.sum() * room
+    return a
+
+
+@compiled
+def _offsets(a: float, lower: float, upper: float, epsilon: float) -> tuple[float, float]:
+    rise = -np.inf if a >= upper else -epsilon if a >= 0 else epsilon
+    fall = np.inf if a <= lower else -epsilon if a > 0 else epsilon
+    return rise, fall
+
+
+@compiled
+def _stop(a: float, direction: float, lower: float, upper: float) -> float:
+    """Where a variable must halt: at its bound, or at the kink of |a| at zero."""
+    if a * direction < 0:
+        return 0.0
+    return upper if direction > 0 else lower
+
+
+@compiled
+def _subtract_row(residual: Array, factor: float, row: Array) -> None:
+    for k in range(len(residual)):
+        residual[k] -= factor * row[k]
+
+
+@compiled
+def _rank(value: float) -> np.int64:
+    """An integer that sorts as `value` does: LLVM vectorises integer maxima, not float argmax."""
+    bits = np.float64(value).view(np.int64)
+    return bits ^ SIGN_BIT_OFF if bits < 0 else bits
+
+
+@compiled
+def _index_mask(size: int) -> int:
+    """The low bits of a rank that make way for an index."""
+    mask = 1
+    while mask < size:
+        mask = 2 * mask + 1
+    return mask
+
+
+@compiled
+def _steepest(residual: Array, rise: Array) -> int:
+    """The variable that gains most from rising."""
+    mask, best = _index_mask(len(residual)), -SIGN_BIT_OFF
+    for k in range(len(residual)):
+        best = max(best, _rank(residual[k] + rise[k]) & ~mask | k)
+    return int(best & mask)
+
+
+@compiled
+def _partner(
+    residual: Array, fall: Array, top: float, row: Array, diagonal: Array, own: float
+) -> tuple[int, float]:
+    """The variable whose fall gains most in exchange, and the largest KKT violation."""
+    mask, best, widest = _index_mask(len(residual)), np.int64(0), np.int64(0)
+    for k in range(len(residual)):
+        gap = top - residual[k] - fall[k]
+        gap = gap if gap > 0 else 0.0
+        curvature = own + diagonal[k] - 2 * row[k]
+        gain = gap * gap / (curvature if curvature > 1e-12 else 1e-12)
+        best = max(best, np.float64(gain).view(np.int64) & ~mask | k)
+        widest = max(widest, np.float64(gap).view(np.int64))
+    return int(best & mask), float(np.int64(widest).view(np.float64))
+
+
+@compiled
+def _newton_period(free: int, size: int) -> int:
+    """About how many pair steps cost as much as one Newton step."""
+    return 20 + free + (free**3 // 25 + 6 * free**2) // (size + 60)
+
+
+@compiled
+def _newton(
+    K: Array,
+    a: Array,
+    residual: Array,
+    rise: Array,
+    fall: Array,
+    lower: Array,
+    upper: Array,
+    epsilon: float,
+) -> None:
+    """Move all free variables at once, up to the first bound: pairs crawl on an ill-posed K."""
+    free = np.flatnonzero(rise == fall)
+    n = len(free)
+    if not 2 < n <= MAX_NEWTON_SIZE:
+        return
+    system, pull = np.ones((n + 1, n + 1)), np.zeros(n + 1)
+    system[n, n] = 0
+    for p in range(n):
+        for q in range(n):
+            system[p, q] = K[free[p], free[q]]
+        system[p, p] += 1e-10 * system[p, p] + 1e-300
+        pull[p] = residual[free[p]] + rise[free[p]]
+    try:
+        direction = np.linalg.solve(system, pull)[:n]
+    except Exception:  # Numba cannot name LinAlgError; pair steps carry on without us
+        return
+    direction -= direction.mean()
+    change = np.zeros(len(a))
+    for p in range(n):
+        _subtract_row(change, direction[p], K[free[p]])
+    # An exact line search, so that a badly solved system cannot raise the objective.
+    slope, curvature = np.sum(direction * pull[:n]), -np.sum(direction * change[free])
+    if not slope > 0:
+        return
+    step, blocking = slope / curvature if curvature > 0 else np.inf, -1
+    for p, k in enumerate(free):
+        reach = (_stop(a[k], direction[p], lower[k], upper[k]) - a[k]) / direction[p]
+        if direction[p] != 0 and reach < step:
+            step, blocking = reach, p
+    for p, k in enumerate(free):
+        stop = _stop(a[k], direction[p], lower[k], upper[k])
+        a[k] = stop if p == blocking else a[k] + step * direction[p]
+        rise[k], fall[k] = _offsets(a[k], lower[k], upper[k], epsilon)
+    _subtract_row(residual, -step, change)

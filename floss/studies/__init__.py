@@ -1,0 +1,1 @@
+"""The measurements behind notebooks 03, 05 and 06."""

@@ -1,0 +1,123 @@
+"""The same work done plainly, with scikit-learn, pyswarms and PyTorch.
+
+Each peer of a family takes a fold of two classes and gives every candidate's held-out scores.
+"""
+
+import os
+from functools import cache
+from itertools import groupby
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+from sklearn.impute import SimpleImputer
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from floss.data.dataset import Dataset
+from floss.experiment.families import Candidate, Fold
+from floss.experiment.splits import Split
+from floss.losses import coupling_of, make_penalties
+from floss.nets.network import Training
+from floss.similarity import Array
+from floss.solvers.machines import Machine, machine_of, solve
+from floss.solvers.problem import Point, Problem
+from floss.solvers.pso import QUIET_LOGGING
+from floss.studies.plain_network import train_plainly
+
+
+def grid_search(data: Dataset, splits: list[Split], settings: dict[str, Any]) -> Array:
+    """Nested `GridSearchCV`'s accuracy on each split. Text is encoded once, in its favour."""
+    X = pd.get_dummies(data.frame, dummy_na=data.frame.isna().any().any()).to_numpy(dtype=float)
+    imputer = [SimpleImputer(strategy="median")] if np.isnan(X).any() else []
+    gammas = [scale / data.n_features for scale in settings["gamma_scale"]]
+    pipeline = make_pipeline(*imputer, StandardScaler(), SVC(max_iter=100_000))
+    found = []
+    for split in splits:
+        search = GridSearchCV(
+            pipeline, {"svc__C": settings["C"], "svc__gamma": gammas}, cv=split.inner
+        )
+        search.fit(X[split.train], data.y[split.train])
+        found.append(search.score(X[split.test], data.y[split.test]))
+    return np.array(found)
+
+
+class LibsvmProblem(Problem):
+    """Each MM step goes through `SVC(kernel="precomputed").fit`, at the same tolerance."""
+
+    def solve(self, lower: Array, upper: Array, start: Array, tol: float, max_iter: int) -> Point:
+        margin = 1 + tol / 2
+        svc = SVC(kernel="precomputed", tol=tol, max_iter=max_iter)
+        a, b = _coefficients(svc.fit(self.K, self.y, (upper - lower) / margin), len(self.y))
+        return Point(margin * a, margin * b, margin * (self.K @ a + b), 0, svc.fit_status_ == 0)
+
+
+def mm_through_svc(fold: Fold, candidates: list[Candidate]) -> list[Array]:
+    """Shares K, F and the starting SVM as the engine does, so only the inner solver differs."""
+    kernels = cache(lambda g: (rbf_kernel(fold.X, gamma=g), rbf_kernel(fold.held_out, fold.X, g)))
+    machines = [machine_of(fold.absolute(candidate)) for candidate in candidates]
+    groups = {coupling: list(group) for coupling, group in groupby(machines, lambda m: m.coupling)}
+    starts, found = {}, []
+    penalties = make_penalties(fold.X, fold.y, groups, fold.seed)
+    for group, penalty in zip(groups.values(), penalties, strict=True):
+        for m in group:
+            K, held_out = kernels(m.kernel.gamma)
+            problem = LibsvmProblem(K, 2.0 * fold.y - 1, np.ones(len(K)), m.C, penalty)
+            if (m.C, m.kernel) not in starts:
+                starts[m.C, m.kernel] = problem.standard(m.tol, m.max_iter)
+            solution = solve(problem, starts[m.C, m.kernel], m, fold.seed)
+            found.append(held_out @ solution.a + solution.b)
+    return found
+
+
+def global_best_pso(fold: Fold, candidates: list[Candidate]) -> list[Array]:
+    """`GlobalBestPSO` with an objective for one particle, and K and F rebuilt for each fit."""
+    with patch.dict(os.environ, LOG_CFG=QUIET_LOGGING):
+        return [_one_swarm(fold, machine_of(fold.absolute(c))) for c in candidates]
+
+
+def one_network_at_a_time(fold: Fold, candidates: list[Candidate]) -> list[Array]:
+    """As in the engine, one fit serves every number of epochs."""
+    checkpoints = sorted({candidate["epochs"] for candidate in candidates})
+    train = cache(
+        lambda *net: train_plainly(fold.X, fold.y, fold.held_out, *net, checkpoints, fold.seed)
+    )
+    return [
+        train(coupling_of(p), Training(p["hidden_layer_sizes"], p["learning_rate"]))[p["epochs"]]
+        for p in map(fold.absolute, candidates)
+    ]
+
+
+def _one_swarm(fold: Fold, m: Machine) -> Array:
+    from pyswarms.single import GlobalBestPSO
+
+    K, y = rbf_kernel(fold.X, gamma=m.kernel.gamma), 2.0 * fold.y - 1
+    (penalty,) = make_penalties(fold.X, fold.y, [m.coupling], fold.seed)
+
+    def objective(particle: Array) -> float:
+        a, b = particle[:-1], particle[-1]
+        f = K @ a
+        return a @ f / 2 + m.C * penalty.value(np.maximum(1 - y * (f + b), 0))
+
+    start = np.append(*_coefficients(SVC(C=m.C, kernel="precomputed").fit(K, y), len(y)))
+    noise = np.random.RandomState(fold.seed).standard_normal((m.n_particles, len(start)))
+    spread = np.append(0, np.geomspace(np.min(m.scatter), np.max(m.scatter), m.n_particles - 1))
+    options = {"w": m.inertia, "c1": m.phi_p, "c2": m.phi_g}
+    swarm = GlobalBestPSO(*noise.shape, options, init_pos=start + m.C * spread[:, None] * noise)
+    swarm.swarm.velocity[:] = 0
+    _, best = swarm.optimize(
+        lambda particles: np.array([objective(p) for p in particles]),
+        m.n_updates + 1,
+        verbose=False,
+    )
+    return rbf_kernel(fold.held_out, fold.X, m.kernel.gamma) @ best[:-1] + best[-1]
+
+
+def _coefficients(svc: SVC, rows: int) -> tuple[Array, float]:
+    a = np.zeros(rows)
+    a[svc.support_] = svc.dual_coef_[0]
+    return a, svc.intercept_[0]

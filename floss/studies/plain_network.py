@@ -1,0 +1,85 @@
+"""One network in ordinary PyTorch: the stacked trainer's peer, in speed and in its answers."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from floss.losses import Coupling, coupling_matrix
+from floss.nets.network import Training
+from floss.similarity import Array, f_matrix
+
+
+class SeededDropout(nn.Module):
+    """Dropout that draws its masks as the stack does."""
+
+    def __init__(self, rate: float, rng: np.random.Generator) -> None:
+        super().__init__()
+        self.rate, self.rng = rate, rng
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        if not self.training:
+            return hidden
+        mask = self.rate <= self.rng.random(hidden.shape[::-1]).T
+        return hidden * torch.from_numpy(mask) / (1 - self.rate)
+
+
+def train_plainly(
+    X: Array,
+    y: Array,
+    held_out: Array,
+    coupling: Coupling,
+    training: Training,
+    checkpoints: list[int],
+    seed: int,
+) -> dict[int, Array]:
+    """Held-out logits at each checkpoint, for X (l, d) and class indices y (l,)."""
+    rng, dtype = np.random.default_rng(seed), getattr(torch, training.dtype)
+    outputs = 1 if y.max() < 2 else int(y.max()) + 1
+    net = _network([X.shape[1], *training.hidden_layer_sizes, outputs], training.dropout, rng)
+    optimiser = torch.optim.Adam(net.to(dtype).parameters(), lr=training.learning_rate)
+
+    def batch(rows: Array) -> tuple[Tensor, Tensor, Tensor]:
+        F = f_matrix(X[rows], *coupling.recipe)
+        G = coupling_matrix(F, y[rows], coupling.loss)
+        G[G < 1e-20] = 0  # subnormal numbers would slow the peer down unfairly
+        return torch.tensor(X[rows]).to(dtype), torch.tensor(y[rows]), torch.tensor(G).to(dtype)
+
+    size, found = training.batch_size, {}
+    batches = [] if size else [batch(np.arange(len(y)))]
+    for epoch in range(1, max(checkpoints) + 1):
+        if size:
+            cuts = range(size, len(y) - 1, size)
+            batches = [batch(rows) for rows in np.split(rng.permutation(len(y)), cuts)]
+        for inputs, labels, G in batches:
+            optimiser.zero_grad()
+            _loss(net.train()(inputs), labels, G, coupling).backward()
+            optimiser.step()
+        if epoch in checkpoints:
+            found[epoch] = net.eval()(torch.tensor(held_out).to(dtype)).detach().squeeze(1).numpy()
+    return found
+
+
+def _network(sizes: list[int], dropout: float, rng: np.random.Generator) -> nn.Sequential:
+    def uniform(*shape: int, fan_in: int) -> nn.Parameter:
+        return nn.Parameter(torch.tensor(rng.uniform(-1, 1, shape) / np.sqrt(fan_in)))
+
+    layers: list[nn.Module] = []
+    for inputs, units in pairwise(sizes):
+        linear = nn.Linear(inputs, units, bias=False, device="meta")
+        linear.weight = uniform(units, inputs, fan_in=inputs)
+        layers += [linear, nn.BatchNorm1d(units), nn.ReLU(), SeededDropout(dropout, rng)]
+    linear.bias = uniform(sizes[-1], fan_in=sizes[-2])
+    return nn.Sequential(*layers[:-3])
+
+
+def _loss(scores: Tensor, labels: Tensor, G: Tensor, coupling: Coupling) -> Tensor:
+    if scores.shape[1] == 1:
+        errors = nn.functional.softplus(scores[:, 0] * (1 - 2 * labels), threshold=50)
+    else:
+        errors = nn.functional.cross_entropy(scores, labels, reduction="none")
+    if coupling.loss == "L0":
+        return errors.mean()
+    u = errors.clamp_min(torch.finfo(errors.dtype).tiny).sqrt()
+    return u @ (G.sum(dim=1) if coupling.loss == "L3" else G @ u) / len(u)

@@ -1,0 +1,81 @@
+"""Time the engine beside its peers: one thread each, warm, in CPU seconds."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from floss.data.builtin import load_dataset
+from floss.data.dataset import Dataset, make_dataset
+from floss.data.preprocess import preprocess
+from floss.experiment.candidates import expand
+from floss.experiment.cv import nested_cv
+from floss.experiment.families import FAMILIES, Candidate, Fold
+from floss.experiment.grid import Grid, resolve_grid
+from floss.experiment.models import MODELS
+from floss.experiment.splits import Split, make_splits
+from floss.nets.stack import one_thread
+from floss.similarity import Array
+from floss.studies import peers
+
+PEERS = {
+    "svm_mm": peers.mm_through_svc,
+    "svm_pso": peers.global_best_pso,
+    "mlp": peers.one_network_at_a_time,
+}
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    with threadpool_limits(1), one_thread():
+        started = time.process_time()
+        result = work()
+        return time.process_time() - started, result
+
+
+def speed_table(grids: dict[str, Grid]) -> pd.DataFrame:
+    """Seconds and mean held-out accuracy on both sides, for each dataset's grid.
+
+    svm_rbf runs one repeat of nested CV. The others run their grid on one inner fold.
+    """
+    records = []
+    for name, grid in grids.items():
+        grid = resolve_grid(grid | {"repeats": 1})
+        data = make_dataset(*load_dataset(name), regression=False)
+        for model, *sides in _contests(data, grid):
+            (ours, our_score), (peer, peer_score) = map(timed, sides)
+            records.append((name, model, ours, peer, peer / ours, our_score, peer_score))
+    columns = ["dataset", "model", "seconds", "peer_seconds", "ratio", "accuracy", "peer_accuracy"]
+    return pd.DataFrame(records, columns=columns)
+
+
+def _contests(data: Dataset, grid: Grid) -> Iterator[tuple[Any, ...]]:
+    splits, settings = make_splits(data, grid), grid["models"]["svm_rbf"]
+
+    def nested() -> float:
+        only = grid | {"models": {"svm_rbf": settings}}
+        return nested_cv(data.frame, data.y, only, progress=False).folds["accuracy"].mean()
+
+    nested()
+    peers.grid_search(data, splits[:1], {"C": [1], "gamma_scale": [1]})
+    yield "svm_rbf", nested, lambda: peers.grid_search(data, splits, settings).mean()
+    for model, peer in PEERS.items():
+        coupled = [c for c in expand(grid, model)[0] if model == "mlp" or c["loss"] != "L0"]
+        sides = (partial(_engine, MODELS[model].family), peer)
+        for side in sides:
+            _accuracy(side, data, splits[0], coupled[:1])
+        yield model, *(partial(_accuracy, side, data, splits[0], coupled) for side in sides)
+
+
+def _engine(family: str, fold: Fold, candidates: list[Candidate]) -> list[Array]:
+    return [prediction.scores for prediction in FAMILIES[family](fold, candidates)]
+
+
+def _accuracy(side: Any, data: Dataset, split: Split, candidates: list[Candidate]) -> float:
+    fit, check = (split.train[rows] for rows in split.inner[0])
+    X, held_out = preprocess(data.rows.take(fit), data.rows.take(check))
+    scores = side(Fold(X, data.y[fit], held_out, 2, split.seed), candidates)
+    return float(np.mean((np.array(scores) > 0) == data.y[check]))

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from oracles import literal_f, literal_loss
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC, SVR
+
+from floss import FlossSVC, FlossSVR
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
+@pytest.mark.parametrize("loss", ["L0", "L1", "L2", "L4", "L5", "L6"])
+def test_the_identity_gives_svc(blobs, loss, kernel, classes):
+    X, y = blobs(classes=classes)
+    weights = np.random.default_rng(0).uniform(0.2, 2, len(y))
+    shared = {"C": 2, "kernel": kernel, "tol": 1e-7, "class_weight": {0: 2}}
+    peer = SVC(**shared).fit(X, y, weights)
+    model = FlossSVC(loss=loss, f_kind="I", **shared).fit(X, y, weights)
+    np.testing.assert_allclose(model.decision_function(X), peer.decision_function(X), atol=1e-3)
+    np.testing.assert_array_equal(model.support_, peer.support_)
+    np.testing.assert_allclose(model.dual_coef_, peer.dual_coef_, atol=1e-2)
+    np.testing.assert_allclose(model.intercept_, peer.intercept_, atol=1e-3)
+
+
+@pytest.mark.parametrize("loss", ["L0", "same_side", "both_sides"])
+def test_the_identity_gives_svr(blobs, loss):
+    X, y = blobs()
+    peer, model = SVR(tol=1e-7).fit(X, y), FlossSVR(loss=loss, f_kind="I", tol=1e-7).fit(X, y)
+    np.testing.assert_allclose(model.predict(X), peer.predict(X), atol=1e-4)
+    np.testing.assert_allclose(model.dual_coef_, peer.dual_coef_, atol=1e-3)
+
+
+def squared_norm(model):
+    return model.dual_coef_[0] @ rbf_kernel(model.support_vectors_, gamma=0.3) @ model.dual_coef_[0]
+
+
+@pytest.mark.parametrize("solver", ["mm", "pso"])
+@pytest.mark.parametrize("loss", ["L1", "L3", "L4", "L5", "L6"])
+def test_the_objective_is_the_primal_of_the_fitted_model(blobs, loss, solver):
+    (X, y), w = blobs(rows=20), np.linspace(0.5, 2, 20)
+    model = FlossSVC(C=2, gamma=0.3, loss=loss, f_gamma=0.5, solver=solver, random_state=0)
+    slacks = np.maximum(1 - (2 * y - 1) * model.fit(X, y, w).decision_function(X), 0)
+    penalty = 20 * literal_loss(w * slacks, literal_f(X, "R", 0.5), y, loss)
+    assert model.objective_ == pytest.approx(squared_norm(model) / 2 + 2 * penalty)
+
+
+@pytest.mark.parametrize("solver", ["mm", "pso"])
+@pytest.mark.parametrize("loss", ["same_side", "both_sides"])
+def test_the_regression_objective_is_the_primal_too(blobs, loss, solver):
+    X, y = blobs(rows=20)
+    model = FlossSVR(gamma=0.3, loss=loss, f_gamma=0.5, solver=solver, random_state=0).fit(X, y)
+    miss, F = y - model.predict(X), literal_f(X, "R", 0.5)
+    above, below = np.maximum(miss - 0.1, 0), np.maximum(-miss - 0.1, 0)
+    sides = [above, below] if loss == "same_side" else [above + below]
+    penalty = sum(20 * literal_loss(side, F, y, "L5") for side in sides)
+    assert model.objective_ == pytest.approx(squared_norm(model) / 2 + penalty)
+
+
+def test_a_zero_weight_removes_its_row_and_keeps_support_in_place(blobs):
+    (X, y), weights = blobs(), np.arange(60) % 3 > 0
+    weighted = FlossSVC(gamma=0.3, f_gamma=0.3).fit(X, y, weights)
+    removed = FlossSVC(gamma=0.3, f_gamma=0.3).fit(X[weights], y[weights])
+    np.testing.assert_allclose(weighted.decision_function(X), removed.decision_function(X))
+    np.testing.assert_array_equal(X[weighted.support_], weighted.support_vectors_)
+
+
+def test_a_tube_that_holds_every_row_leaves_no_support_vectors(blobs):
+    X, y = blobs()
+    model = FlossSVR(epsilon=5).fit(X, y)
+    assert len(model.support_) == 0 and model.predict(X) == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"C": 0}, {"C": np.nan}, {"loss": "L7"}, {"solver": "smo"}, {"gamma": -1}, {"scatter": 0}],
+)
+def test_a_bad_option_is_named(blobs, option):
+    with pytest.raises(ValueError, match=next(iter(option))):
+        FlossSVC(**option).fit(*blobs())
+
+
+def test_a_fit_that_cannot_fit_in_memory_is_refused():
+    with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB.*batch_size"):
+        FlossSVC().fit(np.zeros((10**6, 1)), np.arange(10**6) % 2)
