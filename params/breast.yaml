@@ -13,7 +13,7 @@ grid:
   models:
     majority: {}
     logistic: {C: [0.01, 0.1, 1, 10, 100]}
-    adaboost: {max_depth: [1, 3], learning_rate: [0.3, 1], n_estimators: [10, 30, 80]}
+    adaboost: {max_depth: [1, 3], learning_rate: [0.3, 1], n_estimators: [10, 25, 50]}
     svm_linear: {C: [0.01, 0.1, 1, 10, 100]}
     svm_poly: {C: [0.1, 1, 10, 100], degree: [2, 3], gamma_scale: [0.3, 1]}
     svm_rbf: {C: [0.1, 1, 10, 100], gamma_scale: [0.03, 0.1, 0.4, 1.6]}

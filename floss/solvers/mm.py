@@ -5,7 +5,6 @@ with one C for each sample. Each step lowers J with ξ + δ in place of ξ. The 
 """
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 from numba import njit
@@ -16,6 +15,7 @@ from floss.solvers.problem import Point, Problem, Solution
 # Each stage is (δ, how far the box may still move, a factor on the solver's tolerance).
 STAGES = ((1e-3, 3e-2, 10.0), (1e-6, 1e-3, 0.1))
 KKT_TOLERANCE = 1e-2
+TIE = 1e-6
 
 
 def solve_mm(
@@ -45,26 +45,38 @@ def mm_steps(
 
 
 def _descend(problem: Problem, point: Point, tol: float, max_iter: int, max_steps: int) -> Solution:
-    points, finished = [point], True
-    for delta, settled, factor in STAGES:
-        allowed = max_steps + 1 - len(points)
-        steps = mm_steps(problem, points[-1], delta, settled, tol * factor, max_iter)
-        for step in islice(steps, allowed):
+    points = [point]
+
+    def run_stage(start: Point, delta: float, settled: float, factor: float) -> bool:
+        """Add iterates, and say whether they ended at a fixed point."""
+        for step in mm_steps(problem, start, delta, settled, tol * factor, max_iter):
             # An unfinished solve can raise J many times over.
-            if not step.converged:
-                finished = False
-                break
+            if not step.converged or len(points) > max_steps:
+                return False
             points.append(step)
+        return True
+
+    for stage in STAGES:
+        settled = run_stage(points[-1], *stage)
+    history, best = _lowest(problem, points)
+    if settled and not _is_fixed(problem, points[best]):
+        # Smoothing led past a lower point, so finish from there instead.
+        settled = run_stage(points[best], *STAGES[-1])
+        history, best = _lowest(problem, points)
+    converged = settled and _is_fixed(problem, points[best])
+    return Solution(points[best].a, points[best].b, float(history[best]), history, converged)
+
+
+def _lowest(problem: Problem, points: list[Point]) -> tuple[Array, int]:
+    """J at each point, and the index of the latest that ties with the lowest."""
     a, b, f = (np.array([point[field] for point in points]) for field in range(3))
     history = problem.objective(a, b[:, None], f)
-    best = points[history.argmin()]
-    delta, settled, _ = STAGES[-1]
-    converged = (
-        finished
-        and _tangent_problem(problem, points[-1], delta)[1] <= settled
-        and _tangent_problem(problem, best, delta)[1] <= KKT_TOLERANCE
-    )
-    return Solution(best.a, best.b, float(history.min()), history, bool(converged))
+    ties = history <= min(history.min() + TIE * abs(history.min()), history[0])
+    return history, int(max(np.flatnonzero(ties), default=0))
+
+
+def _is_fixed(problem: Problem, point: Point) -> bool:
+    return _tangent_problem(problem, point, STAGES[-1][0])[1] <= KKT_TOLERANCE
 
 
 def _tangent_problem(

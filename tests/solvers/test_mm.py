@@ -75,7 +75,8 @@ def test_mm_ends_no_higher_than_pso(scaled, name, loss):
     X, y = scaled(name)
     mm, pso = (FlossSVC(loss=loss, solver=s, random_state=0).fit(X, y) for s in ("mm", "pso"))
     assert mm.objective_ <= 1.001 * pso.objective_
-    assert mm.objective_ == mm.objective_history_.min() < mm.objective_history_[0]
+    assert mm.objective_ == pytest.approx(mm.objective_history_.min(), rel=1e-6)
+    assert mm.objective_ < mm.objective_history_[0]
 
 
 def test_restarts_find_the_degenerate_minimum_of_l6(scaled):
