@@ -17,6 +17,7 @@ import pandas as pd
 from floss.data.dataset import Dataset
 from floss.experiment.cache import library_versions, source_hash
 from floss.experiment.candidates import name_of
+from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 
 FORMAT_VERSION = 1
 KEYS = ["model", "loss", "f_kind", "repeat", "fold"]
@@ -37,6 +38,10 @@ class Results:
     @property
     def metric(self) -> str:
         return str(self.run["grid"]["metric"])
+
+    @property
+    def metrics(self) -> list[str]:
+        return [name for name in CLASSIFICATION_METRICS + REGRESSION_METRICS if name in self.folds]
 
     def save(self, folder: str | Path) -> None:
         """Write the result files. Earlier ones are replaced only once all are ready."""
