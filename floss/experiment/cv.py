@@ -57,6 +57,7 @@ def nested_cv(
         cache_dir=cache_dir,
         scheduler=scheduler,
         progress=progress,
+        needs_torch=any(search.model.family == "networks" for search in searches),
     )
     finished = [(*pair, outcome) for pair, outcome in zip(pairs, outcomes, strict=True)]
     finished.sort(key=lambda done: searches.index(done[0]))

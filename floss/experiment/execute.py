@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 from joblib import Parallel, delayed, parallel_config
@@ -18,6 +19,7 @@ def execute(
     cache_dir: str | Path | None = None,
     scheduler: str | None = None,
     progress: bool = True,
+    needs_torch: bool = False,
 ) -> list[Outcome]:
     """Each job makes its task on demand, since it copies the rows, and says if it may be cached.
 
@@ -36,7 +38,7 @@ def execute(
         # An explicit False would override TQDM_DISABLE.
         hidden = {} if progress else {"disable": True}
         bar = tqdm(total=len(jobs), initial=len(outcomes), unit="task", smoothing=0, **hidden)
-        with bar, _backend(scheduler):
+        with bar, _backend(scheduler, needs_torch):
             workers = -1 if scheduler else n_jobs
             run = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
             for index, outcome in run(delayed(_numbered)(i, jobs[i][0]()) for i in pending):
@@ -52,9 +54,12 @@ def _numbered(index: int, task: Task) -> tuple[int, Outcome]:
 
 
 @contextmanager
-def _backend(scheduler: str | None) -> Iterator[None]:
+def _backend(scheduler: str | None, needs_torch: bool) -> Iterator[None]:
     if scheduler is None:
-        yield
+        # joblib takes a late import of torch for a memory leak, and keeps restarting the worker.
+        module = "floss.nets.stack" if needs_torch else "floss"
+        with parallel_config("loky", initializer=import_module, initargs=(module,)):
+            yield
         return
     try:
         from distributed import Client
