@@ -3,8 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from floss.data.builtin import load_dataset
+from floss.data.table import read_table
 from floss.experiment.cv import nested_cv
 from floss.experiment.results import load_results
+from floss.experiment.statistics import compare
 from floss.losses import coupled_loss
 from floss.nets.estimator import FlossMLPClassifier
 from floss.similarity import f_matrix
@@ -19,11 +21,13 @@ __all__ = [
     "FlossMLPClassifier",
     "FlossSVC",
     "FlossSVR",
+    "compare",
     "coupled_loss",
     "f_matrix",
     "load_dataset",
     "load_results",
     "nested_cv",
+    "read_table",
 ]
 
 

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from floss.checks import check_device
 from floss.data.dataset import Dataset, make_dataset
 from floss.experiment.execute import execute
 from floss.experiment.grid import is_regression, resolve_grid
 from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, score
-from floss.experiment.plan import Search
+from floss.experiment.plan import Search, make_plan
 from floss.experiment.results import KEYS, Results, describe_run, jsonable
-from floss.experiment.splits import Split, make_splits
+from floss.experiment.splits import Split
 from floss.experiment.task import Outcome
 from floss.similarity import Array
 
@@ -44,12 +43,7 @@ def nested_cv(
     """
     resolved = resolve_grid(grid)
     data = make_dataset(X, y, is_regression(resolved), groups, positive)
-    searches = [Search(data, resolved, name, device) for name in resolved["models"]]
-    if scheduler is None:
-        check_device(device)
-        for search in searches:
-            search.check_memory(len(data.y) - len(data.y) // resolved["outer_folds"], n_jobs)
-    splits = make_splits(data, resolved)
+    searches, splits = make_plan(data, resolved, n_jobs, device, local=scheduler is None)
     pairs = [(search, split) for split in splits for search in searches]
     outcomes = execute(
         [search.job(split) for search, split in pairs],

@@ -6,12 +6,12 @@ from typing import Any
 
 from joblib import effective_n_jobs
 
-from floss.checks import check_memory
+from floss.checks import check_device, check_memory
 from floss.data.dataset import Dataset
 from floss.experiment.candidates import expand
 from floss.experiment.grid import Grid
 from floss.experiment.models import MODELS, model_named
-from floss.experiment.splits import Split
+from floss.experiment.splits import Split, make_splits
 from floss.experiment.task import Task, Variant
 from floss.nets.network import network_bytes
 from floss.solvers.machines import machine_bytes
@@ -80,3 +80,15 @@ class Search:
         workers = effective_n_jobs(n_jobs)
         job = f"{self.name} on {rows:,} training rows, {workers} at a time,"
         check_memory(needed * workers, job, advice + (", or fewer --jobs." if workers > 1 else "."))
+
+
+def make_plan(
+    data: Dataset, grid: Grid, n_jobs: int | None, device: str, local: bool = True
+) -> tuple[list[Search], list[Split]]:
+    """A cluster's memory and devices cannot be checked from here."""
+    searches = [Search(data, grid, name, device) for name in grid["models"]]
+    if local:
+        check_device(device)
+        for search in searches:
+            search.check_memory(len(data.y) - len(data.y) // grid["outer_folds"], n_jobs)
+    return searches, make_splits(data, grid)

@@ -1,0 +1,56 @@
+"""Fit a general grid, such as params/your_data.yaml, to one table's task and class balance."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from floss.checks import check_choice
+from floss.data.dataset import infer_task
+from floss.experiment.grid import Grid, is_regression, resolve_grid
+from floss.experiment.models import MODELS
+from floss.losses import LOSSES, REGRESSION_LOSSES
+
+TASKS = ("binary", "multiclass", "classification", "regression")
+IMBALANCE = 2
+
+
+def adapt_grid(grid: Any, y: pd.Series, task: str | None = None) -> Grid:
+    """Resolve a grid that may list models and losses of both tasks, keeping those of one.
+
+    If the grid names no metric, and one class is IMBALANCE times as large as another, it is
+    scored by balanced accuracy and every model that can is offered class weights.
+    """
+    if task is not None:
+        check_choice("--task", task, TASKS)
+        if task == "binary" and y.nunique() > 2:
+            raise ValueError(f"--task binary: target {y.name!r} has {y.nunique():,} values.")
+    if isinstance(grid, Mapping) and isinstance(grid.get("models"), Mapping):
+        offered = {MODELS[name].regression for name in grid["models"] if name in MODELS}
+        if len(offered) == 2:
+            grid = _one_task(grid, (task or infer_task(y)) == "regression")
+    resolved = resolve_grid(grid)
+    regression = is_regression(resolved)
+    if task is not None and regression != (task == "regression"):
+        raise ValueError(f"--task: grid.models has no model for the task {task!r}.")
+    counts = y.value_counts()
+    if not regression and "metric" not in grid and counts.max() >= IMBALANCE * counts.min():
+        resolved["metric"] = "balanced_accuracy"
+        for name, settings in resolved["models"].items():
+            if name in MODELS and "class_weight" in MODELS[name].optional:
+                settings.setdefault("class_weight", [None, "balanced"])
+    return resolved
+
+
+def _one_task(grid: Mapping[str, Any], regression: bool) -> dict[str, Any]:
+    """Unknown names stay, so that the validator reports them."""
+    models = {
+        name: settings
+        for name, settings in grid["models"].items()
+        if name not in MODELS or MODELS[name].regression == regression
+    }
+    coupling = grid.get("coupling")
+    if isinstance(coupling, Mapping) and isinstance(coupling.get("losses"), list):
+        foreign = (LOSSES if regression else REGRESSION_LOSSES)[1:]
+        coupling = {**coupling, "losses": [x for x in coupling["losses"] if x not in foreign]}
+    return {**grid, "models": models, "coupling": coupling}

@@ -1,0 +1,24 @@
+# The default grid of `floss run TABLE`. Copy this file, and put your table's path and target here.
+dataset: heart
+target: disease
+grid:
+  repeats: 5
+  outer_folds: 5
+  inner_folds: 3
+  seed: 0
+  # With no metric named, imbalanced classes are scored by balanced accuracy and offered weights.
+  coupling:
+    losses: [L1, L5, L6, same_side, both_sides]
+    kinds: [R, L]
+    neighbours: [1, 16]
+    normalize: true
+  # Only the models and losses that suit the task run.
+  models:
+    majority: {}
+    logistic: {C: [0.01, 0.1, 1, 10, 100]}
+    svm_rbf: {C: [0.1, 1, 10, 100], gamma_scale: [0.03, 0.1, 0.4, 1.6]}
+    svm_mm: {C: [0.1, 1, 10], gamma_scale: [0.1, 0.4, 1.6]}
+    mlp: {hidden_layer_sizes: [[32, 16]], learning_rate: [0.01], epochs: [10, 25, 50, 100]}
+    mean: {}
+    svr_rbf: {C: [0.1, 1, 10, 100], gamma_scale: [0.03, 0.1, 0.4, 1.6]}
+    svr_mm: {C: [0.3, 3, 30], gamma_scale: [0.1, 0.4, 1.6]}
