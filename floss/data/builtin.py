@@ -13,6 +13,12 @@ DATASETS = CLASSIFICATION + REGRESSION
 
 def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
     """The features and the target of a built-in dataset."""
-    check_choice("dataset", name, DATASETS)
-    table = pd.read_csv(Path(__file__).parent / "tables" / f"{name}.csv")
+    table = pd.read_csv(dataset_path(check_choice("dataset", name, DATASETS)))
     return table.iloc[:, :-1], table.iloc[:, -1]
+
+
+def dataset_path(source: str | Path) -> Path:
+    """The file of a built-in dataset's name. Anything else is a path already."""
+    return (
+        Path(__file__).parent / "tables" / f"{source}.csv" if source in DATASETS else Path(source)
+    )

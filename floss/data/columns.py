@@ -10,6 +10,7 @@ MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"}
 # Among categories these may be real values.
 MISSING_NUMBER = {"none", "-", "--", "–", "—", "."}
 UNITS = re.compile(r"\s*[%$€£¥]\s*")
+LEDGER_NEGATIVE = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")
 NUMBER = {
     mark: re.compile(
         rf"[-+]?(inf(inity)?|(\d+|[1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+|(?=[{mark}]\d))"
@@ -59,10 +60,11 @@ def read_column(cells: pd.Series, mark: str | None, is_target: bool, notes: list
         if len(units) > 1 or ("%" in units and not all("%" in cell for cell in marks)):
             raise ValueError(f"Column {cells.name!r} mixes units ({' '.join(units)}). Use one.")
         notes.append(f"Read column {cells.name!r} as numbers, without the sign {units[0]}.")
+    if ledger := [cell for cell in marks if LEDGER_NEGATIVE.match(UNITS.sub("", cell))]:
+        notes.append(f"Read {ledger[0]!r} and its like in column {cells.name!r} as negative.")
     if blanks := [cell for cell in counts if cell not in marks]:
         notes.append(f"Read {blanks[0]!r} in column {cells.name!r} as a missing number.")
-    values = cells.map({cell: _number(cell, mark or ".") for cell in marks}).astype(float)
-    return whole_if_possible(values)
+    return cells.map({cell: _number(cell, mark or ".") for cell in marks}).astype(float)
 
 
 def as_text(cells: pd.Series) -> pd.Series:
@@ -92,7 +94,8 @@ def _marks(cell: str) -> str:
 
 
 def _plain(cell: str) -> str:
-    return UNITS.sub("", cell).replace("−", "-")
+    plain = UNITS.sub("", cell).replace("−", "-")
+    return LEDGER_NEGATIVE.sub(r"-\1\2", plain)
 
 
 def _number(cell: str, mark: str) -> float:

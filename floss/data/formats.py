@@ -1,5 +1,6 @@
 """From a file to numbered rows of text cells, with one library call for each step."""
 
+import codecs
 import csv
 import io
 import re
@@ -47,7 +48,10 @@ def read_sheet(path: Path, sep: str | None, encoding: str | None, sheet: str | N
 def _decode(data: bytes, encoding: str | None) -> str:
     from bs4 import UnicodeDammit
 
-    known = [encoding] if encoding else []
+    try:
+        known = [codecs.lookup(encoding).name] if encoding else []
+    except LookupError:
+        raise ValueError(f"--encoding: {encoding!r} is not known.") from None
     text = UnicodeDammit(data, known, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
     if text is None or "\0" in text:
         raise ValueError("The file is not text. Save it as CSV or .xlsx, or give its --encoding.")
@@ -69,7 +73,7 @@ def _delimited(text: str, separator: str | None) -> Sheet:
         lines = [line.replace("\t", " ").strip() for line in lines]
     reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
     try:
-        rows = {reader.line_num: cells for cells in reader}
+        rows = {reader.line_num: cells for cells in reader}  # noqa: B035 (it advances)
     except csv.Error as error:
         raise ValueError(f"Line {reader.line_num}: {error}. Is a quote left open?") from None
     name = next((k for k, v in SEPARATORS.items() if v == separator), repr(separator))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from floss.checks import check_choice, check_number, nearest
+from floss.data.builtin import dataset_path
 from floss.data.columns import as_text, decimal_mark, read_column, whole_if_possible
 from floss.data.formats import read_sheet
 from floss.data.layout import find_table, tidy
@@ -43,7 +44,8 @@ def read_table(
     The target is the last column unless named. Whatever is skipped or retyped gives a warning.
     The options are those of `floss run`, and are needed only where an error asks for one.
     """
-    table = load_table(path, target, None, drop, categorical, header, sep, decimal, encoding, sheet)
+    file = Path(path)  # never a built-in dataset's name
+    table = load_table(file, target, None, drop, categorical, header, sep, decimal, encoding, sheet)
     for note in table.notes:
         warnings.warn(note, stacklevel=2)
     return table.X, table.y
@@ -61,11 +63,12 @@ def load_table(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Table:
-    """`read_table`, with a column of groups and the notes kept."""
+    """`read_table`, with a column of groups and the notes kept. `path` may name a dataset."""
     if header is not None:
         check_number("--header", header, 0, whole=True)
     notes: list[str] = []
-    source = read_sheet(Path(path), sep, encoding, sheet)
+    sep, encoding, sheet = (None if text is None else str(text) for text in (sep, encoding, sheet))
+    source = read_sheet(dataset_path(path), sep, encoding, sheet)
     cells = find_table(source, header, notes)
     cells = cells.drop(columns=_find_all("--drop", drop, cells))
     groups = None if groups is None else _find("--groups", groups, cells)
@@ -85,7 +88,8 @@ def load_table(
         for name, text in cells.items()
     }
     frame = _labelled_rows(pd.DataFrame(columns), target, notes)
-    y, group_column = whole_if_possible(frame.pop(target)), frame.pop(groups) if groups else None
+    frame = pd.DataFrame({name: whole_if_possible(column) for name, column in frame.items()})
+    y, group_column = frame.pop(target), frame.pop(groups) if groups else None
     return Table(frame, y, group_column, source.description, notes)
 
 

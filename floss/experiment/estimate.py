@@ -57,5 +57,6 @@ def _task_seconds(task: Task) -> float:
 def _sample(task: Task, rows: np.ndarray) -> np.ndarray:
     """About SAMPLE_ROWS of `rows`, with every class among them."""
     chosen = np.random.default_rng(0).permutation(rows)[:SAMPLE_ROWS]
-    firsts = np.unique(task.y[rows], return_index=True)[1] if task.n_classes else []
-    return np.union1d(chosen, rows[firsts])
+    if not task.n_classes:
+        return chosen
+    return np.union1d(chosen, rows[np.unique(task.y[rows], return_index=True)[1]])

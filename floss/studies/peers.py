@@ -83,9 +83,8 @@ def global_best_pso(fold: Fold, candidates: list[Candidate]) -> list[Array]:
 def one_network_at_a_time(fold: Fold, candidates: list[Candidate]) -> list[Array]:
     """As in the engine, one fit serves every number of epochs."""
     checkpoints = sorted({candidate["epochs"] for candidate in candidates})
-    train = cache(
-        lambda *net: train_plainly(fold.X, fold.y, fold.held_out, *net, checkpoints, fold.seed)
-    )
+    rows = (fold.X, fold.y, fold.held_out)
+    train = cache(lambda loss, net: train_plainly(*rows, loss, net, checkpoints, fold.seed))
     return [
         train(coupling_of(p), Training(p["hidden_layer_sizes"], p["learning_rate"]))[p["epochs"]]
         for p in map(fold.absolute, candidates)

@@ -1,0 +1,97 @@
+"""From a dataset name, a grid file or a table to a checked run, before anything is fitted."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from floss.checks import nearest
+from floss.data.builtin import DATASETS
+from floss.data.table import Table, load_table
+from floss.experiment.adapt import adapt_grid
+from floss.experiment.grid import Grid, check_keys, resolve_grid
+
+READING = (
+    "target",
+    "groups",
+    "drop",
+    "categorical",
+    "header",
+    "sep",
+    "decimal",
+    "encoding",
+    "sheet",
+)
+TABLE_OPTIONS = (*READING, "task", "positive")
+GRID_OPTIONS = ("repeats", "metric")
+MAX_GRID_BYTES = 100_000
+
+
+@dataclass(frozen=True)
+class Run:
+    """`parameters` are the notebook's, with the grid resolved."""
+
+    name: str
+    notebook: Path
+    table: Table
+    parameters: dict[str, Any]
+
+    @property
+    def grid(self) -> Grid:
+        return self.parameters["grid"]
+
+
+def prepare(source: str, flags: dict[str, Any]) -> Run:
+    """Flags that are not None override the grid file."""
+    given = {key: value for key, value in flags.items() if value is not None}
+    settings = _settings(source) | {key: given[key] for key in TABLE_OPTIONS if key in given}
+    dataset, grid = settings["dataset"], settings["grid"]
+    table = load_table(dataset, **{key: settings[key] for key in READING if key in settings})
+    has_own_notebook = dataset in DATASETS and not settings.keys() & TABLE_OPTIONS
+    grid = (
+        resolve_grid(grid) if has_own_notebook else adapt_grid(grid, table.y, settings.get("task"))
+    )
+    grid = resolve_grid(grid | {key: given[key] for key in GRID_OPTIONS if key in given})
+    notebook = bundled(f"notebooks/datasets/{dataset if has_own_notebook else 'your_data'}.ipynb")
+    # papermill would pass a tuple as text.
+    parameters = json.loads(json.dumps(settings | {"grid": grid}, default=str))
+    return Run(Path(dataset).stem.strip(". ") or "table", notebook, table, parameters)
+
+
+def bundled(path: str) -> Path:
+    """A notebook or grid file: a checkout has it at the top, and a wheel inside the package."""
+    package = Path(__file__).parents[1]
+    return package / "bundled" / path if (package / "bundled").is_dir() else package.parent / path
+
+
+def _settings(source: str) -> dict[str, Any]:
+    path = Path(source)
+    if source in DATASETS:
+        return _read_grid_file(bundled(f"params/{source}.yaml"))
+    if not path.is_file():
+        advice = "" if path.suffix else f" Nor is it a dataset. {nearest(source, DATASETS)}"
+        raise FileNotFoundError(f"There is no file {source!r}.{advice}")
+    if path.suffix.lower() in (".yaml", ".yml"):
+        return _read_grid_file(path)
+    return {"dataset": source, "grid": _read_grid_file(bundled("params/your_data.yaml"))["grid"]}
+
+
+def _read_grid_file(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_GRID_BYTES:
+        raise ValueError(f"{path.name} is past the limit of {MAX_GRID_BYTES:,} bytes for a grid.")
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ValueError(f"{path.name} is not valid YAML in UTF-8: {error}") from None
+    found = check_keys(path.name, content, ["dataset", "grid", *TABLE_OPTIONS])
+    if not isinstance(found.get("dataset"), str) or "grid" not in found:
+        raise ValueError(f"{path.name} needs 'dataset', a name or a path, and 'grid'.")
+    for key in found.keys() & TABLE_OPTIONS:
+        is_list = key in ("drop", "categorical") and isinstance(found[key], list)
+        if any(
+            isinstance(value, list | dict) for value in (found[key] if is_list else [found[key]])
+        ):
+            raise ValueError(f"{path.name}: {key} takes a name or a number.")
+    return {key: value for key, value in found.items() if value is not None}

@@ -1,0 +1,86 @@
+"""The steps around `nested_cv` that the notebooks and `floss run` share."""
+
+import ast
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from floss.data.dataset import make_dataset
+from floss.data.table import Table, load_table
+from floss.experiment.adapt import adapt_grid
+from floss.experiment.estimate import estimate_seconds
+from floss.experiment.final import fit_chosen
+from floss.experiment.grid import Grid, check_keys, is_regression, resolve_grid
+from floss.experiment.plan import make_plan
+from floss.report.display import Text, duration
+from floss.report.words import describe
+
+__all__ = [
+    "adapt_grid",
+    "check_parameters",
+    "fit_chosen",
+    "introduce",
+    "load_table",
+    "project_folder",
+    "time_needed",
+]
+
+
+def check_parameters(dataset: str, about: str | None = None) -> None:
+    """Stop if papermill has injected a name that the parameters cell lacks, where it only warns,
+    or another dataset than the one that the notebook is `about`."""
+    from IPython import get_ipython
+
+    if about not in (None, dataset):
+        raise ValueError(f"This notebook is about {about}. For {dataset!r}, use your_data.ipynb.")
+    shell = get_ipython()
+    for defaults, cell in pairwise(shell.user_ns["In"] if shell else []):
+        if cell.startswith("# Parameters\n") and "grid" in _assigned(defaults):
+            check_keys("parameters", _assigned(cell), _assigned(defaults))
+
+
+def project_folder(name: str) -> Path:
+    """A top folder of the checkout: papermill starts in the caller's, Jupyter in the notebook's."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / name).is_dir():
+            return folder / name
+    raise FileNotFoundError(f"There is no {name}/ here or above. Start in a checkout of floss.")
+
+
+def introduce(table: Table, grid: Grid) -> Text:
+    """How the file was read, what it holds, and how it will be scored."""
+    held = describe(table.X, table.y, table.groups, is_regression(grid)).paragraphs
+    scored = f"Models are tuned and compared by {grid['metric'].replace('_', ' ')}"
+    if any("class_weight" in settings for settings in grid["models"].values()):
+        scored += ", with class weights on offer"
+    return Text([f"Read {table.description}.", *table.notes, *held, f"{scored}."])
+
+
+def time_needed(
+    X: Any,
+    y: Any,
+    grid: Grid,
+    *,
+    groups: Any = None,
+    n_jobs: int | None = None,
+    cache_dir: str | Path | None = None,
+    positive: object = None,
+    scheduler: str | None = None,
+    device: str = "cpu",
+) -> Text:
+    """What `nested_cv` would take with the same arguments, which are checked as it would."""
+    grid = resolve_grid(grid)
+    data = make_dataset(X, y, is_regression(grid), groups, positive)
+    searches, splits = make_plan(data, grid, n_jobs, device, local=scheduler is None)
+    tasks = f"{len(searches)} models on {len(splits)} folds"
+    if scheduler is not None:
+        return Text([f"{tasks}. The time depends on the cluster."])
+    seconds = estimate_seconds(searches, splits, n_jobs, cache_dir)
+    if not seconds:
+        return Text([f"{tasks}, all finished earlier."])
+    return Text([f"{tasks} should take roughly {duration(max(seconds, 1))}."])
+
+
+def _assigned(cell: str) -> dict[str, None]:
+    names = (node for node in ast.walk(ast.parse(cell)) if isinstance(node, ast.Name))
+    return dict.fromkeys(node.id for node in names if isinstance(node.ctx, ast.Store))

@@ -1,0 +1,22 @@
+"""What a notebook shows: tables, sentences computed from the results, and plots."""
+
+from floss.report.plots import plot_differences, plot_forest, plot_predictions, plot_scores
+from floss.report.similarity import f_table, plot_f
+from floss.report.tables import comparison_table, metric_table, paper_table, variant_table
+from floss.report.words import cautions, describe, verdict
+
+__all__ = [
+    "cautions",
+    "comparison_table",
+    "describe",
+    "f_table",
+    "metric_table",
+    "paper_table",
+    "plot_differences",
+    "plot_f",
+    "plot_forest",
+    "plot_predictions",
+    "plot_scores",
+    "variant_table",
+    "verdict",
+]
