@@ -31,7 +31,8 @@ class OwnKernel(AsyncKernelManager):
     """This interpreter, whatever else the user has registered as "python3"."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options, kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+        specs = KernelSpecManager(kernel_dirs=[])
+        super().__init__(**options, kernel_spec_manager=specs, transport_encryption="auto")
 
 
 def publish(run: Run, folder: Path, placement: dict[str, Any]) -> None:

@@ -64,7 +64,7 @@ def plot_differences(results: Results) -> Figure | None:
         for model, rows in compared.groupby("model", sort=False)
     }
     size = 2 + 2.4 * len(families), 1.3 + 0.2 * max(map(len, families.values()))
-    fig, axes = figure(*size, 1, len(families), sharey=True, squeeze=False)
+    fig, axes = figure(*size, 1, len(families), sharex=True, sharey=True, squeeze=False)
     for ax, (model, rows) in zip(axes[0], families.items(), strict=True):
         intervals(ax, rows[:1], color=BLUE)
         intervals(ax, rows[1:], np.arange(1, len(rows)), color=GREY, linewidth=1)
@@ -72,7 +72,7 @@ def plot_differences(results: Results) -> Figure | None:
         forest_axes(ax, labels, rows["margin"].iloc[0], "")
         ax.set_title(model, fontsize=10)
     side = "left" if results.metric in LOWER_IS_BETTER else "right"
-    fig.supxlabel(f"change in {units.label} from L0, 95% intervals; {side} is better", fontsize=10)
+    fig.supxlabel(f"change in {units.label} from L0; {side} is better", fontsize=10)
     return fig
 
 

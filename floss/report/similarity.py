@@ -23,7 +23,7 @@ def plot_f(X: pd.DataFrame, y: pd.Series, grid: Mapping[str, Any]) -> Figure:
     """Each kind at the grid's widest F. Rows go by class and then by likeness, or by target."""
     matrices, labels = _matrices(X, y, grid)
     widest = {kind: list(widths.items())[-1] for kind, widths in matrices.items()}
-    fig, axes = figure(1 + 2.3 * len(widest), 2.7, 1, len(widest), squeeze=False)
+    fig, axes = figure(1 + 2.1 * len(widest), 2.5, 1, len(widest), squeeze=False)
     for ax, (kind, (width, F)) in zip(axes[0], widest.items(), strict=True):
         image = ax.imshow(F.clip(1e-3), norm=LogNorm(1e-3, 1), cmap="Blues")
         ax.set(xticks=[], yticks=[], frame_on=False)
@@ -31,7 +31,7 @@ def plot_f(X: pd.DataFrame, y: pd.Series, grid: Mapping[str, Any]) -> Figure:
         for border in np.flatnonzero(np.diff(labels)) + 0.5:
             ax.axhline(border, color="black", linewidth=0.5)
             ax.axvline(border, color="black", linewidth=0.5)
-    fig.colorbar(image, ax=axes, shrink=0.8, label="Fᵢⱼ")
+    fig.colorbar(image, ax=axes, shrink=0.8, label="similarity")
     return fig
 
 

@@ -52,14 +52,16 @@ def verdict(results: Results) -> Text:
     first = auto.loc[primary]
     if first["verdict"] != NO_VERDICT:
         headline = HEADLINES[first["verdict"]]
-    elif results.folds["repeat"].max():
+    elif not results.folds["repeat"].max():
+        headline = "No verdict: one repeat is too few. Ask for more repeats."
+    elif first["coupled_share"]:
         headline = "No verdict: the difference was the same in every fold, so it has no variance."
     else:
-        headline = "No verdict: one repeat is too few. Ask for more repeats."
+        headline = "No verdict: the inner folds never preferred a coupled loss."
     lines = [headline, _change(first, units)]
     lines += [_change(row, units) for _, row in auto.drop(primary).iterrows()]
     margin = f"The margin of equivalence is ±{units.show(first['margin'])}{units.points}."
-    if first["verdict"] != NO_VERDICT:
+    if results.folds["repeat"].max():
         margin += f" {_variants(compared)}"
     return Text([*lines, margin], headline=True)
 
@@ -84,12 +86,13 @@ def cautions(results: Results) -> Text:
 
 
 def _change(row: Any, units: Units) -> str:
+    sign = "%" if units.points else ""
     return (
-        f"{row.model}: with the loss among the inner folds' choices, {units.label} went from "
-        f"{units.show(row.baseline)} to {units.show(row.score)}, a change of "
+        f"{row.model}: {units.name} was {units.show(row.baseline)}{sign} with the standard loss "
+        f"and {units.show(row.score)}{sign} with coupled ones on offer, a change of "
         f"{units.show(row.difference, '+')}{units.points} (95% interval "
         f"{units.interval(row.low, row.high)}; {row.verdict}). "
-        f"They chose a coupled loss in {row.coupled_share:.0%} of folds."
+        f"The inner folds chose coupling {row.coupled_share:.0%} of the time."
     )
 
 

@@ -4,13 +4,16 @@ Each peer of a family takes a fold of two classes and gives every candidate's he
 """
 
 import os
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
 from typing import Any
 from unittest.mock import patch
+from warnings import catch_warnings
 
 import numpy as np
 import pandas as pd
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
@@ -29,6 +32,9 @@ from floss.solvers.problem import Point, Problem
 from floss.solvers.pso import QUIET_LOGGING
 from floss.studies.plain_network import train_plainly
 
+# The training and held-out kernels, and each step's box, tolerance and whether it is the answer.
+Recording = tuple[Array, Array, list[tuple[Array, float, bool]]]
+
 
 def grid_search(data: Dataset, splits: list[Split], settings: dict[str, Any]) -> Array:
     """Nested `GridSearchCV`'s accuracy on each split. Text is encoded once, in its favour."""
@@ -46,31 +52,44 @@ def grid_search(data: Dataset, splits: list[Split], settings: dict[str, Any]) ->
     return np.array(found)
 
 
-class LibsvmProblem(Problem):
-    """Each MM step goes through `SVC(kernel="precomputed").fit`, at the same tolerance."""
+@dataclass(frozen=True)
+class RecordedProblem(Problem):
+    """Keeps each MM step's box (l,), tolerance and answer."""
+
+    steps: list[tuple[Array, float, Array]] = field(default_factory=list)
 
     def solve(self, lower: Array, upper: Array, start: Array, tol: float, max_iter: int) -> Point:
-        margin = 1 + tol / 2
-        svc = SVC(kernel="precomputed", tol=tol, max_iter=max_iter)
-        a, b = _coefficients(svc.fit(self.K, self.y, (upper - lower) / margin), len(self.y))
-        return Point(margin * a, margin * b, margin * (self.K @ a + b), 0, svc.fit_status_ == 0)
+        point = super().solve(lower, upper, start, tol, max_iter)
+        self.steps.append((upper - lower, tol, point.a))
+        return point
 
 
-def mm_through_svc(fold: Fold, candidates: list[Candidate]) -> list[Array]:
-    """Shares K, F and the starting SVM as the engine does, so only the inner solver differs."""
+def record_mm(fold: Fold, candidates: list[Candidate]) -> list[Recording]:
+    """Run our MM, for `mm_through_svc` to repeat. Nothing here counts against the peer."""
     kernels = cache(lambda g: (rbf_kernel(fold.X, gamma=g), rbf_kernel(fold.held_out, fold.X, g)))
     machines = [machine_of(fold.absolute(candidate)) for candidate in candidates]
     groups = {coupling: list(group) for coupling, group in groupby(machines, lambda m: m.coupling)}
-    starts, found = {}, []
-    penalties = make_penalties(fold.X, fold.y, groups, fold.seed)
+    penalties, recordings = make_penalties(fold.X, fold.y, groups, fold.seed), []
     for group, penalty in zip(groups.values(), penalties, strict=True):
         for m in group:
             K, held_out = kernels(m.kernel.gamma)
-            problem = LibsvmProblem(K, 2.0 * fold.y - 1, np.ones(len(K)), m.C, penalty)
-            if (m.C, m.kernel) not in starts:
-                starts[m.C, m.kernel] = problem.standard(m.tol, m.max_iter)
-            solution = solve(problem, starts[m.C, m.kernel], m, fold.seed)
-            found.append(held_out @ solution.a + solution.b)
+            problem = RecordedProblem(K, 2.0 * fold.y - 1, np.ones(len(K)), m.C, penalty)
+            answer = solve(problem, problem.standard(m.tol, m.max_iter), m, fold.seed).a
+            # The engine shares the starting SVM, so the peer repeats it only if it is the answer.
+            steps = [(box, tol, a is answer) for box, tol, a in problem.steps]
+            recordings.append((K, held_out, steps if steps[0][2] else steps[1:]))
+    return recordings
+
+
+def mm_through_svc(fold: Fold, recordings: list[Recording]) -> list[Array]:
+    """The same weighted SVMs at the same tolerances, cut short at the paper's iteration cap."""
+    found = []
+    with catch_warnings(action="ignore", category=ConvergenceWarning):
+        for K, held_out, steps in recordings:
+            for box, tol, is_answer in steps:
+                svc = SVC(kernel="precomputed", tol=tol, max_iter=100_000).fit(K, fold.y, box)
+                if is_answer:
+                    found.append(svc.decision_function(held_out))
     return found
 
 

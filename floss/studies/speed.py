@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from floss.data.builtin import load_dataset
 from floss.data.dataset import Dataset, make_dataset
@@ -17,20 +17,23 @@ from floss.experiment.cv import nested_cv
 from floss.experiment.families import FAMILIES, Candidate, Fold
 from floss.experiment.grid import Grid, resolve_grid
 from floss.experiment.models import MODELS
-from floss.experiment.splits import Split, make_splits
+from floss.experiment.splits import make_splits
 from floss.nets.stack import one_thread
 from floss.similarity import Array
 from floss.studies import peers
 
-PEERS = {
+PEERS: dict[str, Any] = {
     "svm_mm": peers.mm_through_svc,
     "svm_pso": peers.global_best_pso,
     "mlp": peers.one_network_at_a_time,
 }
 
+# Finding the libraries takes longer than a small fit.
+_thread_pools = cache(ThreadpoolController)
+
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    with threadpool_limits(1), one_thread():
+    with _thread_pools().limit(limits=1), one_thread():
         started = time.process_time()
         result = work()
         return time.process_time() - started, result
@@ -62,20 +65,21 @@ def _contests(data: Dataset, grid: Grid) -> Iterator[tuple[Any, ...]]:
     nested()
     peers.grid_search(data, splits[:1], {"C": [1], "gamma_scale": [1]})
     yield "svm_rbf", nested, lambda: peers.grid_search(data, splits, settings).mean()
+    fit, check = (splits[0].train[rows] for rows in splits[0].inner[0])
+    X, held_out = preprocess(data.rows.take(fit), data.rows.take(check))
+
+    def accuracy(side: Any, work: list[Any]) -> float:
+        scores = side(Fold(X, data.y[fit], held_out, 2, splits[0].seed), work)
+        return float(np.mean((np.array(scores) > 0) == data.y[check]))
+
     for model, peer in PEERS.items():
-        coupled = [c for c in expand(grid, model)[0] if model == "mlp" or c["loss"] != "L0"]
-        sides = (partial(_engine, MODELS[model].family), peer)
-        for side in sides:
-            _accuracy(side, data, splits[0], coupled[:1])
-        yield model, *(partial(_accuracy, side, data, splits[0], coupled) for side in sides)
+        ours: list[Any] = [c for c in expand(grid, model)[0] if model == "mlp" or c["loss"] != "L0"]
+        engine, theirs = partial(_engine, MODELS[model].family), ours
+        if model == "svm_mm":
+            theirs = peers.record_mm(Fold(X, data.y[fit], held_out, 2, splits[0].seed), ours)
+        accuracy(engine, ours[:1]), accuracy(peer, theirs[:1])  # warm both sides
+        yield model, partial(accuracy, engine, ours), partial(accuracy, peer, theirs)
 
 
 def _engine(family: str, fold: Fold, candidates: list[Candidate]) -> list[Array]:
     return [prediction.scores for prediction in FAMILIES[family](fold, candidates)]
-
-
-def _accuracy(side: Any, data: Dataset, split: Split, candidates: list[Candidate]) -> float:
-    fit, check = (split.train[rows] for rows in split.inner[0])
-    X, held_out = preprocess(data.rows.take(fit), data.rows.take(check))
-    scores = side(Fold(X, data.y[fit], held_out, 2, split.seed), candidates)
-    return float(np.mean((np.array(scores) > 0) == data.y[check]))

@@ -1,0 +1,107 @@
+"""How low the two solvers get, judged by one objective."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import combinations, product
+from typing import Any
+from warnings import catch_warnings
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import null_space
+from scipy.optimize import minimize
+from sklearn.exceptions import ConvergenceWarning
+
+from floss.data.builtin import load_dataset
+from floss.data.preprocess import preprocess, to_rows
+from floss.losses import Penalty, make_penalty
+from floss.similarity import Array, f_matrix, gamma_for_neighbours
+from floss.studies.speed import timed
+from floss.svm import FlossSVC
+
+DISTINCT_LOSSES = ("L1", "L3", "L4", "L5", "L6")
+NEIGHBOURS = 4
+# Points along each axis of a search in 0, 1, 2 or 3 dimensions.
+GRID_POINTS = (1, 401, 61, 21)
+
+
+def scaled(name: str) -> tuple[Array, Array]:
+    """A built-in dataset, preprocessed whole, which suits a study of training objectives."""
+    X, y = load_dataset(name)
+    rows = to_rows(X)
+    return preprocess(rows, rows)[0], y.to_numpy()
+
+
+def race(names: Iterable[str], Cs: Sequence[float], kinds: Sequence[str]) -> pd.DataFrame:
+    """J over J at the standard SVM, and seconds, for every loss. L3 and L6 also get restarts."""
+    records = []
+    for name, kind in product(names, kinds):
+        X, y = scaled(name)
+        width = gamma_for_neighbours(X, kind, NEIGHBOURS, len(X))
+        for C, loss in product(Cs, DISTINCT_LOSSES):
+            fit = partial(_fit, X, y, C=C, loss=loss, f_kind=kind, f_gamma=width)
+            (pso_seconds, pso), (mm_seconds, mm) = fit(solver="pso"), fit()
+            restarted = fit(restarts=True)[1] if loss in ("L3", "L6") else mm
+            ends = np.array([m.objective_ for m in (pso, mm, restarted)]) / mm.objective_history_[0]
+            records.append((name, kind, C, loss, *ends, pso_seconds, mm_seconds, mm.converged_))
+    measured = ["pso", "mm", "mm_restarts", "pso_seconds", "mm_seconds", "converged"]
+    return pd.DataFrame(records, columns=["dataset", "kind", "C", "loss", *measured])
+
+
+def scatter_table(names: Iterable[str], scatters: Sequence[Any]) -> pd.DataFrame:
+    """PSO's J over its start for each initial scatter: the mean over three C and L1 and L5."""
+    table: dict[str, dict[str, float]] = {str(scatter): {} for scatter in scatters}
+    for name, scatter in product(names, scatters):
+        swarm = partial(_fit, *scaled(name), solver="pso", scatter=scatter)
+        fits = [swarm(C=C, loss=loss)[1] for C, loss in product([0.1, 1, 10], ["L1", "L5"])]
+        table[str(scatter)][name] = np.mean([m.objective_ / m.objective_history_[0] for m in fits])
+    return pd.DataFrame(table)
+
+
+def fit_seconds(name: str, C: float, tries: int = 5) -> float:
+    """The least time of a default MM fit."""
+    X, y = scaled(name)
+    return min(_fit(X, y, C=C)[0] for _ in range(tries))
+
+
+def global_minimum_rates(problems: int, rows: int = 8) -> pd.DataFrame:
+    """How often MM ends within 0.1% of a brute-force search, on random lines in the plane."""
+    records = []
+    for seed, loss in product(range(problems), DISTINCT_LOSSES):
+        y = np.resize([-1, 1], rows)
+        X = np.random.default_rng(seed).normal(size=(rows, 2)) + 0.5 * y[:, None]
+        least = brute_force(X, y, make_penalty(f_matrix(X), y, loss))
+        fits = [_fit(X, y, kernel="linear", loss=loss, restarts=r)[1] for r in (False, True)]
+        records.append((loss, *(fit.objective_ <= 1.001 * least for fit in fits)))
+    return pd.DataFrame(records, columns=["loss", "mm", "mm_restarts"]).groupby("loss").mean()
+
+
+def brute_force(X: Array, y: Array, penalty: Penalty, reach: float = 4.0) -> float:
+    """The least ½‖w‖² + Φ(ξ) over lines (w, b), for X (l, 2) and y = ±1.
+
+    Minima hide in the root's creases, where rows lie exactly on the margin and a plain grid never
+    lands. So we search each crease, with up to three rows on the margin, and polish the best.
+    """
+    margins = y[:, None] * np.column_stack([X, np.ones(len(y))])
+
+    def objective(steps: Array, origin: Array, axes: Array) -> Array:
+        line = origin + steps @ axes.T
+        slacks = np.maximum(1 - 1e-12 - line @ margins.T, 0)
+        return (line[..., :2] ** 2).sum(axis=-1) / 2 + penalty.value(slacks)
+
+    found = []
+    for free, points in enumerate(GRID_POINTS):
+        steps = np.array(list(product(np.linspace(-reach, reach, points), repeat=free)))
+        for held in combinations(range(len(y)), 3 - free):
+            on_margin = margins[list(held)]
+            crease = np.linalg.lstsq(on_margin, np.ones(len(held)))[0], null_space(on_margin)
+            values = objective(steps, *crease)
+            found.append((values.min(), steps[values.argmin()], crease))
+    found.sort(key=lambda entry: entry[0])
+    polished = [minimize(objective, s, c, "Nelder-Mead").fun for _, s, c in found[:3] if len(s)]
+    return float(min([found[0][0], *polished]))
+
+
+def _fit(X: Array, y: Array, **options: Any) -> tuple[float, FlossSVC]:
+    with catch_warnings(action="ignore", category=ConvergenceWarning):
+        return timed(lambda: FlossSVC(random_state=0, **options).fit(X, y))
