@@ -34,7 +34,8 @@ class _CoupledMachine(BaseEstimator):
 
         histories = [solution.history for solution in fit.solutions]
         steps = max(map(len, histories))
-        self.objective_history_ = sum(np.pad(h, (0, steps - len(h)), "edge") for h in histories)
+        padded = [np.pad(history, (0, steps - len(history)), "edge") for history in histories]
+        self.objective_history_: Array = np.sum(padded, axis=0)
         self.objective_ = sum(solution.objective for solution in fit.solutions)
         self.converged_ = all(solution.converged for solution in fit.solutions)
         self.n_iter_ = max(steps - 1, 1)

@@ -138,11 +138,6 @@ def _starts_like_formula(column: pd.Series) -> bool:
 
 
 def _read_csv(path: Path, text: list[str]) -> pd.DataFrame:
-    table = pd.read_csv(
-        path,
-        dtype=dict.fromkeys(text, "str"),
-        keep_default_na=False,
-        na_values=[""],
-        float_precision="round_trip",
-    )
+    kinds = dict.fromkeys(text, "str")
+    table = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=[""])
     return table.assign(**{name: table[name].fillna("").str.removeprefix("'") for name in text})

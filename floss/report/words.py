@@ -29,7 +29,7 @@ def describe(
     kinds = f" Categories, one-hot encoded: {_some(text)}." if text else " All are numbers."
     missing = int(X.isna().sum().sum())
     gaps = f" Missing values: {missing:,}, filled in within each fold." if missing else ""
-    if regression:
+    if regression and pd.api.types.is_numeric_dtype(y):
         target = f"a quantity from {y.min():.4g} to {y.max():.4g} (regression)"
     else:
         counts = ", ".join(f"{count:,} {label!r}" for label, count in y.value_counts().items())

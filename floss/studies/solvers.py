@@ -54,7 +54,8 @@ def scatter_table(names: Iterable[str], scatters: Sequence[Any]) -> pd.DataFrame
     for name, scatter in product(names, scatters):
         swarm = partial(_fit, *scaled(name), solver="pso", scatter=scatter)
         fits = [swarm(C=C, loss=loss)[1] for C, loss in product([0.1, 1, 10], ["L1", "L5"])]
-        table[str(scatter)][name] = np.mean([m.objective_ / m.objective_history_[0] for m in fits])
+        ends = [model.objective_ / model.objective_history_[0] for model in fits]
+        table[str(scatter)][name] = float(np.mean(ends))
     return pd.DataFrame(table)
 
 

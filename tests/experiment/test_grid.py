@@ -1,0 +1,54 @@
+import pytest
+import yaml
+
+from floss.command.source import bundled
+from floss.data.builtin import DATASETS
+from floss.experiment.candidates import STANDARD, expand
+from floss.experiment.grid import resolve_grid
+
+SVM = {"models": {"svm_mm": {}}}
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"),
+    [
+        (SVM | {"repeat": 2}, "'repeat'. Did you mean 'repeats'"),
+        (SVM | {"repeats": 2.5}, "grid.repeats: 2.5 is not a whole number"),
+        (SVM | {"metric": "acuracy"}, "grid.metric: .* Did you mean 'accuracy'"),
+        (SVM | {"coupling": {"neighbors": 1}}, "Did you mean 'neighbours'"),
+        (SVM | {"coupling": {"losses": ["l5"]}}, "grid.coupling.losses: .* Did you mean 'L5'"),
+        (SVM | {"coupling": {"gamma": 1, "neighbours": 1}}, "not both"),
+        ({"models": {"svm_rfb": {}}}, "Did you mean 'svm_rbf'"),
+        ({"models": {"svm_rbf": {"c": 1}}}, "grid.models.svm_rbf: .* Did you mean 'C'"),
+        ({"models": {"svm_rbf": {"C": [1, -1]}}}, "grid.models.svm_rbf.C: -1 is not"),
+        ({"models": {"svm_rbf": {"C": "nan"}}}, "grid.models.svm_rbf.C: nan is not"),
+        ({"models": {"svm_rbf": {"C": []}}}, "give 1 to 1000 values"),
+        ({"models": {"mlp": {"hidden_layer_sizes": [16, 8]}}}, "give each network"),
+        ({"models": {"svm_rbf": {}, "svr_rbf": {}}}, "cannot share"),
+        ({"models": {"svm_mm": {"C": range(1, 999), "gamma": range(1, 999)}}}, "limit is 20,000"),
+        ({}, "name at least one"),
+    ],
+)
+def test_a_mistake_is_named(grid, message):
+    with pytest.raises(ValueError, match=message):
+        resolve_grid(grid)
+
+
+def test_yamls_1e_3_is_a_number():
+    grid = resolve_grid(yaml.safe_load("models: {mlp: {learning_rate: [1e-3]}}"))
+    assert grid["models"]["mlp"]["learning_rate"] == [0.001]
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_a_grid_file_is_the_whole_protocol(name):
+    grid = resolve_grid(yaml.safe_load(bundled(f"params/{name}.yaml").read_text())["grid"])
+    assert resolve_grid(grid) == grid
+    assert [grid[key] for key in ("repeats", "outer_folds", "inner_folds")] == [10, 5, 3]
+    everything = resolve_grid({"models": grid["models"]})["coupling"]
+    assert all(grid["coupling"][key] == everything[key] for key in ("losses", "kinds"))
+
+
+def test_l0_spans_the_c_that_coupling_can_reach():
+    candidates, variants = expand(resolve_grid({"models": {"svm_mm": {"C": [1, 10]}}}), "svm_mm")
+    Cs = {candidates[index]["C"] for index in variants[STANDARD]}
+    assert {1, 10} < Cs and min(Cs) < 1 and max(Cs) >= 10 * 33

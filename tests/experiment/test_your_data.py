@@ -1,0 +1,51 @@
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from sklearn.pipeline import Pipeline
+
+import floss
+from floss.command.source import bundled
+from floss.notebook import adapt_grid, fit_chosen
+
+DEFAULT = yaml.safe_load(bundled("params/your_data.yaml").read_text())["grid"]
+
+
+@pytest.mark.parametrize(
+    ("y", "task", "metric"),
+    [
+        (["a", "b"] * 10, None, "accuracy"),
+        (["a", "a", "a", "b"] * 5, None, "balanced_accuracy"),
+        ([1, 2, 3] * 7, None, "accuracy"),
+        ([1, 2, 3] * 7, "regression", "rmse"),
+        (np.linspace(0, 1, 20), None, "rmse"),
+    ],
+)
+def test_the_default_grid_suits_the_target(y, task, metric):
+    grid = adapt_grid(DEFAULT, pd.Series(y), task)
+    assert grid["metric"] == metric
+    assert ("svr_mm" in grid["models"]) == (metric == "rmse") != ("svm_mm" in grid["models"])
+    weighted = {name for name, settings in grid["models"].items() if "class_weight" in settings}
+    offered = {"logistic", "svm_rbf", "svm_mm", "mlp"}
+    assert weighted == (offered if metric == "balanced_accuracy" else set())
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "settings"),
+    [
+        ("heart", "svm_mm", {"C": [1], "gamma_scale": [0.1]}),
+        ("heart", "mlp", {"epochs": [30], "learning_rate": [0.01]}),
+        ("heart", "adaboost", {"n_estimators": [10]}),
+        ("heart", "logistic", {}),
+        ("yacht", "svr_mm", {"C": [30], "gamma_scale": [0.4]}),
+    ],
+)
+def test_the_chosen_model_is_a_pipeline_to_keep(tmp_path, name, model, settings):
+    X, y = floss.load_dataset(name)
+    grid = {"repeats": 1, "outer_folds": 2, "coupling": {"kinds": ["R"], "neighbours": [2]}}
+    results = floss.nested_cv(X, y, grid | {"models": {model: settings}}, progress=False)
+    joblib.dump(fit_chosen(X, y, results), tmp_path / "model.joblib")
+    pipeline = joblib.load(tmp_path / "model.joblib")
+    assert type(pipeline) is Pipeline
+    assert pipeline.score(X, y) > 0.8
