@@ -25,10 +25,10 @@ lint: $(READY)
 paper: $(READY)
 	$(BIN)/floss run $(DATASETS) --out reports
 	$(EXECUTE) notebooks/04_results.ipynb
-	$(BIN)/python -m floss.studies forest reports
+	$(BIN)/python -m floss.studies.published reports
 
 study: $(READY)
-	$(BIN)/python -m floss.studies when_it_helps reports
+	$(BIN)/papermill notebooks/06_when_it_helps.ipynb /dev/null -p rerun True
 	$(EXECUTE) notebooks/06_when_it_helps.ipynb
 
 benchmark: $(READY)

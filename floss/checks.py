@@ -34,6 +34,10 @@ def nearest(word: object, valid: Iterable[object]) -> str:
     return f"Did you mean {names[best[0]]!r}?{listed}" if best else ""
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def check_choice(name: str, value: object, valid: Iterable[str]) -> str:
     valid = list(valid)
     if not isinstance(value, str) or value not in valid:

@@ -5,6 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from floss.checks import counted
 from floss.data.dataset import make_dataset
 from floss.data.table import Table, load_table
 from floss.experiment.adapt import adapt_grid
@@ -13,6 +14,7 @@ from floss.experiment.final import fit_chosen
 from floss.experiment.grid import Grid, check_keys, is_regression, resolve_grid
 from floss.experiment.plan import make_plan
 from floss.report.display import Text, duration
+from floss.report.summary import metric_name
 from floss.report.words import describe
 
 __all__ = [
@@ -50,7 +52,7 @@ def project_folder(name: str) -> Path:
 def introduce(table: Table, grid: Grid) -> Text:
     """How the file was read, what it holds, and how it will be scored."""
     held = describe(table.X, table.y, table.groups, is_regression(grid)).paragraphs
-    scored = f"Models are tuned and compared by {grid['metric'].replace('_', ' ')}"
+    scored = f"Models are tuned and compared by {metric_name(grid['metric'])}"
     if any("class_weight" in settings for settings in grid["models"].values()):
         scored += ", with class weights on offer"
     return Text([f"Read {table.description}.", *table.notes, *held, f"{scored}."])
@@ -72,7 +74,7 @@ def time_needed(
     grid = resolve_grid(grid)
     data = make_dataset(X, y, is_regression(grid), groups, positive)
     searches, splits = make_plan(data, grid, n_jobs, device, local=scheduler is None)
-    tasks = f"{len(searches)} models on {len(splits)} folds"
+    tasks = f"{counted(len(searches), 'model')} on {len(splits)} folds"
     if scheduler is not None:
         return Text([f"{tasks}. The time depends on the cluster."])
     seconds = estimate_seconds(searches, splits, n_jobs, cache_dir)

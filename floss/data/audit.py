@@ -4,6 +4,8 @@ import re
 
 import pandas as pd
 
+from floss.checks import counted
+
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|index|subject|patient|participant)$)|[a-z]I[dD]$")
 
 
@@ -24,8 +26,8 @@ def audit(X: pd.DataFrame, y: pd.Series, regression: bool, grouped: bool) -> lis
             )
     if repeated := int(X.duplicated().sum()):
         found.append(
-            f"{repeated:,} rows repeat the features of an earlier row. A coupled loss counts k "
-            "equal rows k² times, and copies can fall on both sides of a split."
+            f"The table has {counted(repeated, 'repeated row')}, labels aside. A coupled loss "
+            "counts k equal rows k² times, and copies can fall on both sides of a split."
         )
     return found
 

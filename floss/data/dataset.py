@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from floss.checks import nearest
+from floss.checks import counted, nearest
 from floss.data.preprocess import Rows, to_rows
 from floss.similarity import Array
 
@@ -80,7 +80,7 @@ def _column(name: str, values: Any, rows: int) -> pd.Series:
     column = pd.Series(values).infer_objects()
     column = column.rename(name) if column.name is None else column
     if missing := column.isna().sum():
-        raise ValueError(f"Column {column.name!r} is missing in {missing} rows; remove them.")
+        raise ValueError(f"Column {column.name!r} is missing in {counted(missing, 'row')}.")
     return column
 
 

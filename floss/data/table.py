@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from floss.checks import check_choice, check_number, nearest
+from floss.checks import check_choice, check_number, counted, nearest
 from floss.data.builtin import dataset_path
 from floss.data.columns import as_text, decimal_mark, read_column, whole_if_possible
 from floss.data.formats import read_sheet
@@ -99,7 +99,7 @@ def _labelled_rows(frame: pd.DataFrame, target: str, notes: list[str]) -> pd.Dat
         raise ValueError(f"Column {target!r} is empty. Choose another --target.")
     if unlabelled.any():
         notes.append(
-            f"Left out {unlabelled.sum():,} rows with no value for {target!r}, "
+            f"Left out {counted(unlabelled.sum(), 'row')} with no value for {target!r}, "
             f"the first on line {unlabelled.idxmax()}."
         )
     return frame[~unlabelled].reset_index(drop=True)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
+from floss.checks import counted
 from floss.data.dataset import Dataset
 from floss.similarity import Array
 
@@ -44,13 +45,15 @@ def folds(data: Dataset, rows: Array, count: int, seed: int) -> list[tuple[Array
         if size < count:
             total = np.sum(data.classes[data.y] == label)
             raise ValueError(
-                f"Class {str(label)!r} has {total} rows, too few for the folds. {advice}"
+                f"Class {str(label)!r} has {counted(total, 'row')}, too few for the folds. {advice}"
             )
     if len(rows) < 2 * count:
         raise ValueError(f"The table has {len(data.y)} rows, too few for the folds. {advice}")
     if data.groups is not None and len(np.unique(data.groups[rows])) < count:
         total = len(np.unique(data.groups))
-        raise ValueError(f"There are {total} groups, too few for the folds. {advice}")
+        raise ValueError(
+            f"The table has {counted(total, 'group')}, too few for the folds. {advice}"
+        )
     splitters = (KFold, GroupKFold), (StratifiedKFold, StratifiedGroupKFold)
     splitter = splitters[len(data.classes) > 0][groups is not None]
     result = list(splitter(count, shuffle=True, random_state=seed).split(y, y, groups))

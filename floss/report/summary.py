@@ -37,9 +37,13 @@ class Units:
         return f"{self.show(low, '+')} to {self.show(high, '+')}"
 
 
+def metric_name(metric: str) -> str:
+    return NAMES.get(metric, metric.replace("_", " "))
+
+
 def units_of(results: Results, metric: str | None = None) -> Units:
     metric = metric or results.metric
-    name = NAMES.get(metric, metric.replace("_", " "))
+    name = metric_name(metric)
     if metric not in REGRESSION_METRICS:
         return Units(name, 100, 1)
     least = results.folds.groupby(ROW)[metric].mean().min() if metric in LOWER_IS_BETTER else 0.1

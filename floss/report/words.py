@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from floss.checks import counted
 from floss.data.audit import audit
 from floss.data.dataset import infer_task
 from floss.experiment.candidates import CONTROLS
@@ -81,7 +82,8 @@ def cautions(results: Results) -> Text:
                 "A better value may lie past the grid's edge."
             )
         if stalled := folds["stalled"].sum():
-            lines.append(f"Warning: {stalled:,} fits of {row_name(*row)} did not converge.")
+            fits = counted(stalled, "fit")
+            lines.append(f"Warning: {fits} of {row_name(*row)} did not converge.")
     return Text(lines or ["Every fit converged, and no choice kept to the grid's edge."])
 
 

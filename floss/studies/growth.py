@@ -1,4 +1,4 @@
-"""Time and peak memory of one fit, as the table grows."""
+"""How time and memory grow with the table and the batch."""
 
 import multiprocessing
 import os
@@ -6,11 +6,16 @@ from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor, wait
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import psutil
+import torch
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 
+from floss.nets.loss import FLoss
+from floss.nets.network import Training
+from floss.studies.plain_network import plain_network
 from floss.studies.speed import timed
 
 
@@ -34,3 +39,31 @@ def growth(model: Any, sizes: Iterable[int]) -> pd.DataFrame:
 def synthetic_fit_seconds(model: Any, rows: int) -> float:
     X, y = make_classification(rows, n_informative=10, flip_y=0.05, random_state=0)
     return timed(lambda: clone(model).fit(X / X.std(axis=0), y))[0]
+
+
+def step_seconds(batch: int, features: int = 20, tries: int = 20) -> dict[str, float]:
+    """The least time of the parts of one training step, for the default network in plain torch."""
+    rng = np.random.default_rng(0)
+    inputs, targets = (
+        torch.tensor(rng.normal(size=(batch, features))).float(),
+        torch.arange(batch) % 2,
+    )
+    sizes = [features, *Training.hidden_layer_sizes, 1]
+    net = plain_network(sizes, Training.dropout, rng).float()
+    optimiser, logits = torch.optim.Adam(net.parameters()), net(inputs).detach().requires_grad_()
+
+    def model() -> None:
+        net(inputs).mean().backward()
+        optimiser.step()
+
+    parts = {
+        "forward, backward and update": model,
+        "standard criterion": lambda: FLoss(loss="L0")(logits, targets).backward(),
+        "coupled criterion": lambda: FLoss()(logits, targets, inputs).backward(),
+    }
+    return {name: min(timed(part)[0] for _ in range(tries)) for name, part in parts.items()}
+
+
+def exponent(sizes: Iterable[float], costs: Iterable[float]) -> float:
+    """The p in cost ∝ sizeᵖ, from the three largest sizes."""
+    return float(np.polyfit(np.log(list(sizes))[-3:], np.log(list(costs))[-3:], 1)[0])

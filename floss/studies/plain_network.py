@@ -37,7 +37,7 @@ def train_plainly(
     """Held-out logits at each checkpoint, for X (l, d) and class indices y (l,)."""
     rng, dtype = np.random.default_rng(seed), getattr(torch, training.dtype)
     outputs = 1 if y.max() < 2 else int(y.max()) + 1
-    net = _network([X.shape[1], *training.hidden_layer_sizes, outputs], training.dropout, rng)
+    net = plain_network([X.shape[1], *training.hidden_layer_sizes, outputs], training.dropout, rng)
     optimiser = torch.optim.Adam(net.to(dtype).parameters(), lr=training.learning_rate)
 
     def batch(rows: Array) -> tuple[Tensor, Tensor, Tensor]:
@@ -61,7 +61,7 @@ def train_plainly(
     return found
 
 
-def _network(sizes: list[int], dropout: float, rng: np.random.Generator) -> nn.Sequential:
+def plain_network(sizes: list[int], dropout: float, rng: np.random.Generator) -> nn.Sequential:
     def uniform(*shape: int, fan_in: int) -> nn.Parameter:
         return nn.Parameter(torch.tensor(rng.uniform(-1, 1, shape) / np.sqrt(fan_in)))
 

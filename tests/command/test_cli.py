@@ -38,7 +38,7 @@ def elsewhere(tmp_path, monkeypatch):
         (ROWS, "t.csv --repeats 0", "grid.repeats"),
         (ROWS, "t.csv --out t.csv/runs", "Cannot write"),
         (ROWS.replace("q", "p"), "t.csv", "only one class"),
-        (ROWS + "1,2,rare\n", "t.csv", "'rare' has 1 rows, too few"),
+        (ROWS + "1,2,rare\n", "t.csv", "'rare' has 1 row, too few"),
         (ROWS + "inf,2,p\n", "t.csv", "'a' holds an infinite value"),
         (ROWS + "1,2,p,4\n", "t.csv", "Line 32 has 4 cells"),
         ("", "t.csv", "empty"),

@@ -36,7 +36,7 @@ SAVED = {
 SAVED_AND_NOTED = {
     "Skipped line 1": "Ward survey\n\n" + CLEAN,
     "letter case": CLEAN.replace("west,well", "west,WELL"),
-    "1 rows with no value": CLEAN + "7.5,70,east,\n",
+    "1 row with no value": CLEAN + "7.5,70,east,\n",
 }
 
 

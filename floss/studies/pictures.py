@@ -1,0 +1,37 @@
+"""Classifiers in the plane, for the explanatory notebooks."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from floss.report.figures import BLUE, ORANGE, figure
+from floss.similarity import Array
+
+
+def panels(
+    count: int, width: float = 3.1, height: float = 2.9, **options: Any
+) -> tuple[Figure, Any]:
+    return figure(width * count, height, 1, count, **options)
+
+
+def boundary(
+    ax: Axes, decide: Callable[[Array], Array], X: Array, y: Array, title: str, margins: bool = True
+) -> None:
+    """Rows X (l, 2), blue where y > 0, the line decide(x) = 0, and dashes where it is ±1."""
+    mesh = np.meshgrid(*np.linspace(X.min(axis=0) - 0.5, X.max(axis=0) + 0.5, 150).T)
+    outputs = decide(np.reshape(mesh, (2, -1)).T).reshape(mesh[0].shape)
+    ax.contourf(*mesh, outputs, [-1e9, 0, 1e9], colors=[ORANGE, BLUE], alpha=0.1)
+    ax.contour(*mesh, outputs, [0], colors="black", linewidths=1.3)
+    if margins:
+        ax.contour(*mesh, outputs, [-1, 1], colors="grey", linewidths=0.8, linestyles="dashed")
+    for rows, colour, marker in [(y > 0, BLUE, "o"), (y <= 0, ORANGE, "^")]:
+        ax.scatter(*X[rows].T, s=14, color=colour, marker=marker)
+    ax.set(xticks=[], yticks=[], aspect="equal", frame_on=False)
+    ax.set_title(title, fontsize=10)
+
+
+def ring(ax: Axes, points: Array) -> None:
+    ax.scatter(*points.T, s=90, facecolors="none", edgecolors="black", linewidths=0.8)
