@@ -28,7 +28,7 @@ paper: $(READY)
 	$(BIN)/python -m floss.studies.published reports
 
 study: $(READY)
-	$(BIN)/papermill notebooks/06_when_it_helps.ipynb /dev/null -p rerun True
+	$(BIN)/python -m floss.studies.when_it_helps reports
 	$(EXECUTE) notebooks/06_when_it_helps.ipynb
 
 benchmark: $(READY)

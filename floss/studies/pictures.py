@@ -28,10 +28,12 @@ def boundary(
     if margins:
         ax.contour(*mesh, outputs, [-1, 1], colors="grey", linewidths=0.8, linestyles="dashed")
     for rows, colour, marker in [(y > 0, BLUE, "o"), (y <= 0, ORANGE, "^")]:
-        ax.scatter(*X[rows].T, s=14, color=colour, marker=marker)
+        ax.scatter(X[rows, 0], X[rows, 1], s=14, color=colour, marker=marker)
     ax.set(xticks=[], yticks=[], aspect="equal", frame_on=False)
     ax.set_title(title, fontsize=10)
 
 
 def ring(ax: Axes, points: Array) -> None:
-    ax.scatter(*points.T, s=90, facecolors="none", edgecolors="black", linewidths=0.8)
+    ax.scatter(
+        points[:, 0], points[:, 1], s=90, facecolors="none", edgecolors="black", linewidths=0.8
+    )

@@ -4,6 +4,7 @@ The constants are the plan, which was committed before any of it ran. Only train
 damaged; every score is measured on clean held-out rows.
 """
 
+import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import wilcoxon
 from sklearn.decomposition import PCA
+from tqdm import tqdm
 
 from floss.data.builtin import CLASSIFICATION, load_dataset
 from floss.data.dataset import Dataset, make_dataset
@@ -58,7 +60,7 @@ def run_study(
 ) -> pd.DataFrame:
     """One row of held-out scores for each dataset, condition, arm and repeat."""
     tables = []
-    for name in names:
+    for name in tqdm(names, unit="dataset"):
         data = load(name)
         runs = [(c, split) for c in CONDITIONS for split in make_splits(data, _grid(c, repeats))]
         jobs = [(partial(make_task, data, *run), True) for run in runs]
@@ -164,3 +166,10 @@ def _scores(right: Array, y: Array, groups: Array) -> tuple[float, float, float]
         return [right[labels == k].mean() for k in np.flatnonzero(np.bincount(labels) >= smallest)]
 
     return right.mean(), float(np.mean(rates(y, 1))), min(rates(groups, SMALLEST_SUBGROUP))
+
+
+if __name__ == "__main__":
+    reports = Path(sys.argv[1])
+    study = run_study(n_jobs=-1, cache_dir=reports / ".cache")
+    (reports / "when_it_helps").mkdir(exist_ok=True)
+    study.to_csv(reports / "when_it_helps" / "scores.csv", index=False)

@@ -1,0 +1,92 @@
+"""The committed results are what today's code and grid files give."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+import floss
+from floss.data.builtin import DATASETS
+from floss.experiment.grid import resolve_grid
+from floss.experiment.results import KEYS
+from floss.report import paper_table
+from floss.studies import published, when_it_helps
+
+TOP = Path(__file__).parents[2]
+# Accuracy of the SVM, AdaBoost and MLP in Fernández-Delgado et al., JMLR 15 (2014).
+REFERENCE = {
+    "sonar": (85.6, 84.1, 83.7),
+    "haberman": (74.0, 63.5, 76.1),
+    "ionosphere": (94.9, 93.8, 91.4),
+    "wdbc": (97.0, 96.8, 97.5),
+    "breast": (96.1, 96.3, 97.0),
+    "german": (76.8, 75.0, 74.6),
+}
+
+
+@pytest.fixture(scope="module")
+def runs():
+    return published.load_runs(TOP / "reports")
+
+
+@pytest.fixture(scope="module")
+def study():
+    return pd.read_csv(TOP / "reports/when_it_helps/scores.csv")
+
+
+def grid_of(name):
+    return resolve_grid(yaml.safe_load((TOP / f"params/{name}.yaml").read_text())["grid"])
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_a_report_matches_its_grid_file_and_its_own_folds(runs, name):
+    assert resolve_grid(runs[name].run["grid"]) == grid_of(name)
+    stored = (TOP / "reports" / name / "table.md").read_text("utf-8")
+    assert stored == paper_table(runs[name]).markdown()
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "tolerance"),
+    [
+        *((name, "svm_rbf", 0.002) for name in REFERENCE),
+        ("heart", "adaboost", 0.002),
+        ("heart", "svm_mm", 0.002),
+        ("sonar", "svm_pso", 0.002),
+        ("sonar", "mlp", 0.02),  # float32 training differs between CPUs
+        ("yacht", "svr_mm", 0.01),
+        ("concrete", "svr_rbf", 0.01),
+    ],
+)
+def test_a_slice_of_the_first_repeat_comes_out_the_same(runs, name, model, tolerance):
+    grid = grid_of(name)
+    grid |= {"repeats": 1, "models": {model: grid["models"][model]}}
+    grid["coupling"]["kinds"] = ["Q"]
+    fresh = floss.nested_cv(*floss.load_dataset(name), grid, progress=False).folds
+    both = fresh.query("loss != 'auto'").merge(runs[name].folds, on=KEYS, how="left")
+    gaps = both[f"{grid['metric']}_x"] - both[f"{grid['metric']}_y"]
+    assert gaps.abs().mean(skipna=False) <= tolerance
+
+
+@pytest.mark.parametrize("name", REFERENCE)
+def test_no_baseline_is_weak(runs, name):
+    means = 100 * runs[name].folds.query("loss == 'L0'").groupby("model")["accuracy"].mean()
+    assert (means[["svm_rbf", "adaboost", "mlp"]] - REFERENCE[name]).min() > -3
+
+
+def test_a_slice_of_the_study_comes_out_the_same(study):
+    fresh = when_it_helps.run_study(("sonar",), repeats=1)
+    stored = study.query("dataset == 'sonar' and repeat == 0").reset_index(drop=True)
+    assert fresh["arm"].equals(stored["arm"])
+    assert (fresh["accuracy"] - stored["accuracy"]).abs().mean() <= 0.002
+
+
+def test_the_study_ran_what_it_planned(study):
+    assert tuple(study["dataset"].unique()) == when_it_helps.DATASETS
+    assert len(when_it_helps.across_datasets(study)) == 17 + 42
+
+
+def test_the_readme_quotes_the_reports(runs):
+    readme = " ".join((TOP / "README.md").read_text("utf-8").replace("−", "-").split())
+    for _, *figures in published.pooled_table(published.comparisons(runs)[0]).cells.to_numpy():
+        assert " | ".join(figures) in readme
