@@ -63,7 +63,7 @@ def summarise(tests: pd.DataFrame) -> Text:
         lines.append(
             f"{HYPOTHESES[metric]}: coupling was better in {len(wins)} of {len(rows)} comparisons"
             + (f", and {credited.sum()} of those survived the controls" if len(wins) else "")
-            + f". The largest gain was {POINTS.show(best['difference'], '+')} points "
+            + f". The best mean change was {POINTS.show(best['difference'], '+')} points "
             f"({best['arm']}, {best['condition']}), and no interval reaches past "
             f"{POINTS.show(rows['high'].max(), '+')}."
         )
