@@ -42,7 +42,9 @@ def outputs(model, X):
 @each_estimator
 def test_one_seed_gives_one_result(blobs, estimator):
     X, y = blobs()
-    broad = clone(estimator).set_params(f_gamma=0.01)  # leaves the swarm something to find
+    broad = clone(estimator).set_params(f_gamma=0.01)
+    if hasattr(broad, "C"):
+        broad.set_params(C=0.01)  # with a broad F, this leaves the swarm something to find
     first, again, other = (clone(broad).set_params(random_state=s).fit(X, y) for s in (1, 1, 2))
     np.testing.assert_array_equal(outputs(first, X), outputs(again, X))
     is_deterministic = getattr(estimator, "solver", None) == "mm"

@@ -71,7 +71,7 @@ def test_a_slice_of_the_first_repeat_comes_out_the_same(runs, name, model, toler
 @pytest.mark.parametrize("name", REFERENCE)
 def test_no_baseline_is_weak(runs, name):
     means = 100 * runs[name].folds.query("loss == 'L0'").groupby("model")["accuracy"].mean()
-    assert (means[["svm_rbf", "adaboost", "mlp"]] - REFERENCE[name]).min() > -3
+    assert (means[["svm_rbf", "adaboost", "mlp"]] - list(REFERENCE[name])).min() > -3
 
 
 def test_a_slice_of_the_study_comes_out_the_same(study):
