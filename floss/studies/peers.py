@@ -95,8 +95,12 @@ def mm_through_svc(fold: Fold, recordings: list[Recording]) -> list[Array]:
 
 def global_best_pso(fold: Fold, candidates: list[Candidate]) -> list[Array]:
     """`GlobalBestPSO` with an objective for one particle, and K and F rebuilt for each fit."""
-    with patch.dict(os.environ, LOG_CFG=QUIET_LOGGING):
-        return [_one_swarm(fold, machine_of(fold.absolute(c))) for c in candidates]
+    state = np.random.get_state()
+    try:
+        with patch.dict(os.environ, LOG_CFG=QUIET_LOGGING):
+            return [_one_swarm(fold, machine_of(fold.absolute(c))) for c in candidates]
+    finally:
+        np.random.set_state(state)
 
 
 def one_network_at_a_time(fold: Fold, candidates: list[Candidate]) -> list[Array]:
@@ -121,12 +125,16 @@ def _one_swarm(fold: Fold, m: Machine) -> Array:
         f = K @ a
         return a @ f / 2 + m.C * penalty.value(np.maximum(1 - y * (f + b), 0))
 
-    start = np.append(*_coefficients(SVC(C=m.C, kernel="precomputed").fit(K, y), len(y)))
-    noise = np.random.RandomState(fold.seed).standard_normal((m.n_particles, len(start)))
+    svc = SVC(C=m.C, kernel="precomputed", tol=m.tol).fit(K, y)
+    start = np.append(*_coefficients(svc, len(y)))
+    rng = np.random.RandomState(fold.seed)
+    noise = rng.standard_normal((m.n_particles, len(start)))
     spread = np.append(0, np.geomspace(np.min(m.scatter), np.max(m.scatter), m.n_particles - 1))
     options = {"w": m.inertia, "c1": m.phi_p, "c2": m.phi_g}
     swarm = GlobalBestPSO(*noise.shape, options, init_pos=start + m.C * spread[:, None] * noise)
     swarm.swarm.velocity[:] = 0
+    # pyswarms draws from NumPy's global generator. Give it the numbers that our swarm gets.
+    np.random.set_state(rng.get_state())
     _, best = swarm.optimize(
         lambda particles: np.array([objective(p) for p in particles]),
         m.n_updates + 1,

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from floss.experiment.candidates import STANDARD
+from floss.experiment.families import FAMILIES, Fold
 from floss.experiment.splits import make_splits
 from floss.losses import make_penalty
-from floss.studies import solvers, when_it_helps
+from floss.studies import peers, solvers, when_it_helps
 from floss.studies.speed import speed_table
 from floss.svm import FlossSVC
 
@@ -37,3 +38,17 @@ def test_the_benchmarks_peers_do_the_same_work():
     coupling = {"losses": ["L1", "L3"], "kinds": ["R"], "neighbours": [4]}
     table = speed_table({"sonar": {"coupling": coupling, "models": models}})
     np.testing.assert_allclose(table["accuracy"], table["peer_accuracy"], atol=0.02)
+
+
+@pytest.mark.parametrize("loss", ["L1", "L3", "L5"])
+def test_our_swarm_flies_as_global_best_pso_does(loss):
+    X = np.random.default_rng(0).standard_normal((80, 4))
+    y = (X[:, 0] * X[:, 1] > 0).astype(int)
+    fold = Fold(X[:60], y[:60], X[60:], 2, 7)
+    # The tight tolerance gives both swarms the same start.
+    swarm = {"solver": "pso", "kernel": "rbf", "C": 1.0, "gamma_scale": 0.4, "tol": 1e-12}
+    candidate = swarm | {"loss": loss, "f_kind": "R", "neighbours": 4.0, "f_normalize": True}
+    ours, start = FAMILIES["machines"](fold, [candidate, candidate | {"n_updates": 0}])
+    (theirs,) = peers.global_best_pso(fold, [candidate])
+    assert np.abs(ours.scores - start.scores).max() > 0.01
+    np.testing.assert_allclose(ours.scores, theirs, atol=1e-4)
