@@ -1,0 +1,93 @@
+"""What version 1 (commit ab9dba7) stored, and the names that its notebooks use."""
+
+import io
+import json
+import pkgutil
+import shutil
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from sklearn.base import clone
+
+import floss
+from floss import notebook, report
+from floss.cli import main
+
+V1 = Path(__file__).with_name("v1")
+EXPECTED = json.loads((V1 / "expected.json").read_text())
+X, y = (part[:72] for part in floss.load_dataset("heart"))
+NUMBERS = X[["age", "cholesterol"]].to_numpy() / [10, 50]
+TARGETS = {"svc": X["chest_pain"], "svr": NUMBERS.prod(axis=1), "mlp": y}
+
+
+def outputs(model):
+    return getattr(model, "decision_function", model.predict)(NUMBERS)
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_an_estimator_predicts_prints_and_clones(name):
+    model, expected = joblib.load(V1 / f"{name}.joblib"), EXPECTED[name]
+    np.testing.assert_allclose(outputs(model), expected["outputs"], atol=1e-9)
+    assert repr(model) == expected["repr"]
+    refitted = clone(model).fit(NUMBERS, TARGETS[name])
+    np.testing.assert_allclose(outputs(refitted), expected["outputs"], atol=2e-3)
+
+
+def test_the_torch_loss_keeps_its_value():
+    criterion, inputs = joblib.load(V1 / "criterion.joblib"), torch.tensor(NUMBERS)
+    value = criterion(inputs[:, 0] - 5, torch.arange(72) % 2, inputs)
+    assert value.item() == pytest.approx(EXPECTED["criterion"], rel=1e-9)
+    assert repr(criterion).startswith("FLoss(")
+
+
+@pytest.fixture(params=["folder", "pickle"])
+def results(request):
+    if request.param == "pickle":
+        return joblib.load(V1 / "results.joblib")
+    return floss.load_results(V1 / "clinic")
+
+
+def test_results_print_compare_and_save_again(results, tmp_path):
+    assert repr(results) == EXPECTED["results"]
+    expected = pd.read_csv(io.StringIO(EXPECTED["compare"]))
+    pd.testing.assert_frame_equal(floss.compare(results)[expected.columns], expected)
+    assert repr(report.verdict(results)).startswith("Undecided")
+    assert len(results.predictions) == 72 * len(results.folds) / 3
+    results.save(tmp_path)
+    assert (tmp_path / "table.md").read_bytes() == (V1 / "clinic/table.md").read_bytes()
+    pd.testing.assert_frame_equal(floss.load_results(tmp_path).folds, results.folds)
+
+
+def test_results_refit_as_they_were_made(results):
+    again = floss.nested_cv(X, y, results.run["grid"], progress=False)
+    np.testing.assert_allclose(again.predictions["score"], results.predictions["score"], atol=5e-3)
+    chosen = notebook.fit_chosen(X, y, results)
+    np.testing.assert_allclose(chosen.decision_function(X), EXPECTED["model"], atol=5e-3)
+
+
+def test_the_kept_model_predicts_prints_and_clones():
+    model = joblib.load(V1 / "clinic/model.joblib")
+    np.testing.assert_allclose(model.decision_function(X), EXPECTED["model"], atol=1e-9)
+    assert "FlossSVC" in repr(model)
+    np.testing.assert_allclose(
+        clone(model).fit(X, y).decision_function(X), EXPECTED["model"], atol=5e-3
+    )
+
+
+def test_a_grid_file_still_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X.assign(disease=y).to_csv("clinic.csv", index=False)
+    shutil.copy(V1 / "clinic.yaml", ".")
+    assert main(["run", "clinic.yaml", "--jobs", "1"]) == 0
+    rows = ["model", "loss", "f_kind", "repeat", "fold"]
+    fresh, stored = (floss.load_results(top / "clinic").folds for top in (tmp_path / "runs", V1))
+    pd.testing.assert_frame_equal(fresh[rows], stored[rows])
+
+
+@pytest.mark.parametrize("name", (V1 / "notebook_names.txt").read_text().split())
+def test_a_name_in_a_released_notebook_resolves(name):
+    assert pkgutil.resolve_name(name) is not None
