@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from floss.checks import counted
-from floss.data.dataset import make_dataset
+from floss.command.adapt import adapt_grid
+from floss.command.estimate import estimate_seconds
 from floss.data.table import Table, load_table
-from floss.experiment.adapt import adapt_grid
-from floss.experiment.estimate import estimate_seconds
+from floss.display import Text, duration
+from floss.experiment.dataset import make_dataset
 from floss.experiment.final import fit_chosen
 from floss.experiment.grid import Grid, check_keys, is_regression, resolve_grid
 from floss.experiment.plan import make_plan
-from floss.report.display import Text, duration
-from floss.report.summary import metric_name
+from floss.experiment.summary import metric_name
 from floss.report.words import describe
 
 __all__ = [

@@ -3,7 +3,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import floss
-from floss.data.preprocess import preprocess, to_rows
+from floss.experiment.preprocess import preprocess, to_rows
 
 
 @pytest.fixture(autouse=True, scope="session")

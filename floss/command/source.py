@@ -7,10 +7,11 @@ from typing import Any
 
 import yaml
 
+from floss.bundled import bundled
 from floss.checks import nearest
+from floss.command.adapt import adapt_grid
 from floss.data.builtin import DATASETS
 from floss.data.table import Table, load_table
-from floss.experiment.adapt import adapt_grid
 from floss.experiment.grid import Grid, check_keys, resolve_grid
 
 READING = (
@@ -58,12 +59,6 @@ def prepare(source: str, flags: dict[str, Any]) -> Run:
     # papermill would pass a tuple as text.
     parameters = json.loads(json.dumps(settings | {"grid": grid}, default=str))
     return Run(Path(dataset).stem.strip(". ") or "table", notebook, table, parameters)
-
-
-def bundled(path: str) -> Path:
-    """A notebook or grid file: a checkout has it at the top, and a wheel inside the package."""
-    package = Path(__file__).parents[1]
-    return package / "bundled" / path if (package / "bundled").is_dir() else package.parent / path
 
 
 def _settings(source: str) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""The built-in tables, reading a user's table, and preprocessing."""
+"""The built-in tables, and reading a user's table."""

@@ -25,6 +25,7 @@ class Table(NamedTuple):
     groups: pd.Series | None
     description: str
     notes: list[str]
+    side: pd.DataFrame | None = None
 
 
 def read_table(
@@ -62,8 +63,9 @@ def load_table(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    side: Names = None,
 ) -> Table:
-    """`read_table`, with a column of groups and the notes kept. `path` may name a dataset."""
+    """`read_table`, with the groups, side columns and notes kept. `path` may name a dataset."""
     if header is not None:
         check_number("--header", header, 0, whole=True)
     notes: list[str] = []
@@ -72,7 +74,8 @@ def load_table(
     cells = find_table(source, header, notes)
     cells = cells.drop(columns=_find_all("--drop", drop, cells))
     groups = None if groups is None else _find("--groups", groups, cells)
-    others = [name for name in cells if name != groups]
+    beside = list(dict.fromkeys(_find_all("--side", side, cells)))
+    others = [name for name in cells if name != groups and name not in beside]
     if len(others) < 2:
         raise ValueError("The table needs a target and at least one feature column.")
     target = others[-1] if target is None else _find("--target", target, cells[others])
@@ -89,8 +92,9 @@ def load_table(
     }
     frame = _labelled_rows(pd.DataFrame(columns), target, notes)
     frame = pd.DataFrame({name: whole_if_possible(column) for name, column in frame.items()})
-    y, group_column = frame.pop(target), frame.pop(groups) if groups else None
-    return Table(frame, y, group_column, source.description, notes)
+    X, group_column = frame[others].drop(columns=target), frame[groups] if groups else None
+    side_columns = frame[beside] if beside else None
+    return Table(X, frame[target], group_column, source.description, notes, side_columns)
 
 
 def _labelled_rows(frame: pd.DataFrame, target: str, notes: list[str]) -> pd.DataFrame:

@@ -23,7 +23,7 @@ NUMERICAL_MODULES = (
     "nets/errors.py",
     "nets/network.py",
     "nets/stack.py",
-    "data/preprocess.py",
+    "experiment/preprocess.py",
     "experiment/families/*.py",
     "experiment/metrics.py",
     "experiment/task.py",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from floss.data.dataset import Dataset, make_dataset
+from floss.experiment.dataset import Dataset, make_dataset
 from floss.experiment.execute import execute
 from floss.experiment.grid import is_regression, resolve_grid
 from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, score

@@ -10,13 +10,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from floss.checks import check_choice
-from floss.data.dataset import make_dataset
-from floss.data.preprocess import make_preprocessor
 from floss.experiment.candidates import AUTO, STANDARD
+from floss.experiment.dataset import make_dataset
 from floss.experiment.families.baselines import make_adaboost
 from floss.experiment.grid import Grid, is_regression
 from floss.experiment.metrics import LOWER_IS_BETTER
 from floss.experiment.plan import Search
+from floss.experiment.preprocess import make_preprocessor
 from floss.experiment.results import Results
 from floss.experiment.splits import Split, derive_seed, folds
 from floss.experiment.statistics import primary_model

@@ -7,8 +7,8 @@ from typing import Any
 from joblib import effective_n_jobs
 
 from floss.checks import check_device, check_memory
-from floss.data.dataset import Dataset
 from floss.experiment.candidates import expand
+from floss.experiment.dataset import Dataset
 from floss.experiment.grid import Grid
 from floss.experiment.models import MODELS, model_named
 from floss.experiment.splits import Split, make_splits

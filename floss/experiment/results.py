@@ -14,9 +14,9 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from floss.data.dataset import Dataset
 from floss.experiment.cache import library_versions, source_hash
 from floss.experiment.candidates import name_of
+from floss.experiment.dataset import Dataset
 from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 
 FORMAT_VERSION = 1

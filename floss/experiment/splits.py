@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from floss.checks import counted
-from floss.data.dataset import Dataset
+from floss.experiment.dataset import Dataset
 from floss.similarity import Array
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from floss.data.preprocess import Rows, preprocess
 from floss.experiment.families import FAMILIES, Candidate, Fold, Prediction
 from floss.experiment.metrics import LOWER_IS_BETTER, score
+from floss.experiment.preprocess import Rows, preprocess
 from floss.similarity import Array
 
 # A row of the results: the names of its loss and F kind.

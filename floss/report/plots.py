@@ -7,12 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
+from floss.display import plot_text
 from floss.experiment.metrics import LOWER_IS_BETTER
 from floss.experiment.results import Results
 from floss.experiment.statistics import compare, primary_model
-from floss.report.display import plot_text
-from floss.report.figures import BLUE, GREEN, GREY, ORANGE, figure, forest_axes, intervals
-from floss.report.summary import (
+from floss.experiment.summary import (
     ROW,
     best_four,
     distinct_variants,
@@ -21,6 +20,7 @@ from floss.report.summary import (
     summary,
     units_of,
 )
+from floss.report.figures import BLUE, GREEN, GREY, ORANGE, figure, forest_axes, intervals
 from floss.similarity import Array
 
 SPAN = ["difference", "low", "high", "margin"]

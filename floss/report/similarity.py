@@ -9,10 +9,10 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from floss.data.preprocess import preprocess, to_rows
+from floss.display import Table, plot_text
 from floss.experiment.candidates import name_of
 from floss.experiment.grid import is_regression, resolve_grid
-from floss.report.display import Table, plot_text
+from floss.experiment.preprocess import preprocess, to_rows
 from floss.report.figures import figure
 from floss.similarity import Array, build_f, gamma_for_neighbours
 

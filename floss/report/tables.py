@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from floss.display import Table, duration
 from floss.experiment.results import Results, write_csv
 from floss.experiment.statistics import compare, primary_model
-from floss.report.display import Table, duration
-from floss.report.summary import best_four, distinct_variants, main_rows, summary, units_of
+from floss.experiment.summary import best_four, distinct_variants, main_rows, summary, units_of
 
 NOTHING_COUPLED = Table(pd.DataFrame(), "The grid has no coupled model.")
 

@@ -6,12 +6,12 @@ import pandas as pd
 
 from floss.checks import counted
 from floss.data.audit import audit
-from floss.data.dataset import infer_task
+from floss.display import Text
 from floss.experiment.candidates import CONTROLS
+from floss.experiment.dataset import infer_task
 from floss.experiment.results import Results
 from floss.experiment.statistics import NO_VERDICT, compare, primary_model
-from floss.report.display import Text
-from floss.report.summary import ROW, Units, distinct_variants, main_rows, row_name, units_of
+from floss.experiment.summary import ROW, Units, distinct_variants, main_rows, row_name, units_of
 
 HEADLINES = {
     "better": "Better: the coupled loss beat the standard loss.",

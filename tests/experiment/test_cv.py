@@ -14,9 +14,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 import floss
 from floss import FlossMLPClassifier, FlossSVC, FlossSVR
-from floss.data.dataset import make_dataset
-from floss.data.preprocess import make_preprocessor
+from floss.experiment.dataset import make_dataset
 from floss.experiment.grid import is_regression, resolve_grid
+from floss.experiment.preprocess import make_preprocessor
 from floss.experiment.splits import make_splits
 
 PROTOCOL = {"repeats": 1, "outer_folds": 3, "inner_folds": 2}

@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from floss.command.source import bundled
+from floss.bundled import bundled
 from floss.data.builtin import DATASETS
 from floss.experiment.candidates import STANDARD, expand
 from floss.experiment.grid import resolve_grid

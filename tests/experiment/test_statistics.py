@@ -1,13 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from floss.studies.calibration import verdict_rates
 from scipy import stats
 
 import floss
 from floss.experiment.results import KEYS, Results
 from floss.experiment.statistics import holm
-from floss.report.summary import best_four, summary
-from floss.studies.calibration import verdict_rates
+from floss.experiment.summary import best_four, summary
 
 NOISE = np.random.default_rng(0).standard_normal((30, 50))
 WOBBLE = NOISE[0] - NOISE[0].mean()

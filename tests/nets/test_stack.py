@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 import torch
+from floss.studies.plain_network import train_plainly
 from oracles import LOSSES
 
 from floss import FlossMLPClassifier
 from floss.losses import Coupling
 from floss.nets.network import Training, logits
 from floss.nets.stack import train_stack
-from floss.studies.plain_network import train_plainly
 
 
 @pytest.mark.parametrize("batch_size", [None, 16])

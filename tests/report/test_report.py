@@ -6,7 +6,7 @@ import pytest
 
 import floss
 from floss import report
-from floss.report.display import Table, Text
+from floss.display import Table, Text
 
 AWKWARD = r"<b>$\oops$ & *50%* | a_"
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from floss.studies.speed import speed_table
 
 from floss.experiment.candidates import STANDARD
 from floss.experiment.families import FAMILIES, Fold
 from floss.experiment.splits import make_splits
 from floss.losses import make_penalty
 from floss.studies import peers, solvers, when_it_helps
-from floss.studies.speed import speed_table
 from floss.svm import FlossSVC
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from floss.data.builtin import DATASETS
+from floss.display import Table
 from floss.experiment.results import Results, load_results
 from floss.experiment.statistics import compare, t_interval
-from floss.report.display import Table
+from floss.experiment.summary import Units, distinct_variants, units_of
 from floss.report.plots import plot_forest
-from floss.report.summary import Units, distinct_variants, units_of
 
 POINTS = Units("accuracy", 100, 2)
 

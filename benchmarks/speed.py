@@ -10,13 +10,13 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from floss.data.builtin import load_dataset
-from floss.data.dataset import Dataset, make_dataset
-from floss.data.preprocess import preprocess
 from floss.experiment.candidates import expand
 from floss.experiment.cv import nested_cv
+from floss.experiment.dataset import Dataset, make_dataset
 from floss.experiment.families import FAMILIES, Candidate, Fold
 from floss.experiment.grid import Grid, resolve_grid
 from floss.experiment.models import MODELS
+from floss.experiment.preprocess import preprocess
 from floss.experiment.splits import make_splits
 from floss.nets.stack import one_thread
 from floss.similarity import Array

@@ -8,15 +8,15 @@ from warnings import catch_warnings
 
 import numpy as np
 import pandas as pd
+from floss.studies.speed import timed
 from scipy.linalg import null_space
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
 from floss.data.builtin import load_dataset
-from floss.data.preprocess import preprocess, to_rows
+from floss.experiment.preprocess import preprocess, to_rows
 from floss.losses import Penalty, make_penalty
 from floss.similarity import Array, f_matrix, gamma_for_neighbours
-from floss.studies.speed import timed
 from floss.svm import FlossSVC
 
 DISTINCT_LOSSES = ("L1", "L3", "L4", "L5", "L6")

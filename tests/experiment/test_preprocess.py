@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from floss import load_dataset
-from floss.data.preprocess import make_preprocessor, preprocess, to_rows
+from floss.experiment.preprocess import make_preprocessor, preprocess, to_rows
 
 AWKWARD = pd.DataFrame(
     {

@@ -17,12 +17,12 @@ from sklearn.decomposition import PCA
 from tqdm import tqdm
 
 from floss.data.builtin import CLASSIFICATION, load_dataset
-from floss.data.dataset import Dataset, make_dataset
-from floss.data.preprocess import preprocess
 from floss.experiment.candidates import AUTO, CONTROLS
+from floss.experiment.dataset import Dataset, make_dataset
 from floss.experiment.execute import execute
 from floss.experiment.grid import resolve_grid
 from floss.experiment.plan import Search
+from floss.experiment.preprocess import preprocess
 from floss.experiment.splits import Split, folds, make_splits
 from floss.experiment.statistics import holm, judge, t_interval
 from floss.experiment.task import Task

@@ -1,13 +1,13 @@
 """The comparisons of `when_it_helps.across_datasets`, as a plot, a table and sentences."""
 
 import pandas as pd
+from floss.studies.when_it_helps import LOSSES, SKEWED
 from matplotlib.figure import Figure
 
+from floss.display import Table, Text
 from floss.experiment.candidates import CONTROLS
-from floss.report.display import Table, Text
+from floss.experiment.summary import Units, metric_name
 from floss.report.figures import BLUE, ORANGE, figure, forest_axes, intervals
-from floss.report.summary import Units, metric_name
-from floss.studies.when_it_helps import LOSSES, SKEWED
 
 POINTS = Units("gain", 100, 1)
 HYPOTHESES = {

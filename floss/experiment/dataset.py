@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from floss.checks import counted, nearest
-from floss.data.preprocess import Rows, to_rows
+from floss.experiment.preprocess import Rows, to_rows
 from floss.similarity import Array
 
 MAX_CLASSES = 20

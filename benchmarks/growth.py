@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 import psutil
 import torch
+from floss.studies.plain_network import plain_network
+from floss.studies.speed import timed
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 
 from floss.nets.loss import FLoss
 from floss.nets.network import Training
-from floss.studies.plain_network import plain_network
-from floss.studies.speed import timed
 
 
 def growth(model: Any, sizes: Iterable[int]) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from floss.checks import check_choice
-from floss.data.dataset import infer_task
+from floss.experiment.dataset import infer_task
 from floss.experiment.grid import Grid, is_regression, resolve_grid
 from floss.experiment.models import MODELS
 from floss.losses import LOSSES, REGRESSION_LOSSES

@@ -13,6 +13,7 @@ from warnings import catch_warnings
 
 import numpy as np
 import pandas as pd
+from floss.studies.plain_network import train_plainly
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
 from sklearn.metrics.pairwise import rbf_kernel
@@ -21,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from floss.data.dataset import Dataset
+from floss.experiment.dataset import Dataset
 from floss.experiment.families import Candidate, Fold
 from floss.experiment.splits import Split
 from floss.losses import coupling_of, make_penalties
@@ -30,7 +31,6 @@ from floss.similarity import Array
 from floss.solvers.machines import Machine, machine_of, solve
 from floss.solvers.problem import Point, Problem
 from floss.solvers.pso import QUIET_LOGGING
-from floss.studies.plain_network import train_plainly
 
 # The training and held-out kernels, and each step's box, tolerance and whether it is the answer.
 Recording = tuple[Array, Array, list[tuple[Array, float, bool]]]

@@ -1,0 +1,8 @@
+"""Files that a checkout has at its top, and that a wheel carries inside the package."""
+
+from pathlib import Path
+
+
+def bundled(path: str) -> Path:
+    package = Path(__file__).parent
+    return package / "checkout" / path if (package / "checkout").is_dir() else package.parent / path

@@ -1,1 +1,0 @@
-"""The measurements behind notebooks 03, 05 and 06."""
