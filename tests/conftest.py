@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from threadpoolctl import threadpool_limits
 
 import floss
 from floss.experiment.preprocess import preprocess, to_rows
+from floss.experiment.results import KEYS, Results
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -34,3 +36,18 @@ def scaled():
         return preprocess(rows, rows)[0], y.to_numpy()
 
     return load
+
+
+@pytest.fixture
+def results_of():
+    def make(gains, metric="accuracy", repeats=10):
+        """One family whose L0 scores 0.8 in every fold, and whose variants add their gains."""
+        rows = [
+            ("m", *name.split(), *divmod(index, 5), 0.8 + value, "{}", 0, 1.0)
+            for name, gain in ({"L0 I": 0, "auto auto": 0} | gains).items()
+            for index, value in enumerate(np.resize(gain, 5 * repeats))
+        ]
+        folds = pd.DataFrame(rows, columns=[*KEYS, metric, "params", "stalled", "seconds"])
+        return Results(folds, pd.DataFrame(), {"grid": {"metric": metric}})
+
+    return make

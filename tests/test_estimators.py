@@ -7,10 +7,11 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from floss import FlossMLPClassifier, FlossSVC, FlossSVR, f_matrix
@@ -62,7 +63,8 @@ def test_a_tuned_pipeline_on_a_dataframe_survives_joblib(blobs, estimator, tmp_p
     joblib.dump(search.fit(frame, y), tmp_path / "model.joblib")
     loaded = joblib.load(tmp_path / "model.joblib")
     np.testing.assert_array_equal(loaded.predict(frame), search.predict(frame))
-    assert search.score(frame, y) > 0.3
+    peer = SVC() if is_classifier(estimator) else SVR()
+    assert search.score(frame, y) > peer.fit(frame, y).score(frame, y) - 0.1
 
 
 @each_estimator

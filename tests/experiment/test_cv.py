@@ -67,6 +67,11 @@ def predicted(results, loss):
         ("svm_mm", FlossSVC(), MACHINE | {"class_weight": [None, "balanced"]}),
         ("svm_pso", FlossSVC(solver="pso"), MACHINE),
         ("mlp", FlossMLPClassifier(), NETWORK | {"dtype": ["float64"]}),
+        (
+            "mlp",
+            FlossMLPClassifier(),
+            NETWORK | {"dtype": ["float64"], "class_weight": ["balanced"]},
+        ),
     ],
 )
 def test_the_engine_is_grid_search_over_our_estimators(model, estimator, settings):
@@ -187,3 +192,15 @@ def test_a_table_too_large_for_memory_is_refused_with_advice():
     X = pd.DataFrame({"x": np.arange(200_000.0)})
     with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB.*batch_size"):
         run(X, np.arange(200_000) % 2, {"models": {"svm_mm": {}}})
+
+
+@pytest.mark.parametrize("batch_size", [None, 16])
+def test_neighbours_are_counted_within_a_batch(blobs, batch_size):
+    (X, y), network = blobs(rows=150), {"epochs": [1], "batch_size": [batch_size]}
+    coupling = {"losses": ["L5"], "kinds": ["R"], "neighbours": [3]}
+    grid = PROTOCOL | {"coupling": coupling, "models": {"mlp": NETWORK | network}}
+    params = json.loads(run(X, y, grid).folds.query("loss == 'L5'")["params"].iloc[0])
+    rows = StandardScaler().fit_transform(X[splits_of(X, y, grid)[0].train])
+    F = floss.f_matrix(rows, "R", params["f_gamma"], normalize=False)
+    mean_similarity = F[~np.eye(100, dtype=bool)].mean()
+    assert mean_similarity * ((batch_size or 100) - 1) == pytest.approx(3, rel=1e-4)

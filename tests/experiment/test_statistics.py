@@ -1,11 +1,9 @@
 import numpy as np
-import pandas as pd
 import pytest
 from floss.studies.calibration import verdict_rates
 from scipy import stats
 
 import floss
-from floss.experiment.results import KEYS, Results
 from floss.experiment.statistics import holm
 from floss.experiment.summary import best_four, summary
 
@@ -13,18 +11,7 @@ NOISE = np.random.default_rng(0).standard_normal((30, 50))
 WOBBLE = NOISE[0] - NOISE[0].mean()
 
 
-def results_of(gains, metric="accuracy", repeats=10):
-    """One family whose L0 scores 0.8 in every fold, and whose variants add their gains."""
-    rows = [
-        ("m", *name.split(), *divmod(index, 5), 0.8 + value, "{}", 0, 1.0)
-        for name, gain in ({"L0 I": 0, "auto auto": 0} | gains).items()
-        for index, value in enumerate(np.resize(gain, 5 * repeats))
-    ]
-    folds = pd.DataFrame(rows, columns=[*KEYS, metric, "params", "stalled", "seconds"])
-    return Results(folds, pd.DataFrame(), {"grid": {"metric": metric}})
-
-
-def test_the_interval_is_nadeau_and_bengios():
+def test_the_interval_is_nadeau_and_bengios(results_of):
     gains = 0.01 + 0.03 * NOISE[0]
     row = floss.compare(results_of({"auto auto": gains})).iloc[0]
     error = np.sqrt((1 / 50 + 1 / 4) * gains.var(ddof=1))
@@ -46,7 +33,7 @@ def test_the_interval_is_nadeau_and_bengios():
         (0.05, {}, "no verdict"),
     ],
 )
-def test_verdicts(gains, options, verdict):
+def test_verdicts(results_of, gains, options, verdict):
     assert floss.compare(results_of({"auto auto": gains}, **options))["verdict"].item() == verdict
 
 
@@ -54,13 +41,13 @@ def test_holm_by_hand():
     assert holm(np.array([0.04, 0.01, 0.03, 0.5])) == pytest.approx([0.09, 0.04, 0.09, 0.5])
 
 
-def test_l2_and_l5_count_as_one_test():
+def test_l2_and_l5_count_as_one_test(results_of):
     gains = dict.fromkeys(["L2 R", "L5 R"], 0.02 + 0.01 * WOBBLE) | {"L1 R": 0.01 * WOBBLE}
     row = floss.compare(results_of(gains)).set_index("loss").loc["L2"]
     assert row["p_holm"] == pytest.approx(2 * row["p"])
 
 
-def test_finding_5_the_best_four_of_equals_look_better_than_the_baseline():
+def test_finding_5_the_best_four_of_equals_look_better_than_the_baseline(results_of):
     results = results_of({f"L1 F{k}": 0.03 * noise for k, noise in enumerate(NOISE[:20])})
     assert best_four(summary(results), "accuracy")["accuracy"].min() > 0.802
     assert "better" not in set(floss.compare(results)["verdict"])

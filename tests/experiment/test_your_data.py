@@ -49,3 +49,12 @@ def test_the_chosen_model_is_a_pipeline_to_keep(tmp_path, name, model, settings)
     pipeline = joblib.load(tmp_path / "model.joblib")
     assert type(pipeline) is Pipeline
     assert pipeline.score(X, y) > 0.8
+
+
+def test_the_chosen_model_is_coupled_if_coupling_wins():
+    X, y = floss.load_dataset("sonar")
+    crippled = {"C": [10], "C_l0": [1e-4], "gamma_scale": [1]}
+    coupling = {"losses": ["L1"], "kinds": ["Q"], "neighbours": [2]}
+    grid = {"repeats": 1, "outer_folds": 2, "coupling": coupling, "models": {"svm_mm": crippled}}
+    model = fit_chosen(X, y, floss.nested_cv(X, y, grid, progress=False))[-1]
+    assert (model.loss, model.f_kind, model.C) == ("L1", "Q", 10)

@@ -59,3 +59,12 @@ def test_controls_are_switched_on_in_the_grid(blobs):
     assert list(rivals) == ["L0", "shuffled", "row_sums", "sqrt"]
     assert "control" not in "".join(results.folds.query("loss == 'auto'")["params"])
     assert "picked after the fact" in repr(results)
+
+
+@pytest.mark.parametrize(
+    ("gain", "wobble", "headline"),
+    [(0.05, 0.01, "Better"), (-0.05, 0.01, "Worse"), (0, 0.002, "Equivalent"), (0, 0.05, "Undec")],
+)
+def test_the_headline_is_the_verdict(results_of, gain, wobble, headline):
+    results = results_of({"auto auto": gain + wobble * np.resize([1, -1], 50), "L1 R": 0})
+    assert repr(report.verdict(results)).startswith(headline)
