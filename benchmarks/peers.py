@@ -14,6 +14,7 @@ from warnings import catch_warnings
 import numpy as np
 import pandas as pd
 from floss.studies.plain_network import train_plainly
+from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
 from sklearn.metrics.pairwise import rbf_kernel
@@ -22,21 +23,23 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from floss.coupling import Coupling, coupling_of, make_penalties
 from floss.experiment.dataset import Dataset
-from floss.experiment.families import Candidate, Fold
+from floss.experiment.models.model import Candidate, Fold
 from floss.experiment.splits import Split
-from floss.losses import coupling_of, make_penalties
+from floss.nets.estimator import FlossMLPClassifier
 from floss.nets.network import Training
-from floss.similarity import Array
-from floss.solvers.machines import Machine, machine_of, solve
+from floss.solvers.machines import solve
+from floss.solvers.options import Machine
 from floss.solvers.problem import Point, Problem
 from floss.solvers.pso import QUIET_LOGGING
+from floss.svm import FlossSVC
 
 # The training and held-out kernels, and each step's box, tolerance and whether it is the answer.
-Recording = tuple[Array, Array, list[tuple[Array, float, bool]]]
+Recording = tuple[NDArray, NDArray, list[tuple[NDArray, float, bool]]]
 
 
-def grid_search(data: Dataset, splits: list[Split], settings: dict[str, Any]) -> Array:
+def grid_search(data: Dataset, splits: list[Split], settings: dict[str, Any]) -> NDArray:
     """Nested `GridSearchCV`'s accuracy on each split. Text is encoded once, in its favour."""
     X = pd.get_dummies(data.frame, dummy_na=data.frame.isna().any().any()).to_numpy(dtype=float)
     imputer = [SimpleImputer(strategy="median")] if np.isnan(X).any() else []
@@ -56,9 +59,11 @@ def grid_search(data: Dataset, splits: list[Split], settings: dict[str, Any]) ->
 class RecordedProblem(Problem):
     """Keeps each MM step's box (l,), tolerance and answer."""
 
-    steps: list[tuple[Array, float, Array]] = field(default_factory=list)
+    steps: list[tuple[NDArray, float, NDArray]] = field(default_factory=list)
 
-    def solve(self, lower: Array, upper: Array, start: Array, tol: float, max_iter: int) -> Point:
+    def solve(
+        self, lower: NDArray, upper: NDArray, start: NDArray, tol: float, max_iter: int
+    ) -> Point:
         point = super().solve(lower, upper, start, tol, max_iter)
         self.steps.append((upper - lower, tol, point.a))
         return point
@@ -66,61 +71,67 @@ class RecordedProblem(Problem):
 
 def record_mm(fold: Fold, candidates: list[Candidate]) -> list[Recording]:
     """Run our MM, for `mm_through_svc` to repeat. Nothing here counts against the peer."""
-    kernels = cache(lambda g: (rbf_kernel(fold.X, gamma=g), rbf_kernel(fold.held_out, fold.X, g)))
-    machines = [machine_of(fold.absolute(candidate)) for candidate in candidates]
-    groups = {coupling: list(group) for coupling, group in groupby(machines, lambda m: m.coupling)}
-    penalties, recordings = make_penalties(fold.X, fold.y, groups, fold.seed), []
-    for group, penalty in zip(groups.values(), penalties, strict=True):
+    X = fold.train.X
+    kernels = cache(lambda g: (rbf_kernel(X, gamma=g), rbf_kernel(fold.held_out, X, g)))
+    machines = [FlossSVC(**fold.absolute(candidate)) for candidate in candidates]
+    groups = {coupling: list(group) for coupling, group in groupby(machines, coupling_of)}
+    penalties, recordings = make_penalties(fold.train, groups, fold.seed), []
+    for (coupling, group), penalty in zip(groups.items(), penalties, strict=True):
         for m in group:
-            K, held_out = kernels(m.kernel.gamma)
-            problem = RecordedProblem(K, 2.0 * fold.y - 1, np.ones(len(K)), m.C, penalty)
-            answer = solve(problem, problem.standard(m.tol, m.max_iter), m, fold.seed).a
+            K, held_out = kernels(m.gamma)
+            problem = RecordedProblem(K, 2.0 * fold.train.y - 1, np.ones(len(K)), m.C, penalty)
+            answer = solve(
+                problem, problem.standard(m.tol, m.max_iter), coupling.loss, m, fold.seed
+            ).a
             # The engine shares the starting SVM, so the peer repeats it only if it is the answer.
             steps = [(box, tol, a is answer) for box, tol, a in problem.steps]
             recordings.append((K, held_out, steps if steps[0][2] else steps[1:]))
     return recordings
 
 
-def mm_through_svc(fold: Fold, recordings: list[Recording]) -> list[Array]:
+def mm_through_svc(fold: Fold, recordings: list[Recording]) -> list[NDArray]:
     """The same weighted SVMs at the same tolerances, cut short at the paper's iteration cap."""
     found = []
     with catch_warnings(action="ignore", category=ConvergenceWarning):
         for K, held_out, steps in recordings:
             for box, tol, is_answer in steps:
-                svc = SVC(kernel="precomputed", tol=tol, max_iter=100_000).fit(K, fold.y, box)
+                svc = SVC(kernel="precomputed", tol=tol, max_iter=100_000).fit(K, fold.train.y, box)
                 if is_answer:
                     found.append(svc.decision_function(held_out))
     return found
 
 
-def global_best_pso(fold: Fold, candidates: list[Candidate]) -> list[Array]:
+def global_best_pso(fold: Fold, candidates: list[Candidate]) -> list[NDArray]:
     """`GlobalBestPSO` with an objective for one particle, and K and F rebuilt for each fit."""
     state = np.random.get_state()
     try:
         with patch.dict(os.environ, LOG_CFG=QUIET_LOGGING):
-            return [_one_swarm(fold, machine_of(fold.absolute(c))) for c in candidates]
+            return [_one_swarm(fold, FlossSVC(**fold.absolute(c))) for c in candidates]
     finally:
         np.random.set_state(state)
 
 
-def one_network_at_a_time(fold: Fold, candidates: list[Candidate]) -> list[Array]:
+def one_network_at_a_time(fold: Fold, candidates: list[Candidate]) -> list[NDArray]:
     """As in the engine, one fit serves every number of epochs."""
     checkpoints = sorted({candidate["epochs"] for candidate in candidates})
-    rows = (fold.X, fold.y, fold.held_out)
-    train = cache(lambda loss, net: train_plainly(*rows, loss, net, checkpoints, fold.seed))
-    return [
-        train(coupling_of(p), Training(p["hidden_layer_sizes"], p["learning_rate"]))[p["epochs"]]
-        for p in map(fold.absolute, candidates)
-    ]
+    rows = (fold.train.X, fold.train.y, fold.held_out)
+
+    @cache
+    def train(coupling: Coupling, sizes: tuple[int, ...], rate: float) -> dict[int, NDArray]:
+        net = Training(hidden_layer_sizes=sizes, learning_rate=rate)
+        return train_plainly(*rows, coupling, net, checkpoints, fold.seed)
+
+    nets = [FlossMLPClassifier(**fold.absolute(candidate)) for candidate in candidates]
+    return [train(coupling_of(n), n.hidden_layer_sizes, n.learning_rate)[n.epochs] for n in nets]
 
 
-def _one_swarm(fold: Fold, m: Machine) -> Array:
+def _one_swarm(fold: Fold, m: Machine) -> NDArray:
     from pyswarms.single import GlobalBestPSO
 
-    K, y = rbf_kernel(fold.X, gamma=m.kernel.gamma), 2.0 * fold.y - 1
-    (penalty,) = make_penalties(fold.X, fold.y, [m.coupling], fold.seed)
+    K, y = rbf_kernel(fold.train.X, gamma=m.gamma), 2.0 * fold.train.y - 1
+    (penalty,) = make_penalties(fold.train, [coupling_of(m)], fold.seed)
 
-    def objective(particle: Array) -> float:
+    def objective(particle: NDArray) -> float:
         a, b = particle[:-1], particle[-1]
         f = K @ a
         return a @ f / 2 + m.C * penalty.value(np.maximum(1 - y * (f + b), 0))
@@ -140,10 +151,10 @@ def _one_swarm(fold: Fold, m: Machine) -> Array:
         m.n_updates + 1,
         verbose=False,
     )
-    return rbf_kernel(fold.held_out, fold.X, m.kernel.gamma) @ best[:-1] + best[-1]
+    return rbf_kernel(fold.held_out, fold.train.X, m.gamma) @ best[:-1] + best[-1]
 
 
-def _coefficients(svc: SVC, rows: int) -> tuple[Array, float]:
+def _coefficients(svc: SVC, rows: int) -> tuple[NDArray, float]:
     a = np.zeros(rows)
     a[svc.support_] = svc.dual_coef_[0]
     return a, svc.intercept_[0]

@@ -4,11 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from floss.losses import Coupling, coupling_matrix
+from floss.coupling import Coupling
 from floss.nets.network import Training
-from floss.similarity import Array, f_matrix
+from floss.similarity import dense
 
 
 class SeededDropout(nn.Module):
@@ -26,23 +27,23 @@ class SeededDropout(nn.Module):
 
 
 def train_plainly(
-    X: Array,
-    y: Array,
-    held_out: Array,
+    X: NDArray,
+    y: NDArray,
+    held_out: NDArray,
     coupling: Coupling,
     training: Training,
     checkpoints: list[int],
     seed: int,
-) -> dict[int, Array]:
+) -> dict[int, NDArray]:
     """Held-out logits at each checkpoint, for X (l, d) and class indices y (l,)."""
     rng, dtype = np.random.default_rng(seed), getattr(torch, training.dtype)
     outputs = 1 if y.max() < 2 else int(y.max()) + 1
     net = plain_network([X.shape[1], *training.hidden_layer_sizes, outputs], training.dropout, rng)
     optimiser = torch.optim.Adam(net.to(dtype).parameters(), lr=training.learning_rate)
 
-    def batch(rows: Array) -> tuple[Tensor, Tensor, Tensor]:
-        F = f_matrix(X[rows], *coupling.recipe)
-        G = coupling_matrix(F, y[rows], coupling.loss)
+    def batch(rows: NDArray) -> tuple[Tensor, Tensor, Tensor]:
+        F = dense(coupling.similarity.matrix(X[rows]))
+        G = coupling.loss.matrix(F, y[rows])
         G[G < 1e-20] = 0  # subnormal numbers would slow the peer down unfairly
         return torch.tensor(X[rows]).to(dtype), torch.tensor(y[rows]), torch.tensor(G).to(dtype)
 
@@ -79,7 +80,7 @@ def _loss(scores: Tensor, labels: Tensor, G: Tensor, coupling: Coupling) -> Tens
         errors = nn.functional.softplus(scores[:, 0] * (1 - 2 * labels), threshold=50)
     else:
         errors = nn.functional.cross_entropy(scores, labels, reduction="none")
-    if coupling.loss == "L0":
+    if coupling.loss.standard:
         return errors.mean()
     u = errors.clamp_min(torch.finfo(errors.dtype).tiny).sqrt()
-    return u @ (G.sum(dim=1) if coupling.loss == "L3" else G @ u) / len(u)
+    return u @ (G.sum(dim=1) if coupling.loss.root else G @ u) / len(u)

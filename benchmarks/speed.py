@@ -2,24 +2,24 @@
 
 import time
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
+from numpy.typing import NDArray
 
 from floss.data.builtin import load_dataset
 from floss.experiment.candidates import expand
 from floss.experiment.cv import nested_cv
 from floss.experiment.dataset import Dataset, make_dataset
-from floss.experiment.families import FAMILIES, Candidate, Fold
 from floss.experiment.grid import Grid, resolve_grid
 from floss.experiment.models import MODELS
-from floss.experiment.preprocess import preprocess
+from floss.experiment.models.model import Candidate, Fold, Model
+from floss.experiment.plan import Search
 from floss.experiment.splits import make_splits
-from floss.nets.stack import one_thread
-from floss.similarity import Array
+from floss.resources import one_thread
 from floss.studies import peers
 
 PEERS: dict[str, Any] = {
@@ -28,12 +28,9 @@ PEERS: dict[str, Any] = {
     "mlp": peers.one_network_at_a_time,
 }
 
-# Finding the libraries takes longer than a small fit.
-_thread_pools = cache(ThreadpoolController)
-
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    with _thread_pools().limit(limits=1), one_thread():
+    with one_thread():
         started = time.process_time()
         result = work()
         return time.process_time() - started, result
@@ -46,7 +43,7 @@ def speed_table(grids: dict[str, Grid]) -> pd.DataFrame:
     """
     records = []
     for name, grid in grids.items():
-        grid = resolve_grid(grid | {"repeats": 1})
+        grid = resolve_grid(grid | {"repeats": 1, "version": 1})  # the peer scales all columns
         data = make_dataset(*load_dataset(name), regression=False)
         for model, *sides in _contests(data, grid):
             (ours, our_score), (peer, peer_score) = map(timed, sides)
@@ -65,21 +62,21 @@ def _contests(data: Dataset, grid: Grid) -> Iterator[tuple[Any, ...]]:
     nested()
     peers.grid_search(data, splits[:1], {"C": [1], "gamma_scale": [1]})
     yield "svm_rbf", nested, lambda: peers.grid_search(data, splits, settings).mean()
-    fit, check = (splits[0].train[rows] for rows in splits[0].inner[0])
-    X, held_out = preprocess(data.rows.take(fit), data.rows.take(check))
+    task, (fit, check) = Search(data, grid, "svm_rbf").task(splits[0]), splits[0].inner[0]
+    fold = task.fold(fit, task.train.take(check))
 
     def accuracy(side: Any, work: list[Any]) -> float:
-        scores = side(Fold(X, data.y[fit], held_out, 2, splits[0].seed), work)
-        return float(np.mean((np.array(scores) > 0) == data.y[check]))
+        scores = side(replace(fold, _gammas={}), work)
+        return float(np.mean((np.array(scores) > 0) == task.y[check]))
 
     for model, peer in PEERS.items():
         ours: list[Any] = [c for c in expand(grid, model)[0] if model == "mlp" or c["loss"] != "L0"]
-        engine, theirs = partial(_engine, MODELS[model].family), ours
+        engine, theirs = partial(_engine, MODELS[model]), ours
         if model == "svm_mm":
-            theirs = peers.record_mm(Fold(X, data.y[fit], held_out, 2, splits[0].seed), ours)
+            theirs = peers.record_mm(fold, ours)
         accuracy(engine, ours[:1]), accuracy(peer, theirs[:1])  # warm both sides
         yield model, partial(accuracy, engine, ours), partial(accuracy, peer, theirs)
 
 
-def _engine(family: str, fold: Fold, candidates: list[Candidate]) -> list[Array]:
-    return [prediction.scores for prediction in FAMILIES[family](fold, candidates)]
+def _engine(model: Model, fold: Fold, candidates: list[Candidate]) -> list[NDArray]:
+    return [prediction.scores for prediction in model.predict(fold, candidates)]

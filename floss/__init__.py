@@ -7,20 +7,21 @@ from floss.data.table import read_table
 from floss.experiment.cv import nested_cv
 from floss.experiment.results import load_results
 from floss.experiment.statistics import compare
-from floss.losses import coupled_loss
+from floss.losses import Loss, coupled_loss
 from floss.nets.estimator import FlossMLPClassifier
 from floss.similarity import f_matrix
 from floss.svm import FlossSVC, FlossSVR
+from floss.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from floss.nets.loss import FLoss
 
-__version__ = "0.1.0"
 __all__ = [
     "FLoss",
     "FlossMLPClassifier",
     "FlossSVC",
     "FlossSVR",
+    "Loss",
     "compare",
     "coupled_loss",
     "f_matrix",

@@ -1,6 +1,5 @@
 """Checks on what users pass in, with messages that say how to fix it."""
 
-import re
 import reprlib
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -8,22 +7,9 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import psutil
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import issymmetric
-
-# The range of each numeric setting, in the estimators and in grids: `check_number`'s arguments.
-LIMITS: dict[str, dict[str, Any]] = {
-    **{name: {"low": 0, "above": True} for name in ("C", "learning_rate", "tol")},
-    **{name: {"low": 0} for name in ("epsilon", "coef0", "inertia", "phi_p", "phi_g")},
-    **{name: {"low": 1, "high": 1e5, "whole": True} for name in ("epochs", "max_steps")},
-    "n_updates": {"low": 0, "high": 1e5, "whole": True},
-    "n_particles": {"low": 2, "high": 1e4, "whole": True},
-    "max_iter": {"low": 1, "high": 1e9, "whole": True},
-    "batch_size": {"low": 2, "high": 1e9, "whole": True},
-    "degree": {"low": 1, "high": 10, "whole": True},
-    "dropout": {"low": 0, "high": 0.95},
-}
 
 
 def nearest(word: object, valid: Iterable[object]) -> str:
@@ -58,22 +44,7 @@ def check_number(
         raise ValueError(f"{name}: {reprlib.repr(value)} is not {kind} {span} {high:.10g}.")
 
 
-def check_limits(params: dict[str, Any]) -> dict[str, Any]:
-    """Check an estimator's numeric settings, and return them all as plain ints and floats."""
-    checked = dict(params)
-    for name, limits in LIMITS.items():
-        if name in params and (name, params[name]) != ("batch_size", None):
-            check_number(name, params[name], **limits)
-            checked[name] = (int if limits.get("whole") else float)(params[name])
-    return checked
-
-
-def check_gamma(name: str, value: object) -> None:
-    if value != "scale" and not (isinstance(value, Real) and 0 <= float(value) < np.inf):
-        raise ValueError(f'{name} must be "scale" or a number of at least 0, not {value!r}.')
-
-
-def check_matrix(name: str, matrix: ArrayLike, rows: int) -> NDArray[Any]:
+def check_matrix(name: str, matrix: ArrayLike, rows: int) -> NDArray:
     """Refuse an F or G on which the loss would not be concave in the errors."""
     M = np.asarray(matrix, dtype=np.float64)
     if M.shape != (rows, rows):
@@ -85,20 +56,28 @@ def check_matrix(name: str, matrix: ArrayLike, rows: int) -> NDArray[Any]:
     return M
 
 
-def check_memory(needed: float, job: str, advice: str) -> None:
-    """Refuse a job before it allocates more bytes than the machine has free."""
-    if needed > 2**26 and needed > (free := psutil.virtual_memory().available):
-        raise MemoryError(
-            f"{job} needs about {needed / 1e9:,.1f} GB of memory, "
-            f"and {free / 1e9:,.1f} GB is free. {advice}"
+def check_side(side: Any, rows: int | None = None) -> NDArray:
+    """Side columns (l,) or (l, k) as an array (l, k). Text stays text, and times become days."""
+    shape = np.shape(side)
+    if len(shape) not in (1, 2) or 0 in shape or rows not in (None, shape[0]):
+        raise ValueError(
+            f"side must have shape ({rows or 'l'},) or ({rows or 'l'}, k), not {shape}."
         )
+    frame = pd.DataFrame(
+        side if isinstance(side, pd.DataFrame | pd.Series | list) else np.asarray(side)
+    )
+    frame = frame.infer_objects().apply(days_if_time)
+    gaps = (frame.isna() | frame.isin([np.inf, -np.inf])).any(axis=1).to_numpy()
+    if gaps.any():
+        raise ValueError(
+            f"side has a missing or infinite value in {counted(gaps.sum(), 'row')}, the first at "
+            f"position {gaps.argmax()}. Fill the gaps, or leave those rows out."
+        )
+    return pd.DataFrame(frame.to_numpy()).infer_objects().to_numpy()
 
 
-def check_device(device: str) -> None:
-    if device == "cpu":
-        return
-    if not re.fullmatch(r"cuda(:\d+)?", str(device)):
-        raise ValueError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {device!r}.")
-    from floss.nets.stack import device_for  # only a GPU user pays for importing torch
-
-    device_for(device)
+def days_if_time(column: pd.Series) -> pd.Series:
+    """Dates as days since 1970, and durations as days. Any other column stays as it is."""
+    if column.dtype.kind == "M":
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+    return column / pd.Timedelta(days=1) if column.dtype.kind == "m" else column

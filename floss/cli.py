@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from typing import NoReturn
 
-from floss import __version__
 from floss.command.run import run_all
+from floss.version import __version__
 
 
 class Parser(argparse.ArgumentParser):
@@ -40,6 +40,7 @@ def _parser() -> Parser:
     add = run.add_argument
     add("sources", nargs="+", metavar="SOURCE", help="a dataset name, a grid file or a table")
     add("--repeats", type=int, metavar="N", help="repeats of nested CV, in place of the grid's")
+    add("--rows", type=int, metavar="N", help="train each fold on a sample of this many rows")
     add("--metric", help="what to tune for and compare, in place of the grid's")
     add("--out", default="runs", metavar="DIR", help="results go to DIR/<name>/ (default: runs)")
     add("--jobs", type=_jobs, default=-1, metavar="N", help="processes (default: one a core)")
@@ -51,6 +52,7 @@ def _parser() -> Parser:
     add("--task", help="binary, multiclass or regression (default: inferred)")
     add("--positive", metavar="LABEL", help="the positive class (default: the minority)")
     add("--groups", metavar="COL", help="rows that share this value stay on one side of a split")
+    add("--side", action="extend", nargs="+", metavar="COL", help="build F from these columns")
     add("--drop", action="extend", nargs="+", metavar="COL", help="columns to leave out")
     add("--categorical", action="extend", nargs="+", metavar="COL", help="columns to read as text")
 

@@ -1,16 +1,15 @@
 """From a classifier's outputs to its decisions."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from floss.similarity import Array
 
-
-def classify(scores: Array) -> Array:
+def classify(scores: NDArray) -> NDArray:
     """Class indices from scores (m, classes), or (m,) in favour of class 1 of two."""
     return (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
 
 
-def vote(outputs: Array, n_classes: int) -> Array:
+def vote(outputs: NDArray, n_classes: int) -> NDArray:
     """Class scores (m, classes) from pairwise outputs (m, pairs), or (m,) for two classes.
 
     As in scikit-learn, a score is a count of votes, and the outputs only break ties.

@@ -1,64 +1,78 @@
-"""What the three estimators share: their training rows, weights, seed and coupling."""
+"""What the three estimators share: checking their options, rows, weights, side columns and seed."""
 
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import fields
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import is_classifier
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import is_regressor
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from floss.checks import check_gamma, check_limits, check_number
-from floss.losses import LOSSES, REGRESSION_LOSSES, check_coupling
-from floss.similarity import Array, resolve_gamma
+from floss.checks import check_number, check_side
+from floss.coupling import TrainingSet
+from floss.losses import check_loss
+from floss.options import check_options
+from floss.similarity import check_kind, resolve_gamma
 
 
-class FitInput(NamedTuple):
-    """The rows of positive weight, their places in the user's X, and absolute parameters."""
+def prepare_fit(
+    model: Any, X: ArrayLike, y: ArrayLike, sample_weight: Any, side: Any, losses: list[str]
+) -> tuple[Any, TrainingSet, NDArray]:
+    """Validate the input, and set a classifier's `classes_`.
 
-    X: Array
-    y: Array
-    weights: Array
-    places: Array
-    params: dict[str, Any]
-
-
-def prepare_fit(model: Any, X: ArrayLike, y: ArrayLike, sample_weight: Any) -> FitInput:
-    """Validate the input. For a classifier, set `classes_` and turn y into class indices."""
-    params, classifies = check_limits(model.get_params(deep=False)), is_classifier(model)
-    losses = LOSSES if classifies else REGRESSION_LOSSES
-    check_coupling(model.loss, model.f_kind, model.f_gamma, losses)
-    rows, targets = validate_data(model, X, y, dtype=np.float64, y_numeric=not classifies)
+    Returns a copy of the model whose options are plain numbers, the rows of positive weight, and
+    their places in X.
+    """
+    options, regression = copy(model), is_regressor(model)
+    vars(options).update(
+        check_options({f.name: getattr(model, f.name) for f in fields(model) if f.init})
+    )
+    check_loss("loss", model.loss, losses)
+    check_kind("f_kind", model.f_kind)
+    rows, targets = validate_data(model, X, y, dtype=np.float64, y_numeric=regression)
+    side = None if side is None else check_side(side, len(targets))
     weights = _sample_weights(sample_weight, len(targets))
-    if classifies:
+    if not regression:
         check_classification_targets(targets)
-        weights = weights * compute_sample_weight(model.class_weight, targets)
+        weights = weights * class_weights(options.class_weight, targets)
     if not np.isfinite(weights).all() or weights.min() < 0 or not weights.any():
         raise ValueError("Sample and class weights must be non-negative, and not all zero.")
-    places = np.flatnonzero(weights)
-    targets = targets[places]
-    if classifies:
-        classes, targets = np.unique(targets, return_inverse=True)
+    everything, places = TrainingSet(rows, targets, weights, side, regression), weights.nonzero()[0]
+    data = everything.take(places)
+    if not regression:
+        classes, indices = np.unique(data.y, return_inverse=True)
         if len(classes) < 2:
             raise ValueError("y has only one class of positive weight; two are needed.")
-        model.classes_ = classes
-    if "gamma" in params:
-        check_gamma("gamma", model.gamma)
-        params["gamma"] = resolve_gamma(rows, model.gamma)
-    params["f_gamma"] = resolve_gamma(rows, model.f_gamma, model.f_kind)
-    params["random_state"] = _seed(model.random_state)
-    return FitInput(rows[places], targets, weights[places], places, params)
+        model.classes_, data = classes, data._replace(y=indices)
+    if hasattr(options, "gamma"):
+        options.gamma = resolve_gamma(rows, options.gamma)
+    options.f_gamma = resolve_gamma(everything.compared, options.f_gamma, options.f_kind)
+    options.random_state = _seed(model.random_state)
+    return options, data, places
 
 
-def prepare_predict(model: Any, X: ArrayLike) -> Array:
+def prepare_predict(model: Any, X: ArrayLike) -> NDArray:
     check_is_fitted(model)
     return validate_data(model, X, dtype=np.float64, reset=False)
 
 
-def _sample_weights(sample_weight: Any, rows: int) -> Array:
+def class_weights(class_weight: Any, labels: NDArray) -> NDArray:
+    """Each row's weight (l,). A label may be given as text, as it is in a stored result."""
+    if class_weight is None:
+        return np.ones(len(labels))
+    if isinstance(class_weight, Mapping):
+        known = {str(label): label for label in np.unique(labels).tolist()}
+        class_weight = {known.get(str(key), key): weight for key, weight in class_weight.items()}
+    return compute_sample_weight(class_weight, labels)
+
+
+def _sample_weights(sample_weight: Any, rows: int) -> NDArray:
     if sample_weight is None:
         return np.ones(rows)
     weights = check_array(sample_weight, dtype=np.float64, ensure_2d=False)

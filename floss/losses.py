@@ -1,146 +1,219 @@
-"""The losses L0 to L6: their value and tangent. Every solver is judged by this module."""
+"""The losses: the paper's, the convex ones, and a user's own. Each is defined only here."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from scipy.linalg import lapack
 
-from floss.checks import check_choice, check_gamma, check_matrix
-from floss.similarity import KINDS, Array, Kind, build_f
+from floss.checks import check_choice, check_matrix
+from floss.penalties import RootPenalty, TorchPenalty
+from floss.similarity import Matrix, dense
 
-Loss = str | Callable[[Array, Array], Array]
-
-LOSSES = ("L0", "L1", "L2", "L3", "L4", "L5", "L6")
-REGRESSION_LOSSES = ("L0", "same_side", "both_sides")
-
-# G = own·I + same·S + cross·X, where S is F's same-class part and X = F − S. Others have G = F.
-BLOCK_WEIGHTS = {"L1": (0.0, 1.0, 0.0), "L4": (0.0, 1.0, 0.5), "L6": (1.0, 0.0, 0.5)}
+CLASSIFICATION, REGRESSION = "classification", "regression"
 
 
 @dataclass(frozen=True)
-class Coupling:
-    """A loss and the recipe for its F. The default is the standard loss."""
+class RootLoss:
+    """The paper's Φ = uᵀGu with u = √e, or with `root` Σᵢ uᵢ Σⱼ Gᵢⱼ. Both are concave in e.
 
-    loss: Loss = "L0"
-    f_kind: Kind = "I"
-    f_gamma: float = 0.0
-    f_normalize: bool = True
-    control: str | None = None
+    G is `own`·I, plus F times `same` within a class and `cross` between classes, unless a user's
+    `function(F, y)` gives it. In regression, `same_side` charges each side of the tube apart.
+    """
+
+    name: str
+    tasks: tuple[str, ...] = (CLASSIFICATION,)
+    own: float = 0.0
+    same: float = 1.0
+    cross: float = 1.0
+    root: bool = False
+    same_side: bool = True
+    function: Callable[[NDArray, NDArray], NDArray] | None = None
+    concave = True
 
     @property
-    def recipe(self) -> tuple[Kind, float, bool]:
-        """The arguments of `build_f`: couplings that agree on them can share one F."""
-        return self.f_kind, self.f_gamma, self.f_normalize
+    def standard(self) -> bool:
+        """Whether the loss ignores F."""
+        return self.same == self.cross == 0
 
+    def matrix(self, F: Matrix, y: Any) -> Matrix:
+        """G (l, l), of the same type as F."""
+        if self.function is not None:
+            # A copy, since other losses share this F and the function may write to it.
+            return check_matrix("G", self.function(dense(F).copy(), y.copy()), len(y))
+        if (self.own, self.same, self.cross) == (0, 1, 1):
+            return F
+        if sparse.issparse(F):
+            pairs = F.tocoo(copy=True)
+            pairs.data *= np.where(y[pairs.row] == y[pairs.col], self.same, self.cross)
+            return (pairs + self.own * sparse.eye_array(len(y))).tocsr()
+        G = F * (self.cross + (self.same - self.cross) * (y[:, None] == y))
+        G[range(len(y)), range(len(y))] += self.own
+        return G
 
-def coupling_of(params: dict[str, Any]) -> Coupling:
-    return Coupling(**{key: params[key] for key in Coupling.__annotations__ if key in params})
+    def value(self, errors: Any, F: Matrix, y: Any) -> Any:
+        """Φ for errors (l,), in NumPy or in torch."""
+        u, G = errors**0.5, self.matrix(F, y)
+        return u @ (G.sum(1) if self.root else G @ u)
+
+    def penalty(
+        self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False
+    ) -> RootPenalty:
+        """`mean` scales G to a mean row sum of 1, and `row_sums` keeps only those, as weights."""
+        G = self.matrix(F, y)
+        if mean and G.sum():
+            G = G * (len(y) / G.sum())
+        is_diagonal = sparse.issparse(G) and G.count_nonzero() == np.count_nonzero(G.diagonal())
+        if self.root or row_sums or is_diagonal:
+            return RootPenalty(G.sum(axis=1), self.root and not row_sums)
+        return RootPenalty(G)
 
 
 @dataclass(frozen=True)
-class Penalty:
-    """Φ, which is l times a loss, as a function of u = √(w·e).
+class ConvexLoss:
+    """Φ = rᵀSr for signed corrections r, with S = (I + ρF)^power and ρ the `strength`."""
 
-    Φ = uᵀGu for a matrix `G` (l, l), and Σ Gᵢuᵢ² for a vector `G` (l,), which stands for a
-    diagonal. With `root`, Φ = Σ Gᵢuᵢ, which is the form of L3.
+    name: str
+    power: int
+    strength: float = 1.0
+    tasks = (CLASSIFICATION, REGRESSION)
+
+    @property
+    def standard(self) -> bool:
+        return self.power == 0
+
+    def penalty(self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False) -> NDArray:
+        """S⁻¹, which is all that the dual needs: (l, l), or (l,) for a diagonal."""
+        if row_sums or self.standard or not self.strength:
+            return (1 + self.strength * F.sum(axis=1)) ** -self.power
+        raised = self.strength * dense(F)
+        raised[np.diag_indices(len(y))] += 1
+        factor, failed = lapack.dpotrf(raised.T, lower=True)
+        if failed:
+            raise ValueError(
+                f"{self.name} needs I + f_strength·F to be positive definite, and it is not. Lower "
+                "f_strength, or use a built-in kind of F without f_nearest."
+            )
+        if self.power == -1:
+            return raised
+        inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
+        inverse[np.diag_indices(len(y))] /= 2
+        return np.add(inverse, inverse.T, out=raised)
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Your own loss: `function(errors, F, y)` gives Φ, a sum over the rows, from torch tensors.
+
+    `errors` (l,) are weighted slacks or cross-entropies, and in regression the distances outside
+    the tube. F is (l, l), and y (l,) holds class indices, or zeros. Change none of them in place.
+    Networks and PSO take any such loss. MM needs one that is `concave` in the errors.
     """
 
-    G: Array
-    root: bool = False
+    function: Callable[[Any, Any, Any], Any]
+    concave: bool = False
+    tasks = (CLASSIFICATION, REGRESSION)
+    standard = same_side = False
 
-    def value(self, errors: Array, weights: Array | float = 1.0) -> Array:
-        """Φ over the last axis of `errors` (..., l)."""
-        u = np.sqrt(weights * errors)
-        return u @ self.G if self.root else np.vecdot(u, self._times(u))
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise ValueError(f"Loss takes a function of (errors, F, y), not {self.function!r}.")
 
-    def tangent(self, errors: Array, weights: Array | float = 1.0) -> Array:
-        """∂Φ/∂e at positive `errors` (..., l): (Gu)ᵢ/uᵢ, or Gᵢ/2uᵢ for L3, times wᵢ."""
-        u = np.sqrt(weights * errors)
-        return weights * (self.G / 2 if self.root else self._times(u)) / u
+    @property
+    def name(self) -> str:
+        return name_of(self.function)
 
-    def _times(self, u: Array) -> Array:
-        if self.G.ndim == 1:
-            return u * self.G
-        return (u.reshape(-1, len(self.G)) @ self.G).reshape(u.shape)
+    def value(self, errors: Any, F: Any, y: Any) -> Any:
+        """Φ as a torch scalar."""
+        import torch
 
+        value = self.function(errors, F, y)
+        number = torch.as_tensor(value) if isinstance(value, float | np.number) else value
+        if not (torch.is_tensor(number) and number.numel() == 1 and number.isfinite()):
+            found = f"shape {tuple(value.shape)}" if getattr(value, "ndim", 0) else repr(value)
+            raise ValueError(f"The loss {self.name} must return one finite number, not {found}.")
+        if errors.requires_grad and torch.is_grad_enabled() and not number.requires_grad:
+            raise ValueError(f"The loss {self.name} has no gradient. Compute it in torch.")
+        return number.reshape(())
 
-def make_penalty(
-    F: Array | None, y: Array, loss: Loss, control: str | None = None, seed: int = 0
-) -> Penalty:
-    """The penalty of `loss` on rows with labels y (l,). `F=None` stands for the identity.
-
-    Two controls take similarity away: "shuffled" permutes F within each class, and
-    "row_sums" is the standard loss weighted by G's row sums.
-    """
-    if loss == "L0" or (F is None and not callable(loss)):
-        return Penalty(np.ones(len(y)), root=loss == "L3")
-    if F is None:
-        F = np.eye(len(y))
-    if control == "shuffled":
-        order = _shuffle_within_class(y, seed)
-        F = F[np.ix_(order, order)]
-    G = coupling_matrix(F, y, loss)
-    if control == "row_sums":
-        return Penalty(G.sum(axis=1))
-    return Penalty(G.sum(axis=1), root=True) if loss == "L3" else Penalty(G)
+    def penalty(
+        self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False
+    ) -> TorchPenalty:
+        penalty = TorchPenalty(self.value, np.diag(F.sum(axis=1)) if row_sums else dense(F), y)
+        penalty.value(np.ones(len(y)))  # a faulty function fails before anything is solved
+        return penalty
 
 
-def make_penalties(
-    X: Array, y: Array, couplings: Iterable[Coupling], seed: int
-) -> Iterator[Penalty]:
-    """One penalty for each coupling on rows X (l, d). Consecutive couplings share their F."""
-    for (kind, gamma, normalize), group in groupby(couplings, lambda coupling: coupling.recipe):
-        F = None if kind == "I" else build_f(X, kind, gamma, normalize)
-        penalties = [make_penalty(F, y, c.loss, c.control, seed) for c in group]
-        del F  # frees l² numbers for the caller's kernel
-        yield from penalties
+AnyLoss = RootLoss | ConvexLoss | Loss
+# What a user may give: a name, a `Loss`, or a function (F, y) -> G.
+LossLike = str | AnyLoss | Callable[[NDArray, NDArray], NDArray]
+
+_BUILT_IN: list[AnyLoss] = [
+    RootLoss("L0", (CLASSIFICATION, REGRESSION), own=1, same=0, cross=0),
+    RootLoss("L1", cross=0),
+    RootLoss("L2"),
+    RootLoss("L3", root=True),
+    RootLoss("L4", cross=0.5),
+    RootLoss("L5"),
+    RootLoss("L6", own=1, same=0, cross=0.5),
+    RootLoss("same_side", (REGRESSION,)),
+    RootLoss("both_sides", (REGRESSION,), same_side=False),
+    ConvexLoss("squared", 0),
+    ConvexLoss("surcharge", 1),
+    ConvexLoss("discount", -1),
+]
+LOSSES = {loss.name: loss for loss in _BUILT_IN}
 
 
-def coupling_matrix(F: Array, y: Array, loss: Loss) -> Array:
-    """The (l, l) matrix G of a loss uᵀGu."""
+def as_loss(loss: LossLike, strength: float = 1.0) -> AnyLoss:
     if callable(loss):
-        # A copy, since other losses share this F and the function may write to it.
-        return check_matrix("G", loss(F.copy(), y.copy()), len(y))
-    if loss not in BLOCK_WEIGHTS:
-        return F
-    own, same, cross = BLOCK_WEIGHTS[loss]
-    G = np.where(y[:, None] == y, same, cross)
-    G *= F
-    G[np.diag_indices_from(G)] += own
-    return G
+        return RootLoss(name_of(loss), (CLASSIFICATION, REGRESSION), function=loss)
+    found = LOSSES[loss] if isinstance(loss, str) else loss
+    return replace(found, strength=strength) if isinstance(found, ConvexLoss) else found
 
 
-def coupled_loss(errors: ArrayLike, F: ArrayLike, y: ArrayLike, loss: Loss = "L5") -> float:
+def loss_names(regression: bool, kinds: Any = AnyLoss) -> list[str]:
+    """The built-in losses that suit a task, and are instances of `kinds`."""
+    task = REGRESSION if regression else CLASSIFICATION
+    return [name for name, loss in LOSSES.items() if task in loss.tasks and isinstance(loss, kinds)]
+
+
+def check_loss(name: str, loss: LossLike, valid: list[str]) -> LossLike:
+    return loss if callable(loss) or isinstance(loss, Loss) else check_choice(name, loss, valid)
+
+
+def name_of(option: Any) -> str:
+    """How a loss, a kind or a metric is called in the results."""
+    if isinstance(option, str | Loss):
+        return option if isinstance(option, str) else option.name
+    return getattr(option, "__name__", type(option).__name__)
+
+
+def coupling_matrix(F: NDArray, y: NDArray, loss: LossLike) -> NDArray:
+    """The (l, l) matrix G of one of the paper's losses."""
+    found = as_loss(loss)
+    if not isinstance(found, RootLoss):
+        raise ValueError(f"The loss {found.name} is not of the form √eᵀG√e.")
+    return found.matrix(F, y)
+
+
+def coupled_loss(errors: ArrayLike, F: ArrayLike, y: ArrayLike, loss: LossLike = "L5") -> float:
     """The paper's loss for errors (l,), F (l, l) and class labels y (l,).
 
     With u = √e, L3 is Σᵢ uᵢ Σⱼ Fᵢⱼ / l and the others are uᵀGu / l. With S the same-class part
     of F and X = F − S, G is I for L0, S for L1, F for L2 and L5, S + X/2 for L4 and I + X/2
-    for L6. `loss` may also be a function `(F, y) -> G`.
+    for L6. `loss` may also be a function `(F, y) -> G`, or a `Loss`, whose Φ is divided by l.
     """
     e, labels = np.asarray(errors, dtype=np.float64), np.asarray(y)
-    if not callable(loss):
-        check_choice("loss", loss, LOSSES)
+    found: Any = as_loss(check_loss("loss", loss, loss_names(False, RootLoss)))
     if e.ndim != 1 or not e.size or labels.shape != e.shape:
         raise ValueError(f"errors and y must share a shape (l,), not {e.shape}, {labels.shape}.")
     if not np.isfinite(e).all() or e.min() < 0:
         raise ValueError("errors must be finite and non-negative.")
-    return float(make_penalty(check_matrix("F", F, len(e)), labels, loss).value(e)) / len(e)
-
-
-def check_coupling(
-    loss: Loss, f_kind: Kind, f_gamma: float | str, losses: Iterable[str] = LOSSES
-) -> None:
-    if not callable(loss):
-        check_choice("loss", loss, losses)
-    if not callable(f_kind):
-        check_choice("f_kind", f_kind, KINDS)
-    check_gamma("f_gamma", f_gamma)
-
-
-def _shuffle_within_class(y: Array, seed: int) -> Array:
-    order, keys = np.empty(len(y), dtype=int), np.random.default_rng(seed).random(len(y))
-    order[np.argsort(y, kind="stable")] = np.lexsort((keys, y))
-    return order
+    if isinstance(found, Loss):
+        labels = np.unique(labels, return_inverse=True)[1]
+    penalty = found.penalty(check_matrix("F", dense(F), len(e)), labels)
+    return float(penalty.value(e)) / len(e)

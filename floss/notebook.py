@@ -10,10 +10,9 @@ from floss.command.adapt import adapt_grid
 from floss.command.estimate import estimate_seconds
 from floss.data.table import Table, load_table
 from floss.display import Text, duration
-from floss.experiment.dataset import make_dataset
 from floss.experiment.final import fit_chosen
-from floss.experiment.grid import Grid, check_keys, is_regression, resolve_grid
-from floss.experiment.plan import make_plan
+from floss.experiment.grid import Grid, check_keys, is_regression
+from floss.experiment.plan import check_inputs, make_plan
 from floss.experiment.summary import metric_name
 from floss.report.words import describe
 
@@ -52,6 +51,8 @@ def project_folder(name: str) -> Path:
 def introduce(table: Table, grid: Grid) -> Text:
     """How the file was read, what it holds, and how it will be scored."""
     held = describe(table.X, table.y, table.groups, is_regression(grid)).paragraphs
+    if table.side is not None:
+        held.append(f"F is built from {', '.join(map(repr, table.side))}, and not from features.")
     scored = f"Models are tuned and compared by {metric_name(grid['metric'])}"
     if any("class_weight" in settings for settings in grid["models"].values()):
         scored += ", with class weights on offer"
@@ -64,6 +65,9 @@ def time_needed(
     grid: Grid,
     *,
     groups: Any = None,
+    side: Any = None,
+    cv: Any = None,
+    preprocess: Any = None,
     n_jobs: int | None = None,
     cache_dir: str | Path | None = None,
     positive: object = None,
@@ -71,9 +75,8 @@ def time_needed(
     device: str = "cpu",
 ) -> Text:
     """What `nested_cv` would take with the same arguments, which are checked as it would."""
-    grid = resolve_grid(grid)
-    data = make_dataset(X, y, is_regression(grid), groups, positive)
-    searches, splits = make_plan(data, grid, n_jobs, device, local=scheduler is None)
+    data, grid = check_inputs(X, y, grid, groups, positive, side, preprocess)
+    searches, splits = make_plan(data, grid, cv, n_jobs, device, local=scheduler is None)
     tasks = f"{counted(len(searches), 'model')} on {len(splits)} folds"
     if scheduler is not None:
         return Text([f"{tasks}. The time depends on the cluster."])

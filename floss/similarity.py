@@ -1,69 +1,148 @@
-"""Distances, kernels and F matrices."""
+"""F: how alike two rows are, judged by their features or by side columns."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from scipy.optimize import brentq
 from scipy.spatial.distance import cdist, pdist
+from sklearn.neighbors import kneighbors_graph
 from sklearn.utils import check_array
 
-from floss.checks import check_choice, check_gamma, check_matrix
+from floss.checks import check_choice, check_matrix, check_side
+from floss.options import OPTIONS
 
-Array = NDArray[Any]
-Kind = str | Callable[[Array, float], Array]
+Kind = str | Callable[[NDArray, float], NDArray]
+# An (l, l) NumPy array, SciPy sparse array or torch tensor.
+Matrix = Any
 
-KINDS = ("R", "Q", "M", "L", "I")
-KERNELS = ("linear", "poly", "rbf")
 CALIBRATION_ROWS = 1000
+PIECE_SIZE = 2**16
+
+
+class Decay(NamedTuple):
+    """A kind of F: `similarity(distances, gamma, xp)`, where `xp` is NumPy or torch."""
+
+    metric: str
+    similarity: Callable[[Any, Any, Any], Any]
+
+
+DECAYS = {
+    "R": Decay("sqeuclidean", lambda d, gamma, xp: xp.exp(-gamma * d)),
+    "Q": Decay("sqeuclidean", lambda d, gamma, xp: 1 / (1 + gamma * d)),
+    "M": Decay("sqeuclidean", lambda d, gamma, xp: 1 / (1 + xp.sqrt(gamma * d))),
+    "L": Decay("cityblock", lambda d, gamma, xp: xp.exp(-gamma * d)),
+    "same": Decay("cityblock", lambda d, gamma, xp: 1.0 * (d == 0)),
+}
+KINDS = (*DECAYS, "I")
+WITHOUT_WIDTH = ("same", "I")
+
+
+@dataclass(frozen=True)
+class Similarity:
+    """The recipe for an F, with the arguments of `f_matrix`. The default is the identity."""
+
+    kind: Kind = "I"
+    gamma: float = 0.0
+    normalize: bool | str = True
+    nearest: int | None = None
+
+    def matrix(self, rows: NDArray) -> Matrix:
+        """F (l, l) for rows (l, k). It is sparse for the identity, and with `nearest`."""
+        if self.kind == "I":
+            return sparse.eye_array(len(rows), format="csr")
+        if callable(self.kind):
+            F = check_matrix("F", self.kind(rows, self.gamma), len(rows)).copy()
+            F = F if self.nearest is None else _keep_largest(F, self.nearest)
+        else:
+            points, decay = _points(rows, self.kind), DECAYS[self.kind]
+            F = self._dense(points, decay) if self.nearest is None else self._sparse(points, decay)
+        values: Any = F.data if sparse.issparse(F) else F
+        if self.normalize and values.any():
+            values *= normalising_factor(values, len(rows), self.normalize, np)
+        return F
+
+    def _dense(self, points: NDArray, decay: Decay) -> NDArray:
+        """Built in pieces, since at 10,000 rows each temporary copy would cost 0.8 GB."""
+        F, step = np.empty((len(points), len(points))), 1 + PIECE_SIZE // len(points)
+        for first in range(0, len(points), step):
+            distances = cdist(points[first : first + step], points, decay.metric)
+            F[first : first + step] = decay.similarity(distances, self.gamma, np)
+        return F
+
+    def _sparse(self, points: NDArray, decay: Decay) -> sparse.csr_array:
+        """A pair is kept if either row is among the other's nearest."""
+        count, F = min(self.nearest or 0, len(points) - 1), sparse.eye_array(len(points))
+        if count:
+            is_squared = decay.metric == "sqeuclidean"
+            centred = points - points.mean(axis=0)
+            graph = kneighbors_graph(centred, count, mode="distance", p=2 if is_squared else 1)
+            graph.data = decay.similarity(graph.data ** (2 if is_squared else 1), self.gamma, np)
+            F = F + graph.maximum(graph.T)
+        return sparse.csr_array(F)
 
 
 def f_matrix(
-    X: ArrayLike, kind: Kind = "R", gamma: float | str = "scale", normalize: bool = True
-) -> Array:
-    """The (l, l) similarities between the rows of X, which is (l, d).
+    X: ArrayLike,
+    kind: Kind = "R",
+    gamma: float | str = "scale",
+    normalize: bool | str = True,
+    nearest: int | None = None,
+) -> Matrix:
+    """The (l, l) similarities between the rows of X, which is (l, d), or (l,) for one column.
 
     With d = ‖xᵢ − xⱼ‖₂, `kind` is R: exp(−γd²), Q: 1/(1 + γd²), M: 1/(1 + √(γd²)),
-    L: exp(−γ‖xᵢ − xⱼ‖₁), I: the identity, or a function `(X, gamma) -> F`.
-    `normalize` scales F to the identity's Frobenius norm, √l.
+    L: exp(−γ‖xᵢ − xⱼ‖₁), "same": 1 where rows are equal, which may be text, I: the identity,
+    or a function `(X, gamma) -> F`. `normalize` scales F to the identity's Frobenius norm, √l,
+    or with "mean" to a mean row sum of 1. `nearest` keeps only that many neighbours of each row,
+    and of the rows that have it as one, in a SciPy sparse array.
     """
-    rows = check_array(X, dtype=np.float64)
-    if not callable(kind):
-        check_choice("kind", kind, KINDS)
-    check_gamma("gamma", gamma)
-    return build_f(rows, kind, resolve_gamma(rows, gamma, kind), normalize)
+    check_kind("kind", kind)
+    gamma = OPTIONS["f_gamma"]("gamma", gamma)
+    normalize = OPTIONS["f_normalize"]("normalize", normalize)
+    nearest = OPTIONS["f_nearest"]("nearest", nearest)
+    is_plain = np.ndim(X) == 2 and kind != "same"
+    rows = check_array(X, dtype=np.float64) if is_plain else check_side(X)
+    F = Similarity(kind, resolve_gamma(rows, gamma, kind), normalize, nearest).matrix(rows)
+    return dense(F) if nearest is None else F
 
 
-def build_f(X: Array, kind: Kind, gamma: float, normalize: bool) -> Array:
-    """`f_matrix` for arguments that are already checked and resolved."""
-    if kind == "I":
-        return np.eye(len(X))
-    if callable(kind):
-        F = check_matrix("F", kind(X, gamma), len(X)).copy()
-    else:
-        F = _decay(cdist(X, X, _metric(kind)), kind, gamma)
-    if normalize and F.any():
-        F *= np.sqrt(len(X)) / np.linalg.norm(F)
-    return F
+def check_kind(name: str, kind: Kind) -> Kind:
+    return kind if callable(kind) else check_choice(name, kind, KINDS)
 
 
-def resolve_gamma(X: Array, gamma: float | str, kind: Kind = "R") -> float:
-    """Turn "scale" into 1/(d·variance), or 1/(d·sd) for the Manhattan distance."""
+def dense(F: Matrix) -> NDArray:
+    return F.toarray() if sparse.issparse(F) else F
+
+
+def normalising_factor(values: Any, rows: int, normalize: bool | str, xp: Any) -> Any:
+    """What F is multiplied by, given its entries."""
+    return rows / values.sum() if normalize == "mean" else rows**0.5 / xp.linalg.norm(values)
+
+
+def resolve_gamma(rows: NDArray, gamma: float | str, kind: Kind = "R") -> float:
+    """ "scale" is 1/(d·variance), or 1/(d·sd) for the Manhattan distance, and "auto" is 1/d."""
     if not isinstance(gamma, str):
         return float(gamma)
-    spread = X.std() if kind == "L" else X.var()
-    return float(1 / (X.shape[1] * spread)) if spread > 0 else 1.0
+    if gamma == "auto":
+        return 1 / rows.shape[1]
+    spread = 0 if rows.dtype == object else rows.std() if kind == "L" else rows.var()
+    return float(1 / (rows.shape[1] * spread)) if spread > 0 else 1.0
 
 
-def gamma_for_neighbours(X: Array, kind: Kind, neighbours: float, among: int) -> float:
+def gamma_for_neighbours(rows: NDArray, kind: Kind, neighbours: float, among: int) -> float:
     """The γ at which a row's unnormalised F sums to `neighbours` over unequal rows, on average.
 
     `among` is the number of rows that one F covers. Long tables are thinned evenly first.
     A count out of reach gives the nearest γ within e^±20 of "scale".
     """
-    X = X[:: -(-len(X) // CALIBRATION_ROWS)]
-    distances = pdist(X, _metric(kind))
+    rows = rows[:: -(-len(rows) // CALIBRATION_ROWS)]
+    measured = "same" if callable(kind) else kind
+    distances = pdist(_points(rows, measured), DECAYS[measured].metric)
     unequal = distances > 0
     per_row = (among - 1) / max(len(distances), 1)
     distances = distances[unequal]
@@ -71,13 +150,14 @@ def gamma_for_neighbours(X: Array, kind: Kind, neighbours: float, among: int) ->
     def excess(log_gamma: float) -> float:
         gamma = float(np.exp(log_gamma))
         if callable(kind):
-            similarities = build_f(X, kind, gamma, False)[np.triu_indices(len(X), 1)][unequal]
+            F = Similarity(kind, gamma, False).matrix(rows)
+            similarities = F[np.triu_indices(len(rows), 1)][unequal]
         else:
-            similarities = _decay(distances.copy(), kind, gamma)
+            similarities = DECAYS[kind].similarity(distances, gamma, np)
         # On a log scale the curve is nearly straight, so the root takes few evaluations.
         return float(np.log((per_row * similarities.sum() + 1e-12) / neighbours))
 
-    centre = np.log(resolve_gamma(X, "scale", kind))
+    centre = np.log(resolve_gamma(rows, "scale", kind))
     ends = (centre - 20, centre + 20)
     wide, narrow = map(excess, ends)
     if wide * narrow >= 0:
@@ -85,37 +165,19 @@ def gamma_for_neighbours(X: Array, kind: Kind, neighbours: float, among: int) ->
     return float(np.exp(brentq(excess, *ends, xtol=1e-6)))
 
 
-def kernel_matrix(
-    A: Array, B: Array, kernel: str, gamma: float, degree: int, coef0: float
-) -> Array:
-    """scikit-learn's kernels between A (m, d) and B (l, d), in one (m, l) allocation."""
-    if kernel == "rbf" and len(B):
-        # Centring keeps ‖a‖² + ‖b‖² − 2a·b accurate far from the origin.
-        centre = B.mean(axis=0)
-        A, B = A - centre, B - centre
-        K = (2 * gamma * A) @ B.T
-        K -= gamma * (A**2).sum(axis=1)[:, None]
-        K -= gamma * (B**2).sum(axis=1)
-        return np.exp(K, out=K)
-    K = A @ B.T
-    if kernel == "poly":
-        K *= gamma
-        K += coef0
-        K **= degree
-    return K
+def _points(rows: NDArray, kind: str) -> NDArray:
+    """Numbers (l, k) between which the kind's distance is taken."""
+    if kind == "same":
+        codes = np.column_stack([pd.factorize(column)[0] for column in rows.T])
+        return np.unique(codes, axis=0, return_inverse=True)[1].reshape(-1, 1).astype(np.float64)
+    if rows.dtype == object:
+        raise ValueError(f"side holds text, and kind {kind} needs numbers. Use the kind 'same'.")
+    return rows.astype(np.float64, copy=False)
 
 
-def _metric(kind: Kind) -> str:
-    return "cityblock" if kind == "L" else "sqeuclidean"
-
-
-def _decay(distances: Array, kind: str, gamma: float) -> Array:
-    """Overwrite distances with similarities: at 10,000 rows each copy would cost 0.8 GB."""
-    if kind in ("R", "L"):
-        distances *= -gamma
-        return np.exp(distances, out=distances)
-    distances *= gamma
-    if kind == "M":
-        np.sqrt(distances, out=distances)
-    distances += 1
-    return np.reciprocal(distances, out=distances)
+def _keep_largest(F: NDArray, count: int) -> sparse.csr_array:
+    """For a function's F, a row's nearest rows are those of the greatest similarity."""
+    keep = np.eye(len(F), dtype=bool)
+    order = np.argsort(np.where(keep, np.inf, -F), axis=1, kind="stable")
+    np.put_along_axis(keep, order[:, :count], True, axis=1)
+    return sparse.csr_array(F * (keep | keep.T))

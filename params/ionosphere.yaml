@@ -4,6 +4,7 @@ grid:
   outer_folds: 5
   inner_folds: 3
   seed: 0
+  version: 1  # as published, with its constant column counted in gamma_scale
   metric: accuracy
   coupling:
     losses: [L1, L2, L3, L4, L5, L6]

@@ -5,7 +5,8 @@ from threadpoolctl import threadpool_limits
 
 import floss
 from floss.experiment.preprocess import preprocess, to_rows
-from floss.experiment.results import KEYS, Results
+from floss.experiment.results import Results
+from floss.experiment.scores import KEYS
 
 
 @pytest.fixture(autouse=True, scope="session")

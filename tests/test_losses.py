@@ -4,9 +4,15 @@ from oracles import KINDS, LOSSES, literal_f, literal_loss
 from scipy.optimize import approx_fprime
 
 from floss import coupled_loss, f_matrix
-from floss.losses import coupling_matrix, make_penalty
+from floss.coupling import Coupling
+from floss.losses import as_loss, coupling_matrix
+from floss.similarity import Similarity
 
 PAIR = np.array([[1, 0.5], [0.5, 1]])
+
+
+def make_penalty(F, y, loss, control=None):
+    return Coupling(as_loss(loss), Similarity(), control).penalty(F, y, seed=0)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

@@ -4,7 +4,8 @@ from oracles import KINDS, literal_f
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from floss import f_matrix
-from floss.similarity import gamma_for_neighbours, kernel_matrix
+from floss.kernels import Kernel
+from floss.similarity import gamma_for_neighbours
 
 
 @pytest.mark.parametrize("normalize", [True, False])
@@ -40,14 +41,14 @@ def test_neighbours_is_the_mean_row_sum_over_unequal_rows(scaled, kind, neighbou
 def test_kernels_are_scikit_learns(blobs, kernel):
     A, B = blobs(0)[0], blobs(1, rows=7)[0]
     expected = pairwise_kernels(A, B, kernel, filter_params=True, gamma=0.3, degree=2, coef0=1)
-    np.testing.assert_allclose(kernel_matrix(A, B, kernel, 0.3, 2, 1.0), expected)
+    np.testing.assert_allclose(Kernel(kernel, 0.3, 2, 1.0).matrix(A, B), expected)
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"kind": "r"}, "Did you mean 'R'"),
-        ({"gamma": -1}, "gamma must be"),
+        ({"gamma": -1}, "gamma: -1 is not"),
         ({"kind": lambda X, gamma: -np.ones((len(X), len(X)))}, "non-negative"),
         ({"kind": lambda X, gamma: np.tri(len(X))}, "symmetric"),
         ({"kind": lambda X, gamma: np.ones(3)}, "shape"),

@@ -5,17 +5,18 @@ from typing import Any
 
 import pandas as pd
 
-from floss.checks import check_choice
+from floss.checks import check_choice, check_side
+from floss.data.table import Table
 from floss.experiment.dataset import infer_task
 from floss.experiment.grid import Grid, is_regression, resolve_grid
 from floss.experiment.models import MODELS
-from floss.losses import LOSSES, REGRESSION_LOSSES
+from floss.losses import loss_names
 
 TASKS = ("binary", "multiclass", "classification", "regression")
 IMBALANCE = 2
 
 
-def adapt_grid(grid: Any, y: pd.Series, task: str | None = None) -> Grid:
+def adapt_grid(grid: Any, y: pd.Series, task: str | None = None, side: Any = None) -> Grid:
     """Resolve a grid that may list models and losses of both tasks, keeping those of one.
 
     If the grid names no metric, and one class is IMBALANCE times as large as another, it is
@@ -29,7 +30,7 @@ def adapt_grid(grid: Any, y: pd.Series, task: str | None = None) -> Grid:
         offered = {MODELS[name].regression for name in grid["models"] if name in MODELS}
         if len(offered) == 2:
             grid = _one_task(grid, (task or infer_task(y)) == "regression")
-    resolved = resolve_grid(grid)
+    resolved = resolve_grid(grid, None if side is None else check_side(side))
     regression = is_regression(resolved)
     if task is not None and regression != (task == "regression"):
         raise ValueError(f"--task: grid.models has no model for the task {task!r}.")
@@ -42,6 +43,19 @@ def adapt_grid(grid: Any, y: pd.Series, task: str | None = None) -> Grid:
     return resolved
 
 
+def offer_side(grid: Grid, table: Table) -> Grid:
+    """Put the convex models first in a default grid, and use "same" for columns that are labels."""
+    side, groups = pd.DataFrame(table.side), getattr(table.groups, "name", None)
+    are_labels = list(side) == [groups] or check_side(side).dtype == object
+    coupling = grid["coupling"] | ({"kinds": ["same"]} if are_labels else {})
+    tasks = {MODELS[name].regression for name in grid["models"]}
+    convex: Grid = {
+        name: {} for name in ("svm_convex", "svr_convex") if MODELS[name].regression in tasks
+    }
+    standard = {name: found for name, found in grid["models"].items() if not MODELS[name].losses}
+    return grid | {"coupling": coupling, "models": standard | convex | grid["models"]}
+
+
 def _one_task(grid: Mapping[str, Any], regression: bool) -> dict[str, Any]:
     """Unknown names stay, so that the validator reports them."""
     models = {
@@ -51,6 +65,6 @@ def _one_task(grid: Mapping[str, Any], regression: bool) -> dict[str, Any]:
     }
     coupling = grid.get("coupling")
     if isinstance(coupling, Mapping) and isinstance(coupling.get("losses"), list):
-        foreign = (LOSSES if regression else REGRESSION_LOSSES)[1:]
+        foreign = [x for x in loss_names(not regression) if x not in loss_names(regression)]
         coupling = {**coupling, "losses": [x for x in coupling["losses"] if x not in foreign]}
     return {**grid, "models": models, "coupling": coupling}

@@ -8,8 +8,8 @@ import numpy as np
 from joblib import effective_n_jobs
 
 from floss.experiment import cache
-from floss.experiment.candidates import STANDARD
-from floss.experiment.plan import Search
+from floss.experiment.metrics import Metric
+from floss.experiment.plan import Search, few_rows
 from floss.experiment.splits import Split
 from floss.experiment.task import Task, run_task
 
@@ -34,29 +34,22 @@ def estimate_seconds(
 
 def _task_seconds(task: Task) -> float:
     fit, check = task.inner[0]
-    rows = _sample(task, fit)
+    rows = few_rows(task, fit, SAMPLE_ROWS)
     # The last candidates share one F or a few, as all of them do in the run.
     candidates = task.candidates[-SAMPLE_CANDIDATES:]
     small = replace(
         task,
         train=task.train.take(rows),
         y=task.y[rows],
+        side=None if task.side is None else task.side[rows],
         held_out=task.train.take(check[:1]),
         inner=[(np.arange(len(rows)), np.arange(len(rows))[::2])],
-        variants={STANDARD: [0]},
-        metric="accuracy" if task.n_classes else "rmse",
+        variants={task.model.standard: [0]},
+        metric=Metric("accuracy" if len(task.classes) else "rmse"),
     )
     run_task(replace(small, candidates=candidates[-1:]))  # compiles and imports
     started = time.perf_counter()
     run_task(replace(small, candidates=candidates))
     seconds = (time.perf_counter() - started) * len(task.candidates) / (len(candidates) + 1)
-    power = {"machines": 2.0, "networks": 1.0 if candidates[-1].get("batch_size") else 1.3}
-    return seconds * (len(task.inner) + 0.5) * (len(fit) / len(rows)) ** power.get(task.family, 1)
-
-
-def _sample(task: Task, rows: np.ndarray) -> np.ndarray:
-    """About SAMPLE_ROWS of `rows`, with every class among them."""
-    chosen = np.random.default_rng(0).permutation(rows)[:SAMPLE_ROWS]
-    if not task.n_classes:
-        return chosen
-    return np.union1d(chosen, rows[np.unique(task.y[rows], return_index=True)[1]])
+    growth = (len(fit) / len(rows)) ** task.model.growth(candidates)
+    return seconds * (len(task.inner) + 0.5) * growth

@@ -7,8 +7,8 @@ from typing import Any
 
 from floss.command.source import Run, prepare
 from floss.experiment.cv import nested_cv
+from floss.experiment.summary import paper_table
 from floss.notebook import introduce, time_needed
-from floss.report.tables import paper_table
 from floss.report.words import verdict
 
 
@@ -28,6 +28,7 @@ def _run(run: Run, out: Path, jobs: int, scheduler: str | None, device: str) -> 
     print(f"{run.name}: {introduce(table, run.grid)}", flush=True)
     options: dict[str, Any] = {
         "groups": table.groups,
+        "side": table.side,
         "positive": run.parameters.get("positive"),
         "n_jobs": jobs,
         "cache_dir": cache,

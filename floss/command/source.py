@@ -9,7 +9,7 @@ import yaml
 
 from floss.bundled import bundled
 from floss.checks import nearest
-from floss.command.adapt import adapt_grid
+from floss.command.adapt import adapt_grid, offer_side
 from floss.data.builtin import DATASETS
 from floss.data.table import Table, load_table
 from floss.experiment.grid import Grid, check_keys, resolve_grid
@@ -24,9 +24,10 @@ READING = (
     "decimal",
     "encoding",
     "sheet",
+    "side",
 )
 TABLE_OPTIONS = (*READING, "task", "positive")
-GRID_OPTIONS = ("repeats", "metric")
+GRID_OPTIONS = ("repeats", "metric", "rows")
 MAX_GRID_BYTES = 100_000
 
 
@@ -51,14 +52,20 @@ def prepare(source: str, flags: dict[str, Any]) -> Run:
     dataset, grid = settings["dataset"], settings["grid"]
     table = load_table(dataset, **{key: settings[key] for key in READING if key in settings})
     has_own_notebook = dataset in DATASETS and not settings.keys() & TABLE_OPTIONS
-    grid = (
-        resolve_grid(grid) if has_own_notebook else adapt_grid(grid, table.y, settings.get("task"))
-    )
+    if table.side is not None and not _is_grid_file(source):
+        grid = offer_side(grid, table)
+    if not has_own_notebook:
+        grid = adapt_grid(grid, table.y, settings.get("task"), table.side)
+    grid = resolve_grid(grid)
     grid = resolve_grid(grid | {key: given[key] for key in GRID_OPTIONS if key in given})
     notebook = bundled(f"notebooks/datasets/{dataset if has_own_notebook else 'your_data'}.ipynb")
     # papermill would pass a tuple as text.
     parameters = json.loads(json.dumps(settings | {"grid": grid}, default=str))
     return Run(Path(dataset).stem.strip(". ") or "table", notebook, table, parameters)
+
+
+def _is_grid_file(source: str) -> bool:
+    return Path(source).suffix.lower() in (".yaml", ".yml")
 
 
 def _settings(source: str) -> dict[str, Any]:
@@ -68,7 +75,7 @@ def _settings(source: str) -> dict[str, Any]:
     if not path.is_file():
         advice = "" if path.suffix else f" Nor is it a dataset. {nearest(source, DATASETS)}"
         raise FileNotFoundError(f"There is no file {source!r}.{advice}")
-    if path.suffix.lower() in (".yaml", ".yml"):
+    if _is_grid_file(source):
         return _read_grid_file(path)
     return {"dataset": source, "grid": _read_grid_file(bundled("params/your_data.yaml"))["grid"]}
 
@@ -84,7 +91,7 @@ def _read_grid_file(path: Path) -> dict[str, Any]:
     if not isinstance(found.get("dataset"), str) or "grid" not in found:
         raise ValueError(f"{path.name} needs 'dataset', a name or a path, and 'grid'.")
     for key in found.keys() & TABLE_OPTIONS:
-        is_list = key in ("drop", "categorical") and isinstance(found[key], list)
+        is_list = key in ("drop", "categorical", "side") and isinstance(found[key], list)
         if any(
             isinstance(value, list | dict) for value in (found[key] if is_list else [found[key]])
         ):

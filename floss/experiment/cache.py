@@ -14,20 +14,8 @@ import joblib
 from floss.experiment.task import Outcome, Task
 
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "torch", "pyswarms")
-NUMERICAL_MODULES = (
-    "similarity.py",
-    "losses.py",
-    "decisions.py",
-    "solvers/*.py",
-    "nets/batch.py",
-    "nets/errors.py",
-    "nets/network.py",
-    "nets/stack.py",
-    "experiment/preprocess.py",
-    "experiment/families/*.py",
-    "experiment/metrics.py",
-    "experiment/task.py",
-)
+# Any other code in the package might change a task's outcome.
+SHELL = ("checkout", "command", "data", "report", "cli.py", "notebook.py")
 
 
 @cache
@@ -39,14 +27,16 @@ def library_versions() -> dict[str, str]:
 def source_hash() -> str:
     """A digest of the code that can change a task's outcome."""
     package = Path(__file__).parents[1]
-    files = [file for pattern in NUMERICAL_MODULES for file in sorted(package.glob(pattern))]
+    files = sorted(package.rglob("*.py"))
+    files = [file for file in files if file.relative_to(package).parts[0] not in SHELL]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 def entry_path(folder: Path, task: Task) -> Path:
     """Settings go in by `repr`, since a pickle also records which equal strings are one object."""
-    arrays = joblib.hash((task.train, task.y, task.held_out, task.inner))
-    data = ("train", "y", "held_out", "inner")
+    data = ("train", "y", "side", "held_out", "inner")
+    side = None if task.side is None else repr(task.side.tolist())
+    arrays = joblib.hash((task.train, task.y, side, task.held_out, task.inner))
     settings = {key: value for key, value in vars(task).items() if key not in data}
     key = repr((arrays, settings, library_versions(), source_hash()))
     return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.pkl.gz"

@@ -13,54 +13,42 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import ParameterGrid
 
-from floss.experiment.families import Candidate
 from floss.experiment.models import model_named
-from floss.experiment.task import Variant
+from floss.experiment.models.model import Candidate, Model
+from floss.experiment.variants import AUTO, BASELINES, SQRT, Variant
+from floss.losses import name_of
+from floss.similarity import WITHOUT_WIDTH
 
-STANDARD: Variant = ("L0", "I")
-AUTO: Variant = ("auto", "auto")
-SQRT: Variant = ("L3", "I:sqrt")
-CONTROLS = ("shuffled", "row_sums", "sqrt")
 MAX_CANDIDATES = 20_000
 
 
-def name_of(option: Any) -> str:
-    return option if isinstance(option, str) else getattr(option, "__name__", type(option).__name__)
-
-
 def expand(grid: dict[str, Any], name: str) -> tuple[list[Candidate], dict[Variant, list[int]]]:
-    """A model's candidates, and the indices that each row of the results may choose from."""
-    model, settings = model_named(name), dict(grid["models"][name])
-    fixed = model.fixed | {key: settings.pop(key) for key in ["estimator"] if key in settings}
-    standard = _standard_settings(grid, name, settings)
-    settings.pop("C_l0", None)
-    extra = {"loss": "L0"} if model.coupled else {}
-    candidates = [fixed | point | extra for point in ParameterGrid(standard)]
-    variants = defaultdict(list, {STANDARD: list(range(len(candidates)))})
-    if not model.coupled:
+    """A model's candidates, and the indices that each of its variants may choose from."""
+    model, (standard, coupled) = model_named(name), _settings(grid, name)
+    extra = {"loss": model.standard.loss} if model.losses else {}
+    candidates = [model.fixed | point | extra for point in ParameterGrid(standard)]
+    variants = defaultdict(list, {model.standard: list(range(len(candidates)))})
+    if not model.losses:
         return candidates, dict(variants)
 
-    variants[AUTO] = list(variants[STANDARD])
-    for rows, coupling in _couplings(grid["coupling"]):
+    variants[AUTO] = list(variants[model.standard])
+    for rows, coupling in _couplings(grid["coupling"], model):
         # √e alone is rescaled by nothing, so like L0 it gets the wide range of C.
-        points = ParameterGrid(standard if rows == [SQRT] else settings)
+        points = ParameterGrid(standard if rows == [SQRT] else coupled)
         for row in rows:
             variants[row] += range(len(candidates), len(candidates) + len(points))
-        candidates += [fixed | point | coupling for point in points]
+        candidates += [model.fixed | point | coupling for point in points]
     return candidates, dict(variants)
 
 
 def check_size(grid: dict[str, Any]) -> None:
     """Count without expanding, so that a huge grid is refused at once."""
-    coupling = grid["coupling"]
-    widths = coupling.get("neighbours") or coupling["gamma"]
-    variants = len(coupling["losses"]) * len(coupling["kinds"]) * len(widths)
-    variants *= 1 + len(coupling.get("controls", []))
-    for name, settings in grid["models"].items():
-        searched = {key: values for key, values in settings.items() if key != "estimator"}
-        count = math.prod(map(len, _standard_settings(grid, name, searched).values()))
-        if model_named(name).coupled:
-            count += variants * math.prod(len(searched[key]) for key in searched if key != "C_l0")
+    section = grid["coupling"]
+    couplings = len(section["kinds"]) * len(section.get("neighbours") or section["gamma"])
+    couplings *= len(section.get("nearest", [None])) * (1 + len(section.get("controls", [])))
+    for name in grid["models"]:
+        standard, coupled = (math.prod(map(len, s.values())) for s in _settings(grid, name))
+        count = standard + coupled * couplings * len(_losses(section, model_named(name)))
         if count > MAX_CANDIDATES:
             raise ValueError(
                 f"grid.models.{name}: {count:,} candidates, and the limit is {MAX_CANDIDATES:,}. "
@@ -68,39 +56,48 @@ def check_size(grid: dict[str, Any]) -> None:
             )
 
 
-def _standard_settings(grid: dict[str, Any], name: str, settings: dict[str, Any]) -> dict[str, Any]:
-    """Coupling rescales C, so a coupled SVM's L0 row gets a C grid that spans that too.
+def _settings(grid: dict[str, Any], name: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The values that the standard row searches, and those that each coupling does.
 
-    It has four values a decade, from a third of the least C to the greatest C times the largest
-    row sum that F can be expected to have.
+    Coupling rescales C, so a coupled SVM's standard row gets a C grid that spans that too. It has
+    four values a decade, from a third of the least C to the greatest C times the largest row sum
+    that F can be expected to have.
     """
-    model, standard = model_named(name), dict(settings)
-    if not model.coupled or "C" not in settings:
-        return standard
+    listed = grid["models"][name]
+    coupled = {k: [v] if k == "estimator" else v for k, v in listed.items() if k != "C_l0"}
+    if not model_named(name).losses or "C" not in listed:
+        return coupled, coupled
     reach = max(32, 1 + max(grid["coupling"].get("neighbours", [0])))
-    low, high = min(settings["C"]) / 3, max(settings["C"]) * reach
+    low, high = min(listed["C"]) / 3, max(listed["C"]) * reach
     quarters = np.arange(np.floor(4 * np.log10(low)), np.ceil(4 * np.log10(high)) + 1)
-    dense = sorted({*settings["C"], *(float(f"{10 ** (q / 4):.3g}") for q in quarters)})
-    standard["C"] = standard.pop("C_l0", dense)
-    return standard
+    dense = sorted({*listed["C"], *(float(f"{10 ** (q / 4):.3g}") for q in quarters)})
+    standard = {key: values for key, values in coupled.items() if key != "f_strength"}
+    return standard | {"C": listed.get("C_l0", dense)}, coupled
 
 
-def _couplings(section: dict[str, Any]) -> Iterator[tuple[list[Variant], Candidate]]:
-    """Each distinct coupling, with the rows that it serves. L2 and L5 are one function."""
-    names = defaultdict(list)
-    for loss in section["losses"]:
-        if loss != "L0":
-            names["L5" if loss == "L2" and "L5" in section["losses"] else loss].append(loss)
+def _losses(section: dict[str, Any], model: Model) -> list[Any]:
+    """The coupled losses that a model tries."""
+    listed = [loss for loss in section["losses"] if model.suits(loss)] or model.losses
+    return [loss for loss in listed if loss not in BASELINES]
+
+
+def _couplings(section: dict[str, Any], model: Model) -> Iterator[tuple[list[Variant], Candidate]]:
+    """Each distinct coupling, with the variants that it serves. L2 and L5 are one function."""
+    losses, names = _losses(section, model), defaultdict(list)
+    for loss in losses:
+        names["L5" if loss == "L2" and "L5" in losses else loss].append(name_of(loss))
     width = "neighbours" if "neighbours" in section else "f_gamma"
     widths = [{width: value} for value in section.get("neighbours") or section["gamma"]]
+    cuts = [{} if n is None else {"f_nearest": n} for n in section.get("nearest", [None])]
     controls = section.get("controls", [])
     for kind in section["kinds"]:
-        for scale, loss in product([{}] if kind == "I" else widths, names):
+        for scale, cut, loss in product([{}] if kind in WITHOUT_WIDTH else widths, cuts, names):
             coupling = {"loss": loss, "f_kind": kind, **scale, "f_normalize": section["normalize"]}
-            yield [*((name_of(alias), name_of(kind)) for alias in names[loss]), AUTO], coupling
+            coupling |= cut
+            yield [*(Variant(name, name_of(kind)) for name in names[loss]), AUTO], coupling
             for control in controls:
-                if control != "sqrt" and kind != "I":
-                    row = (name_of(loss), f"{name_of(kind)}:{control}")
+                if control != SQRT.control and kind != "I":
+                    row = Variant(name_of(loss), name_of(kind), control)
                     yield [row], coupling | {"control": control}
-    if "sqrt" in controls:
-        yield [SQRT], {"loss": "L3", "f_kind": "I", "control": "sqrt"}
+    if SQRT.control in controls and model.suits(SQRT.loss):
+        yield [SQRT], {"loss": SQRT.loss, "f_kind": SQRT.kind, "control": SQRT.control}

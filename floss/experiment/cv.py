@@ -1,22 +1,24 @@
 """Repeated nested cross-validation, which knows nothing about any model."""
 
 import json
+import warnings
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from floss.experiment.dataset import Dataset, make_dataset
+from floss.experiment.dataset import Dataset
 from floss.experiment.execute import execute
-from floss.experiment.grid import is_regression, resolve_grid
-from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, score
-from floss.experiment.plan import Search, make_plan
-from floss.experiment.results import KEYS, Results, describe_run, jsonable
+from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, Metric, make_metric
+from floss.experiment.plan import Search, check_inputs, make_plan
+from floss.experiment.results import Results, describe_run, jsonable
+from floss.experiment.scores import DETAILS, KEYS
 from floss.experiment.splits import Split
 from floss.experiment.task import Outcome
-from floss.similarity import Array
 
 Finished = list[tuple[Search, Split, Outcome]]
 
@@ -27,9 +29,13 @@ def nested_cv(
     grid: Mapping[str, Any],
     *,
     groups: Any = None,
+    side: Any = None,
+    cv: Any = None,
+    preprocess: Any = None,
+    positive: object = None,
+    name: str | None = None,
     n_jobs: int | None = None,
     cache_dir: str | Path | None = None,
-    positive: object = None,
     scheduler: str | None = None,
     device: str = "cpu",
     progress: bool = True,
@@ -37,49 +43,69 @@ def nested_cv(
     """Tune and score every model of `grid` on X (l, d) and y (l,), all on the same folds.
 
     X may hold text and missing values: preprocessing and F are fitted inside each training fold.
-    Rows of one group stay together in both loops. `positive` names the class that F1 and
-    sensitivity describe, by default the minority. `cache_dir` makes the run resumable.
-    `scheduler` is the address of a Dask scheduler, and `device` is where networks train.
+    Rows of one group stay together in both loops. F is built from `side`, (l,) or (l, k), if that
+    is given. `cv` is a scikit-learn splitter that makes both loops in place of the grid's folds
+    and repeats, and `preprocess` a transformer in place of ours. `positive` names the class that
+    F1 and sensitivity describe, by default the minority, and `name` the dataset.
+
+    `cache_dir` makes the run resumable. `scheduler` is the address of a Dask scheduler, and
+    `device` is where networks train.
     """
-    resolved = resolve_grid(grid)
-    data = make_dataset(X, y, is_regression(resolved), groups, positive)
-    searches, splits = make_plan(data, resolved, n_jobs, device, local=scheduler is None)
+    data, resolved = check_inputs(X, y, grid, groups, positive, side, preprocess)
+    searches, splits = make_plan(data, resolved, cv, n_jobs, device, local=scheduler is None)
+    if (metric := searches[0].metric).name in KEYS + DETAILS:
+        raise ValueError(f"grid.metric: the results have a column {metric.name!r}. Rename it.")
     pairs = [(search, split) for split in splits for search in searches]
     outcomes = execute(
-        [search.job(split) for search, split in pairs],
+        [(partial(search.task, split), search.cacheable) for search, split in pairs],
         n_jobs=n_jobs,
         cache_dir=cache_dir,
         scheduler=scheduler,
         progress=progress,
-        needs_torch=any(search.model.family == "networks" for search in searches),
+        needs_torch=any(search.needs_torch for search in searches),
     )
     finished = [(*pair, outcome) for pair, outcome in zip(pairs, outcomes, strict=True)]
     finished.sort(key=lambda done: searches.index(done[0]))
-    folds = _fold_table(data, finished)
-    predictions = _prediction_table(data, finished, folds)
-    return Results(folds, predictions, describe_run(data, resolved, device))
+    name = name or getattr(X, "attrs", {}).get("name")
+    folds, run = _fold_table(data, finished), describe_run(data, resolved, splits, cv, name, device)
+    run["lower_is_better"] = metric.lower_is_better
+    failures = Results(folds, pd.DataFrame(), run).failures()
+    if (folds["params"] == "").all():
+        raise ValueError(f"Nothing could be fitted. {' '.join(failures)}")
+    for failure in failures:
+        warnings.warn(failure, stacklevel=2)
+    return Results(folds, _prediction_table(data, finished, folds), run)
 
 
 def _fold_table(data: Dataset, finished: Finished) -> pd.DataFrame:
-    metrics = CLASSIFICATION_METRICS if len(data.classes) else REGRESSION_METRICS
+    names = REGRESSION_METRICS if data.regression else CLASSIFICATION_METRICS
+    tuned = finished[0][0].metric
+    metrics = {name: make_metric(name, data) for name in names} | {tuned.name: tuned}
     records = []
     for search, split, outcome in finished:
-        y = data.y[split.test]
+        y, guess = data.y[split.test], _guess(data, split, tuned)
         for variant, choice in outcome.choices.items():
-            predicted, scores, params, converged = choice.prediction
-            keys = (search.name, *variant, split.repeat, split.fold)
-            records.append(
-                dict(zip(KEYS, keys, strict=True))
-                | {name: score(name, y, predicted, scores, data.positive) for name in metrics}
-                | {
-                    "params": json.dumps(params, default=jsonable),
-                    "converged": converged,
-                    "stalled": choice.stalled,
-                    "edges": " ".join(search.edges(variant, choice.candidate)),
-                    "seconds": outcome.seconds,
-                }
-            )
-    return pd.DataFrame(records).astype({"converged": "boolean"})
+            keys = (search.name, *variant.columns, split.repeat, split.fold)
+            record: dict[str, Any] = dict(zip(KEYS, keys, strict=True))
+            record |= {"params": "", "edges": "", "stalled": choice.stalled, "guess": guess}
+            record |= {"failed": len(choice.errors), "error": next(iter(choice.errors), "")}
+            if choice.candidate is not None and choice.prediction is not None:
+                predicted, scores, params, record["converged"] = choice.prediction
+                record |= {name: metric(y, predicted, scores) for name, metric in metrics.items()}
+                record["params"] = json.dumps(params, default=jsonable)
+                record["edges"] = " ".join(search.edges(variant, choice.candidate))
+                record["neighbours"] = search.candidates[choice.candidate].get("neighbours", np.nan)
+            records.append(record | {"seconds": outcome.seconds})
+    table = pd.DataFrame(records, columns=[*KEYS, *metrics, *DETAILS])
+    return table.astype({"converged": "boolean"})
+
+
+def _guess(data: Dataset, split: Split, metric: Metric) -> float:
+    """The score of always answering with the training rows' mean, or their commonest class."""
+    seen, y, count = data.y[split.train], data.y[split.test], len(data.classes)
+    predicted = np.full(len(y), seen.mean() if data.regression else np.bincount(seen).argmax())
+    with warnings.catch_warnings(action="ignore"):
+        return metric(y, predicted, np.eye(count)[predicted] if count > 2 else predicted)
 
 
 def _prediction_table(data: Dataset, finished: Finished, folds: pd.DataFrame) -> pd.DataFrame:
@@ -87,11 +113,13 @@ def _prediction_table(data: Dataset, finished: Finished, folds: pd.DataFrame) ->
         (split.test, choice.prediction.predicted, choice.prediction.scores)
         for _, split, outcome in finished
         for choice in outcome.choices.values()
+        if choice.prediction is not None
     ]
     rows, predicted, scores = (np.concatenate(column) for column in zip(*parts, strict=True))
-    table = folds[KEYS].take(np.repeat(folds.index, [len(part[0]) for part in parts]))
-    columns: dict[str, Array] = {"row": rows, "actual": data.y[rows], "predicted": predicted}
-    if len(data.classes):
+    fitted = folds.index[folds["params"] != ""]
+    table = folds[KEYS].take(np.repeat(fitted, [len(part[0]) for part in parts]))
+    columns: dict[str, NDArray] = {"row": rows, "actual": data.y[rows], "predicted": predicted}
+    if not data.regression:
         columns |= {key: data.classes[columns[key]] for key in ("actual", "predicted")}
         if scores.ndim == 1:
             columns["score"] = scores if data.positive else -scores

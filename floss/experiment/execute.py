@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache as once
 from importlib import import_module
 from pathlib import Path
 
@@ -11,7 +10,6 @@ from tqdm import tqdm
 
 from floss.experiment import cache
 from floss.experiment.task import Outcome, Task, run_task
-from floss.svm import FlossSVC
 
 
 def execute(
@@ -52,15 +50,7 @@ def execute(
 
 
 def _numbered(index: int, task: Task) -> tuple[int, Outcome]:
-    if task.family == "machines":
-        _compile_solvers()
     return index, run_task(task)
-
-
-@once
-def _compile_solvers() -> None:
-    """Otherwise the first task's seconds would include Numba's."""
-    FlossSVC(random_state=0).fit([[0.0], [1.0]], [0, 1])
 
 
 @contextmanager

@@ -4,61 +4,74 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.utils.validation import has_fit_parameter
 
 from floss.checks import check_choice
-from floss.experiment.candidates import AUTO, STANDARD
-from floss.experiment.dataset import make_dataset
-from floss.experiment.families.baselines import make_adaboost
-from floss.experiment.grid import Grid, is_regression
-from floss.experiment.metrics import LOWER_IS_BETTER
-from floss.experiment.plan import Search
-from floss.experiment.preprocess import make_preprocessor
-from floss.experiment.results import Results
-from floss.experiment.splits import Split, derive_seed, folds
+from floss.experiment.plan import Search, check_inputs
+from floss.experiment.preprocess import make_preprocessor, seeds_for
+from floss.experiment.scores import Scores
+from floss.experiment.splits import derive_seed, make_split
 from floss.experiment.statistics import primary_model
 from floss.experiment.task import run_task
-from floss.nets.estimator import FlossMLPClassifier
-from floss.svm import FlossSVC, FlossSVR
+from floss.experiment.variants import AUTO
+from floss.similarity import dense
 
 
 def fit_chosen(
-    X: Any, y: Any, results: Results, groups: Any = None, model: str | None = None
+    X: Any,
+    y: Any,
+    results: Scores,
+    groups: Any = None,
+    model: str | None = None,
+    *,
+    side: Any = None,
+    cv: Any = None,
+    preprocess: Any = None,
 ) -> Pipeline:
     """What the `auto` row of `model` does in each fold, done once on the whole table.
 
-    `model` defaults to the family that gave the verdict, or without one to the best baseline.
+    `model` defaults to the one that gave the verdict, or without one to the best baseline. The
+    other arguments are those that `nested_cv` had. A grid's `rows` limits this fit too.
     """
-    grid: Grid = results.run["grid"]
+    run = results.run
+    used = {"side": run["data"].get("side"), "cv": run.get("splitter")}
+    used["preprocess"] = run.get("preprocess")
+    for key, given in {"side": side, "cv": cv, "preprocess": preprocess}.items():
+        if used[key] and given is None:
+            raise ValueError(f"These results were made with {key}=, so pass it here too.")
+    data, grid = check_inputs(X, y, results.grid, groups, run["data"]["positive"], side, preprocess)
     name = check_choice("model", model or primary_model(results) or _best(results), grid["models"])
-    data = make_dataset(X, y, is_regression(grid), groups, results.run["data"]["positive"])
-    search, rows, seed = Search(data, grid, name), np.arange(len(data.y)), derive_seed(grid["seed"])
-    inner = folds(data, rows, grid["inner_folds"], seed)
-    task, variant = search.task(Split(0, 0, rows, rows[:1], inner, seed)), STANDARD
-    if search.model.coupled:
-        variant = AUTO
+    search, everyone = Search(data, grid, name), np.arange(len(data.y))
+    split = make_split(data, grid, (everyone, everyone[:1]), derive_seed(grid["seed"]), cv)
+    task, variant = search.task(split), AUTO if search.model.losses else search.model.standard
     options = [task.candidates[index] for index in task.variants[variant]]
     only = replace(task, candidates=options, variants={variant: list(range(len(options)))})
-    choice = run_task(only).choices[variant]
-    estimator = _estimator(search, options[choice.candidate], choice.prediction.params)
-    if not len(data.classes):
+    index, prediction, _, errors = run_task(only).choices[variant]
+    if index is None or prediction is None:
+        raise ValueError(f"{name} could not be fitted. {errors[0]}")
+
+    base = {key: value for key, value in options[index].items() if key == "estimator"}
+    estimator = search.model.estimator(base | prediction.params)
+    beside = task.side is not None and has_fit_parameter(estimator, "side")
+    if data.regression:
         estimator = TransformedTargetRegressor(estimator, transformer=StandardScaler())
-    steps = [("preprocess", make_preprocessor(data.frame)), ("model", estimator)]
-    return Pipeline(steps).fit(data.frame, y)
+    if preprocess is None:
+        first = make_preprocessor(data.frame, task.version)
+    else:
+        own = clone(preprocess).set_params(**seeds_for(preprocess, split.seed))
+        first = Pipeline([("own", own), ("dense", FunctionTransformer(dense))])
+    pipeline = Pipeline([("preprocess", first), ("model", estimator)])
+    targets = task.y if data.regression else data.classes[task.y]
+    with config_context(enable_metadata_routing=False):
+        extra = {"model__side": task.side} if beside else {}
+        return pipeline.fit(data.frame.take(split.train), targets, **extra)
 
 
-def _best(results: Results) -> str:
+def _best(results: Scores) -> str:
     means = results.folds.groupby("model", sort=False)[results.metric].mean()
-    return str(means.idxmin() if results.metric in LOWER_IS_BETTER else means.idxmax())
-
-
-def _estimator(search: Search, candidate: dict[str, Any], params: dict[str, Any]) -> Any:
-    family = search.model.family
-    if family == "estimators":
-        return clone(candidate["estimator"]).set_params(**clone(params, safe=False))
-    if family == "machines":
-        return (FlossSVR if search.model.regression else FlossSVC)(**params)
-    return (FlossMLPClassifier if family == "networks" else make_adaboost)(**params)
+    return str(means.idxmin() if results.lower_is_better() else means.idxmax())

@@ -2,41 +2,62 @@
 
 import reprlib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_regressor
 
-from floss.checks import nearest
-from floss.experiment.candidates import CONTROLS, check_size, name_of
+from floss.checks import check_choice, nearest
+from floss.experiment.candidates import check_size
 from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from floss.experiment.models import MODELS
-from floss.experiment.values import POSITIVE, SETTINGS, as_list, choice, flag, list_of, number
-from floss.losses import LOSSES, REGRESSION_LOSSES
-from floss.similarity import KINDS
+from floss.experiment.preprocess import VERSION
+from floss.experiment.variants import AUTO, OWN
+from floss.losses import LOSSES, RootLoss, as_loss, check_loss, loss_names, name_of
+from floss.options import CONTROLS, COUNT, OPTIONS, POSITIVE, Reader, choice, either, number
+from floss.similarity import KINDS, check_kind
 
 Grid = dict[str, Any]
 
+MAX_VALUES = 1000
+DEFAULTS = {"repeats": 10, "outer_folds": 5, "inner_folds": 3, "seed": 0}
 PROTOCOL = {
-    "repeats": (10, number(1, 100, whole=True)),
-    "outer_folds": (5, number(2, 50, whole=True)),
-    "inner_folds": (3, number(2, 50, whole=True)),
-    "seed": (0, number(0, 2**32 - 1, whole=True)),
+    "repeats": number(1, 100, whole=True),
+    "outer_folds": number(2, 50, whole=True),
+    "inner_folds": number(2, 50, whole=True),
+    "seed": number(0, 2**32 - 1, whole=True),
+    "rows": either([None], number(20, 1e9, whole=True)),
+    "version": number(1, VERSION, whole=True),
+}
+SETTINGS = OPTIONS | {
+    "C_l0": POSITIVE,
+    "gamma_scale": POSITIVE,
+    "n_estimators": COUNT,
+    "max_depth": COUNT,
 }
 
 
-def resolve_grid(grid: Mapping[str, Any]) -> Grid:
-    """Check every key and value, and fill in the defaults. Resolving twice changes nothing."""
-    grid = check_keys("grid", grid, [*PROTOCOL, "metric", "coupling", "models"])
-    resolved = {
-        key: read(f"grid.{key}", grid.get(key, default))
-        for key, (default, read) in PROTOCOL.items()
-    }
+def resolve_grid(grid: Mapping[str, Any], side: NDArray | None = None) -> Grid:
+    """Check every key and value, and fill in the defaults. Resolving twice changes nothing.
+
+    If `side` holds text, the kind of F defaults to "same".
+    """
+    grid = DEFAULTS | check_keys("grid", grid, [*PROTOCOL, "metric", "coupling", "models"])
+    resolved = {k: _read(PROTOCOL[k], f"grid.{k}", grid[k]) for k in PROTOCOL if k in grid}
     models = _models(grid.get("models"))
     regression = is_regression({"models": models})
     metrics = REGRESSION_METRICS if regression else CLASSIFICATION_METRICS
-    resolved["metric"] = choice(metrics)("grid.metric", grid.get("metric", metrics[0]))
-    resolved["coupling"] = _coupling(grid.get("coupling"), regression)
-    resolved["models"] = models
+    metric = grid.get("metric", metrics[0])
+    kinds = ["same"] if side is not None and side.dtype == object else list("RQML")
+    resolved |= {
+        "metric": metric if callable(metric) else check_choice("grid.metric", metric, metrics),
+        "coupling": _coupling(grid.get("coupling"), regression, kinds),
+        "models": models,
+    }
+    _check_losses_are_used(resolved)
     check_size(resolved)
     return resolved
 
@@ -81,7 +102,12 @@ def _built_in_model(name: str, settings: Any) -> dict[str, list[Any]]:
     where, model = f"grid.models.{name}", MODELS[name]
     settings = check_keys(where, settings, [*model.defaults, *model.optional])
     settings = _with_defaults(where, settings, model.defaults, "gamma_scale")
-    return {key: list_of(SETTINGS[key], f"{where}.{key}", settings[key]) for key in settings}
+    networks = _as_list(f"{where}.hidden_layer_sizes", settings.get("hidden_layer_sizes"))
+    if len(networks) > 1 and not any(isinstance(network, Iterable) for network in networks):
+        raise ValueError(
+            f"{where}.hidden_layer_sizes: give each network as a list: [[16, 8], [8]]."
+        )
+    return {key: _list_of(SETTINGS[key], f"{where}.{key}", settings[key]) for key in settings}
 
 
 def _user_model(where: str, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -90,34 +116,51 @@ def _user_model(where: str, settings: Mapping[str, Any]) -> dict[str, Any]:
         raise ValueError(f"{where}.estimator: give a scikit-learn estimator, in Python.")
     check_keys(where, settings, ["estimator", *estimator.get_params()])
     return {
-        key: value if key == "estimator" else as_list(f"{where}.{key}", value)
+        key: value if key == "estimator" else _as_list(f"{where}.{key}", value)
         for key, value in settings.items()
     }
 
 
-def _coupling(section: Any, regression: bool) -> dict[str, Any]:
-    where, losses = "grid.coupling", REGRESSION_LOSSES if regression else LOSSES
-    readers = {
-        "losses": choice(losses, function=True),
-        "kinds": choice(KINDS, function=True),
+def _coupling(section: Any, regression: bool, kinds: list[str]) -> dict[str, Any]:
+    where = "grid.coupling"
+    readers: dict[str, Reader] = {
+        "losses": partial(check_loss, valid=loss_names(regression)),
+        "kinds": check_kind,
         "neighbours": POSITIVE,
-        "gamma": POSITIVE,
-        "controls": choice(CONTROLS),
+        "gamma": OPTIONS["f_gamma"],
+        "nearest": OPTIONS["f_nearest"],
+        "controls": choice(*CONTROLS),
     }
-    defaults = {"losses": losses[1:], "kinds": KINDS[:4], "neighbours": [0.5, 4, 32]}
+    losses = loss_names(regression, RootLoss)[1:]
+    defaults = {"losses": losses, "kinds": kinds, "neighbours": [0.5, 4, 32]}
     section = check_keys(where, section, [*readers, "normalize"])
-    normalize = flag(f"{where}.normalize", section.pop("normalize", True))
+    normalize = OPTIONS["f_normalize"](f"{where}.normalize", section.pop("normalize", True))
     section = _with_defaults(where, section, defaults, "neighbours")
     if section.get("controls") in (None, [], False):
         section.pop("controls", None)
     elif section["controls"] is True:
         section["controls"] = CONTROLS
-    coupling = {key: list_of(readers[key], f"{where}.{key}", section[key]) for key in section}
-    for key, reserved in (("losses", losses), ("kinds", KINDS)):
-        names = [*reserved, "auto", *(name_of(f) for f in coupling[key] if callable(f))]
+    coupling = {key: _list_of(readers[key], f"{where}.{key}", section[key]) for key in section}
+    for key, built_in in (("losses", LOSSES), ("kinds", KINDS)):
+        own = [name_of(option) for option in coupling[key] if not isinstance(option, str)]
+        names = [*built_in, AUTO.loss, OWN.loss, *own]
         if len(set(names)) < len(names):
             raise ValueError(f"{where}.{key}: rows are named after functions, so rename one.")
     return coupling | {"normalize": normalize}
+
+
+def _check_losses_are_used(grid: Grid) -> None:
+    """The paper's losses are the default, so only another can be listed in vain."""
+    coupled = [MODELS[name] for name in grid["models"] if name in MODELS and MODELS[name].losses]
+    for loss in grid["coupling"]["losses"]:
+        is_default = isinstance(loss, str) and isinstance(as_loss(loss), RootLoss)
+        if coupled and not is_default and not any(model.suits(loss) for model in coupled):
+            able = [
+                name
+                for name, model in MODELS.items()
+                if model.suits(loss) and model.regression == coupled[0].regression
+            ]
+            raise ValueError(f"grid.models: the loss {name_of(loss)} needs {' or '.join(able)}.")
 
 
 def _with_defaults(
@@ -128,3 +171,31 @@ def _with_defaults(
         raise ValueError(f"{where}: give gamma or {relative}, not both.")
     skipped = relative if "gamma" in section else None
     return {key: value for key, value in defaults.items() if key != skipped} | section
+
+
+def _as_list(key: str, values: Any) -> list[Any]:
+    """A single value stands for a list of one."""
+    if not isinstance(values, list | tuple | range | np.ndarray):
+        return [values]
+    if not 1 <= len(values) <= MAX_VALUES:
+        raise ValueError(f"{key}: give 1 to {MAX_VALUES} values, not {len(values)}.")
+    return list(values)
+
+
+def _list_of(reader: Reader, key: str, values: Any) -> list[Any]:
+    clean = [_read(reader, key, value) for value in _as_list(key, values)]
+    return [value for index, value in enumerate(clean) if value not in clean[:index]]
+
+
+def _read(reader: Reader, key: str, value: Any) -> Any:
+    """YAML 1.1, which papermill reads, takes 1e-3 and None for text."""
+
+    def meant(text: Any) -> Any:
+        if isinstance(text, str):
+            with suppress(ValueError):
+                return None if text in ("None", "none") else float(text)
+        return text
+
+    if isinstance(value, list | tuple):
+        return reader(key, [meant(part) for part in value])
+    return reader(key, meant(value))

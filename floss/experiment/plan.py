@@ -1,20 +1,29 @@
 """Turn a table and a grid into tasks, and refuse what cannot run before anything is fitted."""
 
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
+import numpy as np
 from joblib import effective_n_jobs
+from numpy.typing import NDArray
 
-from floss.checks import check_device, check_memory
+from floss.checks import check_side
 from floss.experiment.candidates import expand
-from floss.experiment.dataset import Dataset
-from floss.experiment.grid import Grid
+from floss.experiment.dataset import Dataset, make_dataset
+from floss.experiment.grid import Grid, is_regression, resolve_grid
+from floss.experiment.metrics import make_metric
 from floss.experiment.models import MODELS, model_named
+from floss.experiment.preprocess import VERSION
 from floss.experiment.splits import Split, make_splits
-from floss.experiment.task import Task, Variant
-from floss.nets.network import network_bytes
-from floss.solvers.machines import machine_bytes
+from floss.experiment.task import Task
+from floss.experiment.variants import Variant
+from floss.fitting import class_weights
+from floss.nets.network import check_device
+from floss.resources import check_memory, one_thread
+
+TRIAL_ROWS = 60
 
 
 class Search:
@@ -22,73 +31,97 @@ class Search:
 
     def __init__(self, data: Dataset, grid: Grid, name: str, device: str = "cpu") -> None:
         self.data, self.grid, self.name = data, grid, name
-        self.model = model_named(name)
-        self.device = device if self.model.family == "networks" else "cpu"
+        self.model, self.metric = model_named(name), make_metric(grid["metric"], data)
         self.candidates, self.variants = expand(grid, name)
+        self.needs_torch = self.model.needs_torch(self.candidates)
+        self.device = device if self.needs_torch else "cpu"
+        options = {c.get(key, "") for c in self.candidates for key in ("loss", "f_kind")}
+        self.has_own_coupling = not all(isinstance(option, str) for option in options)
 
     @property
     def cacheable(self) -> bool:
         """No key can tell whether a user's code, or anything that it calls, has been edited."""
-        options = self.grid["coupling"]["losses"] + self.grid["coupling"]["kinds"]
-        return self.name in MODELS and not (self.model.coupled and any(map(callable, options)))
+        is_ours = self.name in MODELS and self.data.transformer is None
+        return is_ours and not self.has_own_coupling and self.metric.function is None
 
     def task(self, split: Split) -> Task:
         data = self.data
+        features = data.rows if data.transformer is None else data.frame
         return Task(
-            self.model.family,
-            self.candidates,
-            self.variants,
-            data.rows.take(split.train),
-            data.y[split.train],
-            data.rows.take(split.test),
-            split.inner,
-            len(data.classes),
-            data.positive,
-            self.grid["metric"],
-            split.seed,
-            self.device,
+            model=self.model,
+            candidates=self.candidates,
+            variants=self.variants,
+            train=features.take(split.train),
+            y=data.y[split.train],
+            side=None if data.side is None else data.side[split.train],
+            held_out=features.take(split.test),
+            inner=split.inner,
+            classes=data.classes,
+            metric=self.metric,
+            seed=split.seed,
+            version=self.grid.get("version", VERSION),
+            transformer=data.transformer,
+            device=self.device,
         )
 
-    def job(self, split: Split) -> tuple[Any, bool]:
-        return partial(self.task, split), self.cacheable
-
     def edges(self, variant: Variant, index: int) -> list[str]:
-        """Settings with three or more values at whose end a candidate lies, such as "C:high"."""
+        """Searched settings at whose end a candidate lies, such as "C:high"."""
         found = []
         for key, value in self.candidates[index].items():
             if isinstance(value, Real) and not isinstance(value, bool):
                 values = {self.candidates[other].get(key) for other in self.variants[variant]}
                 span = sorted((v for v in values if isinstance(v, Real)), key=float)
-                if len(span) >= 3 and value in (span[0], span[-1]):
+                if len(span) > 1 and value in (span[0], span[-1]):
                     found.append(f"{key}:{'low' if value == span[0] else 'high'}")
         return found
 
     def check_memory(self, rows: int, n_jobs: int | None) -> None:
         """Estimate the peak for `rows` training rows in each of `n_jobs` processes."""
-        needed, advice = 40.0 * len(self.data.y) * self.data.n_features, "Use fewer rows or columns"
-        if self.model.family == "machines":
-            shape = ("kernel", "gamma", "gamma_scale", "degree", "coef0")
-            kernels = len({tuple(map(c.get, shape)) for c in self.candidates})
-            losses = len({(c["loss"], c.get("control")) for c in self.candidates}) - 1
-            needed += machine_bytes(rows, kernels, losses)
-            advice = "Use mlp with a batch_size, which is linear in the rows, or a sample of them"
-        if self.model.family == "networks":
-            batch = min(rows, max(c.get("batch_size") or rows for c in self.candidates))
-            units = max(sum(c["hidden_layer_sizes"]) for c in self.candidates)
-            needed += 2 * network_bytes(batch, units, coupled=len(self.variants) > 2)
-            advice = "Give mlp a batch_size, such as 256"
+        needed, advice = self.model.memory(rows, self.candidates)
+        needed += 40.0 * len(self.data.y) * self.data.n_features
         workers = effective_n_jobs(n_jobs)
         job = f"{self.name} on {rows:,} training rows, {workers} at a time,"
         check_memory(needed * workers, job, advice + (", or fewer --jobs." if workers > 1 else "."))
 
+    def try_out(self, split: Split) -> None:
+        """Fit each variant once on a few rows, if the user's side columns or code could fail it."""
+        if self.name in MODELS:
+            for weights in self.grid["models"][self.name].get("class_weight", []):
+                class_weights(weights, self.data.classes)
+        if self.model.losses and (self.has_own_coupling or self.data.side is not None):
+            task = replace(self.task(split), device="cpu")
+            fold = task.fold(np.arange(len(task.y)), task.held_out.take([0]))
+            fold.train = fold.train.take(few_rows(task, np.arange(len(task.y)), TRIAL_ROWS))
+            with one_thread():
+                self.model.predict(fold, [self.candidates[i[0]] for i in self.variants.values()])
+
+
+def few_rows(task: Task, rows: NDArray, size: int) -> NDArray:
+    """About `size` of a task's `rows`, with every class among them."""
+    chosen = np.random.default_rng(0).permutation(rows)[:size]
+    if not len(task.classes):
+        return chosen
+    return np.union1d(chosen, rows[np.unique(task.y[rows], return_index=True)[1]])
+
+
+def check_inputs(
+    X: Any, y: Any, grid: Mapping[str, Any], groups: Any, positive: Any, side: Any, preprocess: Any
+) -> tuple[Dataset, Grid]:
+    resolved = resolve_grid(grid, None if side is None else check_side(side, len(X)))
+    regression, version = is_regression(resolved), resolved.get("version", VERSION)
+    return make_dataset(X, y, regression, groups, positive, side, preprocess, version), resolved
+
 
 def make_plan(
-    data: Dataset, grid: Grid, n_jobs: int | None, device: str, local: bool = True
+    data: Dataset, grid: Grid, cv: Any, n_jobs: int | None, device: str, local: bool = True
 ) -> tuple[list[Search], list[Split]]:
     """A cluster's memory and devices cannot be checked from here."""
     searches = [Search(data, grid, name, device) for name in grid["models"]]
+    splits = make_splits(data, grid, cv)
     if local:
         check_device(device)
         for search in searches:
-            search.check_memory(len(data.y) - len(data.y) // grid["outer_folds"], n_jobs)
-    return searches, make_splits(data, grid)
+            search.check_memory(max(len(split.train) for split in splits), n_jobs)
+    for search in searches:
+        search.try_out(splits[0])
+    return searches, splits

@@ -1,39 +1,50 @@
-"""Impute, one-hot encode and standardise, with everything learnt from the training rows."""
+"""Impute and standardise numbers, and one-hot encode categories, learning from training rows alone.
 
-from typing import NamedTuple
+One-hot columns stay 0 or 1: standardised, a rare category would swamp every distance. Version 1
+did standardise them, and `version=1` still does.
+"""
+
+from decimal import Decimal
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.utils import check_array
 
-from floss.similarity import Array
+from floss.checks import days_if_time
+from floss.similarity import dense
+
+VERSION = 2
 
 
 class Rows(NamedTuple):
     """Numbers (l, p), with NaN for missing, and category codes (l, q). Nothing is fitted yet."""
 
-    numbers: Array
-    codes: Array
+    numbers: NDArray
+    codes: NDArray
 
-    def take(self, index: Array) -> "Rows":
+    def take(self, index: NDArray) -> "Rows":
         return Rows(self.numbers[index], self.codes[index])
 
 
-def to_rows(X: pd.DataFrame) -> Rows:
+def to_rows(X: pd.DataFrame, version: int = VERSION) -> Rows:
     """Codes follow the sorted categories, and a missing value is the last category."""
-    is_text = _is_text(X)
+    is_number = number_columns(X, version)
     codes = [
-        pd.factorize(column.astype("str"), sort=True, use_na_sentinel=False)[0]
-        for _, column in X.loc[:, is_text].items()
+        pd.factorize(column, sort=True, use_na_sentinel=False)[0]
+        for column in as_text(X.loc[:, ~is_number]).T
     ]
-    numbers = X.loc[:, ~is_text].to_numpy(dtype=np.float64, na_value=np.nan)
-    return Rows(numbers, np.array(codes, dtype=int).reshape(-1, len(X)).T)
+    return Rows(as_numbers(X.loc[:, is_number]), np.array(codes, dtype=int).reshape(-1, len(X)).T)
 
 
-def preprocess(train: Rows, test: Rows) -> tuple[Array, Array]:
+def preprocess(train: Rows, test: Rows, version: int = VERSION) -> tuple[NDArray, NDArray]:
     """What `make_preprocessor` gives, without its overhead, which exceeds a small SVM fit."""
     size = len(train.numbers)
     numbers, codes = (np.concatenate(parts) for parts in zip(train, test, strict=True))
@@ -43,22 +54,74 @@ def preprocess(train: Rows, test: Rows) -> tuple[Array, Array]:
         numbers[missing, j] = np.median(seen) if len(seen) else 0.0
     X = np.hstack([numbers, *(code[:, None] == np.unique(code[:size]) for code in codes.T)])
     X = np.ascontiguousarray(X)
-    mean, spread = X[:size].mean(axis=0), X[:size].std(axis=0)
+    scaled = X if version == 1 else X[:, : numbers.shape[1]]
+    mean, spread = scaled[:size].mean(axis=0), scaled[:size].std(axis=0)
     spread[spread <= size * np.finfo(float).eps * np.abs(mean)] = 1
-    X = (X - mean) / spread
+    scaled -= mean
+    scaled /= spread
     return X[:size], X[size:]
 
 
-def make_preprocessor(X: pd.DataFrame) -> Pipeline:
+def make_preprocessor(X: pd.DataFrame, version: int = VERSION) -> Pipeline:
     """The same steps in scikit-learn's own parts, for a model that the user keeps."""
-    is_text = _is_text(X)
-    numbers = SimpleImputer(strategy="median", keep_empty_features=True)
-    text = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    columns = ColumnTransformer(
-        [("numbers", numbers, list(X.columns[~is_text])), ("text", text, list(X.columns[is_text]))]
+    is_number = number_columns(X, version)
+    # ColumnTransformer takes any label that is not text for a position.
+    is_named = all(isinstance(name, str) for name in X)
+    labels = np.array(X.columns if is_named else range(X.shape[1]), dtype=object)
+    numbers = make_pipeline(
+        FunctionTransformer(as_numbers, feature_names_out="one-to-one"),
+        SimpleImputer(strategy="median", keep_empty_features=True),
+        StandardScaler(),
     )
-    return make_pipeline(columns, StandardScaler())
+    text = make_pipeline(
+        FunctionTransformer(as_text, feature_names_out="one-to-one"),
+        OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    )
+    parts = [
+        ("numbers", numbers, list(labels[is_number])),
+        ("text", text, list(labels[~is_number])),
+    ]
+    return make_pipeline(ColumnTransformer(parts), *[StandardScaler()] * (version == 1))
 
 
-def _is_text(X: pd.DataFrame) -> Array:
-    return np.array([not pd.api.types.is_numeric_dtype(dtype) for dtype in X.dtypes])
+def transform(
+    transformer: Any, train: pd.DataFrame, y: NDArray, test: pd.DataFrame, seed: int
+) -> tuple[NDArray, NDArray]:
+    """A user's transformer in place of `preprocess`."""
+    fresh = clone(transformer).set_params(**seeds_for(transformer, seed))
+    parts = fresh.fit_transform(train, y), fresh.transform(test)
+    name = "The output of preprocess"
+    X, held_out = (check_array(dense(part), dtype=np.float64, input_name=name) for part in parts)
+    return X, held_out
+
+
+def seeds_for(estimator: Any, seed: int) -> dict[str, int]:
+    """The parameters that seed whatever its user left unseeded."""
+    params = estimator.get_params()
+    return {key: seed for key in params if key.endswith("random_state") and params[key] is None}
+
+
+def number_columns(X: pd.DataFrame, version: int = VERSION) -> NDArray:
+    """Which columns (d,) are numbers or times, however stored. True and False are categories."""
+
+    def is_number(column: pd.Series) -> bool:
+        if column.dtype == object:
+            types = set(map(type, column.dropna()))
+            return bool not in types and all(issubclass(kind, Real | Decimal) for kind in types)
+        return column.dtype.kind in ("iufb" if version == 1 else "iufmM")
+
+    return np.array([is_number(column) for _, column in X.items()], dtype=bool)
+
+
+# Kept models name the next two functions.
+
+
+def as_numbers(X: Any) -> NDArray:
+    frame = pd.DataFrame(X)
+    if not all(isinstance(kind, np.dtype) and kind.kind in "iufb" for kind in frame.dtypes):
+        frame = frame.apply(days_if_time).astype(object).where(frame.notna(), np.nan)
+    return frame.to_numpy(dtype=np.float64)
+
+
+def as_text(X: Any) -> NDArray:
+    return pd.DataFrame(X).astype("string").to_numpy(dtype=object, na_value=np.nan)

@@ -5,7 +5,6 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,53 +14,38 @@ import numpy as np
 import pandas as pd
 
 from floss.experiment.cache import library_versions, source_hash
-from floss.experiment.candidates import name_of
 from floss.experiment.dataset import Dataset
-from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
+from floss.experiment.scores import KEYS, Scores
+from floss.experiment.splits import Split, is_partition
+from floss.experiment.summary import paper_table, summary
+from floss.losses import Loss, name_of
+from floss.version import __version__
 
-FORMAT_VERSION = 1
-KEYS = ["model", "loss", "f_kind", "repeat", "fold"]
-TEXT_COLUMNS = ["model", "loss", "f_kind", "params", "edges"]
+FORMAT_VERSION = 2
+TEXT_COLUMNS = ["model", "loss", "f_kind", "params", "edges", "error"]
 # A spreadsheet runs a cell that starts like a formula. The apostrophe itself is escaped too.
 FORMULA_START = r"^([=+\-@\t\r'])"
 
 
-@dataclass(repr=False, eq=False)
-class Results:
-    """`folds` has a row for each (model, loss, f_kind, repeat, fold), and `predictions` one for
-    each held-out row of those. `run` records the grid, the data and the software."""
-
-    folds: pd.DataFrame
-    predictions: pd.DataFrame
-    run: dict[str, Any]
-
-    @property
-    def metric(self) -> str:
-        return str(self.run["grid"]["metric"])
-
-    @property
-    def metrics(self) -> list[str]:
-        return [name for name in CLASSIFICATION_METRICS + REGRESSION_METRICS if name in self.folds]
+class Results(Scores):
+    """Scores that print as the paper's table, and save themselves."""
 
     def save(self, folder: str | Path) -> None:
         """Write the result files. Earlier ones are replaced only once all are ready."""
-        from floss.report.tables import write_tables
-
+        table = paper_table(self)
         with staged(Path(folder)) as stage:
             write_csv(self.folds, stage / "folds.csv")
             write_csv(self.predictions, stage / "predictions.csv.gz")
-            write_tables(self, stage)
+            write_csv(summary(self), stage / "summary.csv")
+            (stage / "table.md").write_text(table.markdown(), encoding="utf-8")
+            (stage / "table.tex").write_text(table.latex(), encoding="utf-8")
             text = json.dumps(self.run, indent=2, default=jsonable, ensure_ascii=False)
             (stage / "run.json").write_text(text + "\n", encoding="utf-8")
 
     def __repr__(self) -> str:
-        from floss.report.tables import paper_table
-
         return repr(paper_table(self))
 
     def _repr_html_(self) -> str:
-        from floss.report.tables import paper_table
-
         return paper_table(self)._repr_html_()
 
 
@@ -69,10 +53,10 @@ def load_results(folder: str | Path) -> Results:
     """Read a result folder. `predictions` is empty if the folder has none."""
     folder = Path(folder)
     run = json.loads((folder / "run.json").read_text(encoding="utf-8"))
-    if run.get("format_version") != FORMAT_VERSION:
+    if run.get("format_version") not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
             f"{folder} has format version {run.get('format_version')}, "
-            f"and this floss reads version {FORMAT_VERSION}. Upgrade floss."
+            f"and this floss reads up to version {FORMAT_VERSION}. Upgrade floss."
         )
     folds = _read_csv(folder / "folds.csv", TEXT_COLUMNS).astype({"converged": "boolean"})
     predictions = pd.DataFrame(columns=[*KEYS, "row", "actual", "predicted"])
@@ -82,20 +66,27 @@ def load_results(folder: str | Path) -> Results:
     return Results(folds, predictions, run)
 
 
-def describe_run(data: Dataset, grid: dict[str, Any], device: str) -> dict[str, Any]:
-    from floss import __version__
-
+def describe_run(
+    data: Dataset, grid: dict[str, Any], splits: list[Split], cv: Any, name: str | None, device: str
+) -> dict[str, Any]:
+    first = [split.test for split in splits if split.repeat == 0]
     classes = data.classes.tolist()
     return {
         "format_version": FORMAT_VERSION,
         "grid": grid,
+        "splitter": None if cv is None else _one_line(cv),
+        "partitions": is_partition(first, len(data.y)),
+        "preprocess": None if data.transformer is None else _one_line(data.transformer),
         "data": {
+            "name": name,
             "task": data.task,
             "rows": len(data.y),
             "columns": data.frame.shape[1],
             "classes": classes,
             "positive": classes[data.positive] if len(classes) == 2 else None,
             "grouped": data.groups is not None,
+            "groups": None if data.groups is None else int(data.groups.max()) + 1,
+            "side": 0 if data.side is None else data.side.shape[1],
             "hash": joblib.hash((data.rows, data.y, data.groups)),
         },
         "versions": {"floss": __version__, "python": platform.python_version()}
@@ -109,7 +100,7 @@ def jsonable(value: Any) -> Any:
     """Functions are stored by name, and other objects by their `repr`."""
     if isinstance(value, np.generic):
         return value.item()
-    return name_of(value) if callable(value) else repr(value)
+    return name_of(value) if callable(value) or isinstance(value, Loss) else repr(value)
 
 
 @contextmanager
@@ -133,6 +124,10 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     table.assign(**text).to_csv(path, index=False, compression=compression, lineterminator="\n")
 
 
+def _one_line(thing: object) -> str:
+    return " ".join(repr(thing).split())
+
+
 def _starts_like_formula(column: pd.Series) -> bool:
     return bool(pd.Series(column.unique()).str.match(FORMULA_START).any())
 
@@ -140,4 +135,5 @@ def _starts_like_formula(column: pd.Series) -> bool:
 def _read_csv(path: Path, text: list[str]) -> pd.DataFrame:
     kinds = dict.fromkeys(text, "str")
     table = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=[""])
-    return table.assign(**{name: table[name].fillna("").str.removeprefix("'") for name in text})
+    present = [name for name in text if name in table]
+    return table.assign(**{name: table[name].fillna("").str.removeprefix("'") for name in present})

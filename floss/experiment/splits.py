@@ -1,13 +1,20 @@
 """Outer and inner folds. They derive from (seed, repeat, fold), so every model sees the same."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+from numpy.typing import NDArray
+from sklearn import model_selection
 
 from floss.checks import counted
 from floss.experiment.dataset import Dataset
-from floss.similarity import Array
+
+# Training and test indices.
+Pair = tuple[NDArray, NDArray]
+
+DRAWS = 20
+ADVICE = "Use fewer outer_folds or inner_folds, or more rows."
 
 
 class Split(NamedTuple):
@@ -15,53 +22,158 @@ class Split(NamedTuple):
 
     repeat: int
     fold: int
-    train: Array
-    test: Array
-    inner: list[tuple[Array, Array]]
+    train: NDArray
+    test: NDArray
+    inner: list[Pair]
     seed: int
 
 
-def make_splits(data: Dataset, grid: dict[str, Any]) -> list[Split]:
-    splits = []
-    for repeat in range(grid["repeats"]):
-        everyone = np.arange(len(data.y))
-        outer = folds(data, everyone, grid["outer_folds"], derive_seed(grid["seed"], repeat))
-        for fold, (train, test) in enumerate(outer):
-            seed = derive_seed(grid["seed"], repeat, fold)
-            inner = folds(data, train, grid["inner_folds"], seed)
-            splits.append(Split(repeat, fold, train, test, inner, seed))
-    return splits
+def make_splits(data: Dataset, grid: dict[str, Any], cv: Any = None) -> list[Split]:
+    """A user's splitter `cv` makes both loops. No two repeats divide the rows in the same way."""
+    repeats = _own_repeats(data, grid) if cv is None else _users_repeats(data, cv)
+    return [
+        make_split(data, grid, pair, derive_seed(grid["seed"], repeat, fold), cv, repeat, fold)
+        for repeat, pairs in enumerate(repeats)
+        for fold, pair in enumerate(pairs)
+    ]
+
+
+def make_split(
+    data: Dataset,
+    grid: dict[str, Any],
+    pair: Pair,
+    seed: int,
+    cv: Any = None,
+    repeat: int = 0,
+    fold: int = 0,
+) -> Split:
+    """Sample the training rows if the grid limits them, and divide them into inner folds."""
+    train = _sample(data, pair[0], grid, seed)
+    # A PredefinedSplit can divide nothing but the whole table.
+    if cv is None or isinstance(cv, model_selection.PredefinedSplit):
+        inner = _folds(data, train, grid["inner_folds"], seed, grid.get("version"))
+    else:
+        inner = _users_folds(data, train, cv)
+    return Split(repeat, fold, train, pair[1], inner, seed)
+
+
+def is_partition(tests: Iterable[NDArray], rows: int) -> bool:
+    """Whether each row is tested exactly once."""
+    return np.array_equal(np.sort(np.concatenate(list(tests))), np.arange(rows))
+
+
+def partition_key(tests: Iterable[NDArray]) -> frozenset[bytes]:
+    """Equal for two repeats whose folds differ only in their order."""
+    return frozenset(np.sort(test).tobytes() for test in tests)
 
 
 def derive_seed(seed: int, *path: int) -> int:
     return int(np.random.SeedSequence(seed, spawn_key=path).generate_state(1)[0])
 
 
-def folds(data: Dataset, rows: Array, count: int, seed: int) -> list[tuple[Array, Array]]:
+def _own_repeats(data: Dataset, grid: dict[str, Any]) -> list[list[Pair]]:
+    """A few groups can be divided in only a few ways, so there may be fewer than were asked for."""
+    repeats: dict[frozenset[bytes], list[Pair]] = {}
+    everyone, version = np.arange(len(data.y)), grid.get("version")
+    for draw in range(grid["repeats"] * (1 if version == 1 else DRAWS)):
+        seed = derive_seed(grid["seed"], draw)
+        pairs = _folds(data, everyone, grid["outer_folds"], seed, version)
+        repeats.setdefault(partition_key(test for _, test in pairs), pairs)
+        if len(repeats) == grid["repeats"]:
+            break
+    return list(repeats.values())
+
+
+def _users_repeats(data: Dataset, cv: Any) -> list[list[Pair]]:
+    """A repeat ends once every row has been tested. Splits of any other pattern are one repeat."""
+    if not hasattr(cv, "split") or isinstance(cv, str):
+        raise ValueError("cv: give a scikit-learn splitter, such as TimeSeriesSplit(5).")
+    pairs = _users_folds(data, np.arange(len(data.y)), cv)
+    tested = np.cumsum([len(test) for _, test in pairs])
+    count = int(np.searchsorted(tested, len(data.y))) + 1
+    repeats = [pairs[first : first + count] for first in range(0, len(pairs), count)]
+    if not all(is_partition((test for _, test in repeat), len(data.y)) for repeat in repeats):
+        return [pairs]
+    return list({partition_key(test for _, test in repeat): repeat for repeat in repeats}.values())
+
+
+def _users_folds(data: Dataset, rows: NDArray, cv: Any) -> list[Pair]:
+    groups = None if data.groups is None else data.groups[rows]
+    try:
+        found = cv.split(data.frame.iloc[rows], data.y[rows], groups)
+        pairs = [(np.asarray(train), np.asarray(test)) for train, test in found]
+    except ValueError as error:
+        raise ValueError(f"cv makes both loops, and fails on {len(rows)} rows: {error}") from None
+    units = rows if groups is None else groups
+    if any(np.isin(units[test], units[train]).any() for train, test in pairs):
+        raise ValueError("cv puts one row or group on both sides of a split.")
+    if not _are_usable(data, rows, pairs):
+        raise ValueError("cv makes a split with no test rows, or no training rows of some class.")
+    return pairs
+
+
+def _folds(data: Dataset, rows: NDArray, count: int, seed: int, version: int | None) -> list[Pair]:
     """Shuffled folds of `rows`: stratified by class, and keeping each group whole."""
+    _check_sizes(data, rows, count)
     y, groups = data.y[rows], None if data.groups is None else data.groups[rows]
-    advice = "Use fewer outer_folds or inner_folds, or more rows."
-    for label, size in zip(data.classes, _class_sizes(data, y), strict=True):
-        if size < count:
-            total = np.sum(data.classes[data.y] == label)
-            raise ValueError(
-                f"Class {str(label)!r} has {counted(total, 'row')}, too few for the folds. {advice}"
-            )
+    if groups is None or data.regression or version == 1:
+        name = "Stratified" * (not data.regression) + "Group" * (groups is not None) + "KFold"
+        splitter = getattr(model_selection, name)(count, shuffle=True, random_state=seed)
+        draws: Iterable[list[Pair]] = [list(splitter.split(y, y, groups))]
+    else:
+        rng = np.random.default_rng(seed)
+        draws = (_deal_groups(y, groups, count, rng) for _ in range(DRAWS))
+    for pairs in draws:
+        if _are_usable(data, rows, pairs):
+            return pairs
+    raise ValueError(f"A class lies in too few groups for the folds. {ADVICE}")
+
+
+def _deal_groups(y: NDArray, groups: NDArray, count: int, rng: np.random.Generator) -> list[Pair]:
+    """In random order, give each group to the fold that has the least of its classes.
+
+    `StratifiedGroupKFold` takes the groups in an order that their sizes fix, whatever its seed.
+    """
+    codes = np.unique(groups, return_inverse=True)[1]
+    shares = np.zeros((codes.max() + 1, y.max() + 1))
+    np.add.at(shares, (codes, y), 1 / np.bincount(y)[y])
+    loads, places = np.zeros((count, shares.shape[1])), np.empty(len(shares), dtype=int)
+    for group in rng.permutation(len(shares)):
+        # The small constant sends a tie to the emptier fold.
+        places[group] = (loads @ (shares[group] + 1e-12)).argmin()
+        loads[places[group]] += shares[group]
+    folds = places[codes]
+    return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(count)]
+
+
+def _sample(data: Dataset, rows: NDArray, grid: dict[str, Any], seed: int) -> NDArray:
+    """About `grid["rows"]` of them, evenly spread over the target, with some of every class."""
+    if len(rows) <= (size := grid.get("rows") or len(rows)):
+        return rows
+    rng = np.random.default_rng(seed)
+    rows = rng.permutation(rows)
+    rows = rows[np.argsort(data.y[rows], kind="stable")]
+    spread = rows[((np.arange(size) + rng.random()) * len(rows) / size).astype(int)]
+    for label in range(len(data.classes)):
+        if np.sum(data.y[spread] == label) < (least := 2 * grid["inner_folds"]):
+            spread = np.append(spread[data.y[spread] != label], rows[data.y[rows] == label][:least])
+    return np.sort(spread)
+
+
+def _check_sizes(data: Dataset, rows: NDArray, count: int) -> None:
+    for index, label in enumerate(data.classes):
+        if np.sum(data.y[rows] == index) < count:
+            total = counted(np.sum(data.y == index), "row")
+            raise ValueError(f"Class {str(label)!r} has {total}, too few for the folds. {ADVICE}")
     if len(rows) < 2 * count:
-        raise ValueError(f"The table has {len(data.y)} rows, too few for the folds. {advice}")
+        raise ValueError(f"The table has {len(data.y)} rows, too few for the folds. {ADVICE}")
     if data.groups is not None and len(np.unique(data.groups[rows])) < count:
-        total = len(np.unique(data.groups))
-        raise ValueError(
-            f"The table has {counted(total, 'group')}, too few for the folds. {advice}"
-        )
-    splitters = (KFold, GroupKFold), (StratifiedKFold, StratifiedGroupKFold)
-    splitter = splitters[len(data.classes) > 0][groups is not None]
-    result = list(splitter(count, shuffle=True, random_state=seed).split(y, y, groups))
-    for train, test in result:
-        if not len(test) or not _class_sizes(data, y[train]).all():
-            raise ValueError(f"A class lies in too few groups for the folds. {advice}")
-    return result
+        total = counted(len(np.unique(data.groups)), "group")
+        raise ValueError(f"The table has {total}, too few for the folds. {ADVICE}")
 
 
-def _class_sizes(data: Dataset, y: Array) -> Array:
-    return np.bincount(y, minlength=len(data.classes)) if len(data.classes) else np.array([])
+def _are_usable(data: Dataset, rows: NDArray, pairs: list[Pair]) -> bool:
+    return bool(pairs) and all(
+        len(test) and len(np.unique(data.y[rows[train]])) >= max(len(data.classes), 1)
+        for train, test in pairs
+    )

@@ -1,25 +1,34 @@
-"""Paired comparisons of each coupled variant with its own standard loss, and their verdicts."""
+"""Paired comparisons on the same folds, and their verdicts."""
 
+import json
+import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import stats
 
 from floss.checks import check_choice, check_number
-from floss.experiment.candidates import AUTO, SQRT, STANDARD
-from floss.experiment.metrics import LOWER_IS_BETTER
-from floss.experiment.results import Results
-from floss.experiment.task import Variant
-from floss.similarity import Array
+from floss.experiment.metrics import CLASSIFICATION_METRICS
+from floss.experiment.models import model_named
+from floss.experiment.scores import Scores
+from floss.experiment.variants import AUTO, BASELINES, SQRT, Variant
 
 ALPHA = 0.05
 NO_VERDICT = "no verdict"
 COLUMNS = [
     *("model", "loss", "f_kind", "against", "metric", "baseline", "score", "difference"),
-    *("low", "high", "margin", "p", "p_holm", "verdict", "coupled_share"),
+    *("low", "high", "margin", "p", "p_holm", "verdict", "coupled_share", "reason"),
 ]
+NOT_FOLDS = (
+    "the interval assumes that every row is tested once in each repeat, on interchangeable folds, "
+    "and this splitter's are not"
+)
+
+# A model's name and one of its variants.
+Row = tuple[str, Variant]
 
 
 class Interval(NamedTuple):
@@ -32,50 +41,89 @@ class Interval(NamedTuple):
 
 
 def compare(
-    results: Results, *, metric: str | None = None, margin: float | None = None
+    results: Scores,
+    *,
+    metric: str | None = None,
+    margin: float | None = None,
+    against: str | None = None,
 ) -> pd.DataFrame:
-    """One row for each coupled variant against its family's L0, and against its controls.
+    """One row for each coupled variant against its model's standard loss, and against its controls.
 
-    `difference` is the variant's score minus the other's, with the Nadeau-Bengio 95% interval
-    `low` to `high`. `verdict` is "better" or "worse" if `p_holm` < 0.05, "equivalent" if the
-    interval lies within ±`margin`, and otherwise "undecided". One repeat or zero variance gives
-    "no verdict". The `auto` row speaks for its family, so its p is not adjusted, and its
-    `coupled_share` is the share of folds that chose a coupled loss. `margin` defaults to 0.01,
-    or to 2% of the baseline's RMSE or MAE.
+    With `against`, a model's name, there is instead one row for each other model. A coupled model
+    is then represented by its `auto` row.
+
+    `difference` is the row's score minus the other's, with the Nadeau-Bengio 95% interval `low` to
+    `high`. `verdict` is "better" or "worse" if `p_holm` < 0.05, "equivalent" if the interval lies
+    within ±`margin`, and otherwise "undecided". Where the interval's assumptions fail it is
+    "no verdict", and `reason` says why. Against its standard loss, the `auto` row speaks for its
+    model, so its p is not adjusted. Its `coupled_share` is the share of folds that chose a coupled
+    loss. `margin` defaults to 0.01, or to 2% of the baseline for an error or a user's metric.
     """
-    metric = check_choice("metric", metric or results.metric, results.metrics)
-    if margin is not None:
-        check_number("margin", margin, 0)
-    families = [
-        _compare_family(folds, metric, margin)
-        for _, folds in results.folds.groupby("model", sort=False)
-        if (folds["loss"] == AUTO[0]).any()
-    ]
-    return pd.concat(families, ignore_index=True) if families else pd.DataFrame(columns=COLUMNS)
+    if against is None:
+        table = compare_variants(results, metric, margin)
+        if table.empty:
+            message = "No model has a coupled loss. To compare the models, name one as against=."
+            warnings.warn(message, stacklevel=2)
+        return table
+    leading = {
+        model: AUTO if AUTO in variants else variants[0]
+        for model, variants in _variants(results).items()
+    }
+    rival = against, leading.pop(check_choice("against", against, leading))
+    if not leading:
+        raise ValueError(f"against: the results have no model but {against}.")
+    table = _differences(
+        results, [(row, against, rival) for row in leading.items()], metric, margin
+    )
+    return _with_verdicts(results, table.assign(p_holm=holm(table["p"].to_numpy())))
 
 
-def t_interval(differences: Array, overlap: float = 0.0) -> Interval:
+def compare_variants(
+    results: Scores, metric: str | None = None, margin: float | None = None
+) -> pd.DataFrame:
+    """`compare` without `against`. It is empty if no model is coupled."""
+    pairs = [pair for item in _variants(results).items() for pair in _pairs(*item)]
+    table = _differences(results, pairs, metric, margin)
+    if table.empty:
+        return pd.DataFrame(columns=COLUMNS)
+    return _with_verdicts(results, table.assign(p_holm=_adjust(table)))
+
+
+def fold_interval(results: Scores, differences: pd.Series) -> Interval:
+    """From paired differences on a run's folds. There is none if the folds are not a k-fold's.
+
+    However often a few groups are reshuffled, they give no more degrees of freedom than they have.
+    """
+    known = differences.dropna().to_numpy()
+    if not len(known) or not results.run.get("partitions", True):
+        return Interval(differences.mean(), np.nan, np.nan, np.nan)
+    units = results.run.get("data", {}).get("groups") or np.inf
+    return t_interval(known, 1 / (results.folds["fold"].nunique() - 1), units)
+
+
+def t_interval(differences: NDArray, overlap: float = 0.0, units: float = np.inf) -> Interval:
     """From n paired differences, whose mean has the variance (1/n + overlap)·s².
 
     Nadeau and Bengio (Machine Learning 52, 2003) set `overlap` to test rows / training rows,
-    since folds that share training rows are not independent.
+    since folds that share training rows are not independent. There are min(n, `units`) − 1
+    degrees of freedom.
     """
     n, mean = len(differences), float(np.mean(differences))
     if n < 2 or np.ptp(differences) <= 1e-12 * np.abs(differences).max():
         return Interval(mean, mean, mean, np.nan)
-    error = np.sqrt((1 / n + overlap) * np.var(differences, ddof=1))
-    reach = stats.t.ppf(1 - ALPHA / 2, n - 1) * error
-    return Interval(mean, mean - reach, mean + reach, 2 * stats.t.sf(abs(mean) / error, n - 1))
+    error, freedom = np.sqrt((1 / n + overlap) * np.var(differences, ddof=1)), min(n, units) - 1
+    reach = stats.t.ppf(1 - ALPHA / 2, freedom) * error
+    return Interval(mean, mean - reach, mean + reach, 2 * stats.t.sf(abs(mean) / error, freedom))
 
 
-def holm(p: Array) -> Array:
+def holm(p: NDArray) -> NDArray:
     """Holm's adjusted p-values (tests,). A NaN counts as a test that found nothing."""
     order, adjusted = np.argsort(p), np.empty(len(p))
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
     return np.minimum(adjusted, 1)
 
 
-def judge(table: pd.DataFrame, lower_is_better: bool = False) -> Array:
+def judge(table: pd.DataFrame, lower_is_better: bool = False) -> NDArray:
     """The verdict for each row's `difference`, `low`, `high`, `margin` and `p_holm`."""
     differs, gains = table["p_holm"] < ALPHA, (table["difference"] < 0) == lower_is_better
     within = (table["low"] >= -table["margin"]) & (table["high"] <= table["margin"])
@@ -83,47 +131,81 @@ def judge(table: pd.DataFrame, lower_is_better: bool = False) -> Array:
     return np.select(cases, [NO_VERDICT, "better", "worse", "equivalent"], "undecided")
 
 
-def primary_model(results: Results) -> str | None:
-    """The family whose `auto` row gives the run's verdict: MM's if it ran."""
-    coupled = list(results.folds.loc[results.folds["loss"] == AUTO[0], "model"].unique())
-    return next((name for name in coupled if name.endswith("_mm")), next(iter(coupled), None))
+def primary_model(results: Scores) -> str | None:
+    """The model whose `auto` row gives the run's verdict."""
+    coupled = list(results.folds.loc[results.folds["loss"] == AUTO.loss, "model"].unique())
+    return next((name for name in coupled if model_named(name).leads), next(iter(coupled), None))
 
 
-def _compare_family(folds: pd.DataFrame, metric: str, margin: float | None) -> pd.DataFrame:
-    scores = folds.pivot(index=["repeat", "fold"], columns=["loss", "f_kind"], values=metric)
-    overlap, lower_is_better = 1 / (folds["fold"].nunique() - 1), metric in LOWER_IS_BETTER
+def _variants(results: Scores) -> dict[str, list[Variant]]:
+    found: dict[str, list[Variant]] = {}
+    for model, *columns in results.folds[["model", "loss", "f_kind"]].drop_duplicates().to_numpy():
+        found.setdefault(model, []).append(Variant.from_columns(*columns))
+    return found
+
+
+def _pairs(model: str, variants: list[Variant]) -> Iterator[tuple[Row, str, Row]]:
+    """Each coupled variant, with the name and the row of what it is compared with."""
+    standard = variants[0]
+    for variant in variants[1:]:
+        rivals = [standard]
+        if variant != AUTO:
+            twin = variant._replace(loss="L5")
+            fitted = twin if variant.loss == "L2" and twin in variants else variant
+            rivals += [*(fitted._replace(control=c) for c in ("shuffled", "row_sums")), SQRT]
+        for rival in rivals:
+            if rival in variants and not variant.control:
+                yield (model, variant), rival.control or rival.loss, (model, rival)
+
+
+def _differences(
+    results: Scores, pairs: list[tuple[Row, str, Row]], metric: str | None, margin: float | None
+) -> pd.DataFrame:
+    metric = check_choice("metric", metric or results.metric, results.metrics)
+    if margin is not None:
+        check_number("margin", margin, 0)
+    folds = results.distinct_folds().set_index(["repeat", "fold"])
+    rows = dict(list(folds.groupby(["model", "loss", "f_kind"])))
     records = []
-    for variant, against, rival in _pairs(list(scores)):
-        ours, theirs = scores[[variant, rival]].dropna().to_numpy().T
-        interval = t_interval(ours - theirs, overlap)
-        records.append((*variant, against, theirs.mean(), ours.mean(), *interval))
-    names = ["loss", "f_kind", "against", "baseline", "score", *Interval._fields]
-    table = pd.DataFrame(records, columns=names).assign(model=folds["model"].iloc[0], metric=metric)
-    default = 0.02 * table["baseline"] if lower_is_better else 0.01
-    table["margin"] = default if margin is None else margin
-    table["p_holm"] = _adjust(table)
-    table["verdict"] = judge(table, lower_is_better) if folds["repeat"].max() else NO_VERDICT
-    standard = folds.loc[folds["loss"] == AUTO[0], "params"].str.contains('"loss": "L0"')
-    table["coupled_share"] = np.where(table["loss"] == AUTO[0], 1 - standard.mean(), np.nan)
-    return table[COLUMNS]
+    for (model, variant), against, (other, rival) in pairs:
+        ours, theirs = rows[model, *variant.columns], rows[other, *rival.columns]
+        differences = ours[metric] - theirs[metric]
+        means = (row[metric][differences.notna()].mean() for row in (theirs, ours))
+        share = _coupled_share(ours["params"]) if variant == AUTO else np.nan
+        interval = fold_interval(results, differences)
+        records.append((model, *variant.columns, against, metric, *means, *interval, share))
+    table = pd.DataFrame(records, columns=[*COLUMNS[:7], *Interval._fields, "coupled_share"])
+    is_share = metric in (*CLASSIFICATION_METRICS, "r2")
+    default = 0.01 if is_share else 0.02 * table["baseline"].abs()
+    return table.assign(margin=default if margin is None else margin)
 
 
-def _pairs(variants: list[Variant]) -> Iterator[tuple[Variant, str, Variant]]:
-    """Each variant, with the name and the row of what it is compared with."""
-    for loss, kind in variants:
-        if (loss, kind) != STANDARD and ":" not in kind:
-            yield (loss, kind), "L0", STANDARD
-            same = "L5" if loss == "L2" and ("L5", kind) in variants else loss
-            controls = {name: (same, f"{kind}:{name}") for name in ("shuffled", "row_sums")}
-            for name, rival in (controls | {"sqrt": SQRT}).items():
-                if rival in variants and (loss, kind) != AUTO:
-                    yield (loss, kind), name, rival
+def _coupled_share(params: pd.Series) -> float:
+    chosen = pd.Series([json.loads(text).get("loss") for text in params if text])
+    return 1 - chosen.isin(BASELINES).mean()
 
 
-def _adjust(table: pd.DataFrame) -> Array:
-    """Holm within three sets: `auto` alone, the variants, and the controls. L2 is L5."""
-    keys = table[["loss", "f_kind", "against"]].replace({"loss": {"L2": "L5"}})
+def _adjust(table: pd.DataFrame) -> NDArray:
+    """Holm within three sets for each model: `auto` alone, the variants, and the controls."""
+    keys = table[["model", "loss", "f_kind", "against"]].replace({"loss": {"L2": "L5"}})
     tests = table[["p"]].join(keys).drop_duplicates(list(keys))
-    sets = tests.groupby([tests["loss"] == AUTO[0], tests["against"] == "L0"])
+    sets = tests.groupby(["model", tests["loss"] == AUTO.loss, tests["against"].isin(BASELINES)])
     tests["p"] = sets["p"].transform(lambda p: holm(p.to_numpy()))
     return keys.merge(tests)["p"].to_numpy()
+
+
+def _with_verdicts(results: Scores, table: pd.DataFrame) -> pd.DataFrame:
+    repeats, is_users = results.distinct_folds()["repeat"].nunique(), results.run.get("splitter")
+    asked = 1 if is_users else results.run["grid"].get("repeats", 1)
+    reasons = {
+        "no fold has both scores": table["difference"].isna(),
+        NOT_FOLDS: not results.run.get("partitions", True),
+        "the groups were divided in only one way": repeats == 1 and asked > 1,
+        "one repeat is too few": repeats == 1,
+        "the inner folds never preferred a coupled loss": table["p"].isna()
+        & (table["coupled_share"] == 0),
+        "the difference was the same in every fold, so it has no variance": table["p"].isna(),
+    }
+    reason = np.select(np.broadcast_arrays(*reasons.values()), list(reasons), "")
+    verdict = judge(table, results.lower_is_better(table["metric"].iloc[0]))
+    return table.assign(verdict=np.where(reason == "", verdict, NO_VERDICT), reason=reason)[COLUMNS]

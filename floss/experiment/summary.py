@@ -1,13 +1,15 @@
-"""One row for each variant, and the units in which a metric is shown."""
+"""One row for each variant, and the units in which a metric is shown, and the paper's table."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from floss.experiment.metrics import LOWER_IS_BETTER, REGRESSION_METRICS
-from floss.experiment.results import Results
-from floss.experiment.statistics import compare
+from floss.display import Table, duration
+from floss.experiment.metrics import CLASSIFICATION_METRICS
+from floss.experiment.scores import Scores
+from floss.experiment.statistics import compare_variants
+from floss.experiment.variants import AUTO, BASELINES, Variant
 
 ROW = ["model", "loss", "f_kind"]
 NAMES = {"auc": "AUC", "f1": "F1", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
@@ -41,17 +43,17 @@ def metric_name(metric: str) -> str:
     return NAMES.get(metric, metric.replace("_", " "))
 
 
-def units_of(results: Results, metric: str | None = None) -> Units:
+def units_of(results: Scores, metric: str | None = None) -> Units:
     metric = metric or results.metric
     name = metric_name(metric)
-    if metric not in REGRESSION_METRICS:
+    if metric in CLASSIFICATION_METRICS:
         return Units(name, 100, 1)
-    least = results.folds.groupby(ROW)[metric].mean().min() if metric in LOWER_IS_BETTER else 0.1
-    return Units(name, 1, max(0, 2 - int(np.floor(np.log10(least or 1)))))
+    least = 0.1 if metric == "r2" else results.folds.groupby(ROW)[metric].mean().abs().min()
+    return Units(name, 1, max(0, 2 - int(np.floor(np.log10(least if 0 < least < np.inf else 1)))))
 
 
-def summary(results: Results) -> pd.DataFrame:
-    """Each metric's mean and sd, the family's seconds, and the comparison with its L0.
+def summary(results: Scores) -> pd.DataFrame:
+    """Each metric's mean and sd, the family's seconds, and the comparison with its standard loss.
 
     The sd is over the repeats' means, as in the paper, or over the folds of a single repeat.
     """
@@ -61,28 +63,76 @@ def summary(results: Results) -> pd.DataFrame:
     spread = means.groupby(ROW, sort=False).std().add_suffix("_sd")
     rows = folds.groupby(ROW, sort=False)
     table = rows[results.metrics].mean().join([spread, rows[["stalled", "seconds"]].sum()])
-    compared = compare(results).query("against == 'L0'")
+    compared = against_standard(compare_variants(results))
     kept = ["difference", "low", "high", "p_holm", "verdict", "coupled_share"]
     return table.reset_index().merge(compared[ROW + kept], on=ROW, how="left")
 
 
+def against_standard(compared: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `compare` that are not against a control."""
+    return compared[compared["against"].isin(BASELINES)].copy()
+
+
 def main_rows(table: pd.DataFrame) -> pd.DataFrame:
-    """The baselines, and each coupled family's L0 and `auto` rows."""
-    return table[table["loss"].isin(["L0", "auto"])]
+    """The baselines, and each coupled model's standard and `auto` rows."""
+    return table[table["loss"].isin([*BASELINES, AUTO.loss])]
 
 
 def distinct_variants(table: pd.DataFrame) -> pd.DataFrame:
     """The coupled variants without controls, where L2 and L5 share one row."""
-    rows = table[~table["loss"].isin(["L0", "auto"]) & ~table["f_kind"].str.contains(":")]
+    variants = map(Variant.from_columns, table["loss"], table["f_kind"])
+    rows = table.loc[[v != AUTO and v.loss not in BASELINES and not v.control for v in variants]]
     if {"L2", "L5"} <= set(rows["loss"]):
         rows = rows[rows["loss"] != "L2"].replace({"loss": {"L5": "L2=L5"}})
     return rows
 
 
-def best_four(table: pd.DataFrame, metric: str) -> pd.DataFrame:
-    ascending = metric in LOWER_IS_BETTER
-    return distinct_variants(table).sort_values(metric, ascending=ascending, kind="stable").head(4)
+def row_groups(results: Scores) -> dict[str, pd.DataFrame]:
+    """The rows of the summary that the paper's table shows."""
+    table, ascending = summary(results), results.lower_is_better()
+    ranked = distinct_variants(table).sort_values(
+        results.metric, ascending=ascending, kind="stable"
+    )
+    return {
+        "baseline": table[table["loss"].isin(BASELINES)],
+        "tuned": table[table["loss"] == AUTO.loss],
+        "best four": ranked.head(4),
+    }
 
 
 def row_name(model: str, loss: str, f_kind: str) -> str:
-    return f"{model} {loss}" if loss in ("L0", "auto") else f"{model} {loss} {f_kind}"
+    return f"{model} {loss}" if loss in (*BASELINES, AUTO.loss) else f"{model} {loss} {f_kind}"
+
+
+def paper_table(results: Scores) -> Table:
+    """The paper's form, baselines and the best four variants, with the `auto` rows added."""
+    metric, units = results.metric, units_of(results)
+    rows = pd.concat(part.assign(group=name) for name, part in row_groups(results).items())
+    cells = rows[["group", "model", "loss"]].assign(F=rows["f_kind"])
+    scores = rows[metric].map(units.show) + " ± " + rows[f"{metric}_sd"].map(units.show)
+    cells[units.label] = scores.mask(rows[metric].isna().to_numpy(), "failed")
+    cells["time"] = rows["seconds"].map(duration).mask(rows["model"].duplicated().to_numpy(), "")
+    if rows["stalled"].any():
+        cells["unconverged fits"] = rows["stalled"].map("{:,}".format)
+    return Table(cells.reset_index(drop=True), _caption(results))
+
+
+def _caption(results: Scores) -> str:
+    grid, repeats = results.run["grid"], results.folds["repeat"].nunique()
+    over = f"{repeats} repeats" if repeats > 1 else "the folds of one repeat"
+    folds = f"{grid['outer_folds']} outer and {grid['inner_folds']} inner folds"
+    sentences = [
+        f"Mean ± sd over {over} of nested cross-validation, with "
+        f"{results.run.get('splitter') or folds}. Time is CPU time for a whole family."
+    ]
+    if (sample := grid.get("rows")) and sample < results.run["data"]["rows"]:
+        sentences.append(
+            f"Each fold trained on a stratified sample of at most {sample:,} rows, and was scored "
+            "on all its held-out rows."
+        )
+    if variants := len(distinct_variants(results.folds[ROW].drop_duplicates())):
+        sentences.append(
+            "In a tuned row the inner folds also chose the loss and F. The best four were picked "
+            f"after the fact, by test score, from {variants} variants, which flatters them."
+        )
+    return " ".join(sentences + results.failures())

@@ -1,51 +1,70 @@
-"""One task: a family on one outer fold. Tune on the inner folds, refit, and predict."""
+"""One task: a model on one outer fold. Tune on the inner folds, refit, and predict."""
 
 import time
 from dataclasses import dataclass
-from functools import cache
-from typing import NamedTuple
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from numpy.typing import NDArray
 
-from floss.experiment.families import FAMILIES, Candidate, Fold, Prediction
-from floss.experiment.metrics import LOWER_IS_BETTER, score
-from floss.experiment.preprocess import Rows, preprocess
-from floss.similarity import Array
-
-# A row of the results: the names of its loss and F kind.
-Variant = tuple[str, str]
+from floss.coupling import TrainingSet
+from floss.experiment.metrics import Metric
+from floss.experiment.models.model import Candidate, Fold, Model, Prediction
+from floss.experiment.preprocess import preprocess, transform
+from floss.experiment.splits import Pair
+from floss.experiment.variants import Variant
+from floss.resources import one_thread
 
 
 @dataclass(frozen=True)
 class Task:
     """A task is never given the held-out labels.
 
-    `variants` lists, for each row of the results, the candidates that it may choose from.
-    `inner` holds (training, validation) indices into `train`. `n_classes` is 0 for regression.
+    `variants` lists the candidates that each may choose from. `train` and `held_out` are encoded
+    `Rows`, or DataFrames for a user's `transformer`. `inner` indexes `train`, `y` and `side`.
     """
 
-    family: str
+    model: Model
     candidates: list[Candidate]
     variants: dict[Variant, list[int]]
-    train: Rows
-    y: Array
-    held_out: Rows
-    inner: list[tuple[Array, Array]]
-    n_classes: int
-    positive: int
-    metric: str
+    train: Any
+    y: NDArray
+    side: NDArray | None
+    held_out: Any
+    inner: list[Pair]
+    classes: NDArray
+    metric: Metric
     seed: int
+    version: int
+    transformer: Any = None
     device: str = "cpu"
+
+    def fold(self, rows: NDArray, held_out: Any) -> Fold:
+        """Preprocess these training rows, and the held-out ones in the same way."""
+        y, train, regression = self.y[rows], self.train.take(rows), not len(self.classes)
+        if self.transformer is None:
+            X, test = preprocess(train, held_out, self.version)
+        else:
+            X, test = transform(self.transformer, train, y, held_out, self.seed)
+        # Rounded, the variance of d standardised columns is exactly d.
+        variance = X.shape[1] if self.version == 1 else float(f"{X.var(axis=0).sum():.9g}") or 1
+        y = (y - y.mean()) / (y.std() or 1.0) if regression else y
+        side = None if self.side is None else self.side[rows]
+        data = TrainingSet(X, y, np.ones(len(y)), side, regression)
+        return Fold(data, test, self.classes, self.seed, variance, self.device)
 
 
 class Choice(NamedTuple):
-    """A variant's winner, refitted. `stalled` counts the variant's fits that did not converge."""
+    """A variant's winner, refitted, or None for both if all its candidates raised an error.
 
-    candidate: int
-    inner_score: float
-    prediction: Prediction
+    `stalled` counts its fits that did not converge, and `errors` has one for each failed candidate.
+    """
+
+    candidate: int | None
+    prediction: Prediction | None
     stalled: int
+    errors: list[str]
 
 
 class Outcome(NamedTuple):
@@ -57,55 +76,72 @@ class Outcome(NamedTuple):
 
 def run_task(task: Task) -> Outcome:
     """Ties between inner scores go to the earliest candidate."""
-    started = time.thread_time()
-    with _thread_pools().limit(limits=1):
-        scores, stalled = _validate(task)
-        # Rounding keeps the order of a sum from breaking a tie.
-        merit = np.round(scores / (np.nanmax(np.abs(scores)) or 1), 12)
-        merit = np.nan_to_num(-merit if task.metric in LOWER_IS_BETTER else merit, nan=-np.inf)
-        winners = {v: options[merit[options].argmax()] for v, options in task.variants.items()}
-        refit = sorted(set(winners.values()))
-        predictions = _predict(task, refit, task.train, task.y, task.held_out)
-    final = dict(zip(refit, predictions, strict=True))
-    choices = {
-        variant: Choice(
-            best,
-            float(scores[best]),
-            final[best],
-            int(stalled[task.variants[variant]].sum()) + (final[best].converged is False),
-        )
-        for variant, best in winners.items()
-    }
+    if task.model.needs_torch(task.candidates):
+        import_module("floss.nets.stack")
+    task.model.warm_up()
+    started, errors = time.thread_time(), dict[int, str]()
+    with one_thread():
+        merit, stalled = _validate(task, errors)
+        final: dict[int, Prediction] = {}
+        # A winner can fail on the larger training set, and then the runner-up takes its place.
+        while refit := set((winners := _winners(task, merit, errors)).values()) - set(final):
+            final |= _predict(task, sorted(refit), np.arange(len(task.y)), task.held_out, errors)
+    choices = {}
+    for variant, options in task.variants.items():
+        best, failures = winners.get(variant), [errors[i] for i in options if i in errors]
+        prediction = None if best is None else final[best]
+        last = prediction is not None and prediction.converged is False
+        choices[variant] = Choice(best, prediction, int(stalled[options].sum()) + last, failures)
     return Outcome(choices, time.thread_time() - started)
 
 
-def _validate(task: Task) -> tuple[Array, Array]:
-    """Each candidate's mean inner score, and how many of its fits did not converge."""
-    everyone = list(range(len(task.candidates)))
-    scores, stalled = [], np.zeros(len(everyone), dtype=int)
-    for fit, check in task.inner:
-        found = _predict(task, everyone, task.train.take(fit), task.y[fit], task.train.take(check))
-        y = task.y[check]
-        row = [score(task.metric, y, p.predicted, p.scores, task.positive) for p in found]
-        stalled += [p.converged is False for p in found]
-        if not np.isnan(row).all():
-            scores.append(row)
-    if not scores or np.isnan(np.mean(scores, axis=0)).all():
-        raise ValueError(f"{task.metric} is undefined on the inner folds; choose another metric.")
-    return np.mean(scores, axis=0), stalled
+def _winners(task: Task, merit: NDArray, errors: dict[int, str]) -> dict[Variant, int]:
+    left = {v: [i for i in options if i not in errors] for v, options in task.variants.items()}
+    return {v: options[merit[options].argmax()] for v, options in left.items() if options}
 
 
-def _predict(task: Task, which: list[int], train: Rows, y: Array, test: Rows) -> list[Prediction]:
-    X, held_out = preprocess(train, test)
-    family, candidates = FAMILIES[task.family], [task.candidates[index] for index in which]
-    if task.n_classes:
-        return family(Fold(X, y, held_out, task.n_classes, task.seed, task.device), candidates)
-    mean, spread = y.mean(), y.std() or 1.0
-    scaled = family(Fold(X, (y - mean) / spread, held_out, 0, task.seed), candidates)
-    restored = [p.predicted * spread + mean for p in scaled]
-    return [p._replace(predicted=f, scores=f) for p, f in zip(scaled, restored, strict=True)]
+def _validate(task: Task, errors: dict[int, str]) -> tuple[NDArray, NDArray]:
+    """Each candidate's merit on the inner folds, and how many of its fits did not converge."""
+    count = len(task.candidates)
+    scores, stalled = np.full((len(task.inner), count), np.nan), np.zeros(count, dtype=int)
+    for row, (fit, check) in zip(scores, task.inner, strict=True):
+        sound, y = [index for index in range(count) if index not in errors], task.y[check]
+        for index, found in _predict(task, sound, fit, task.train.take(check), errors).items():
+            row[index] = task.metric(y, found.predicted, found.scores)
+            stalled[index] += found.converged is False
+    if len(errors) == count:
+        return np.zeros(count), stalled
+    defined = scores[~np.isnan(scores).all(axis=1)]
+    if not len(defined) or np.isnan(means := defined.mean(axis=0)).all():
+        name = task.metric.name
+        raise ValueError(f"{name} is undefined on the inner folds; choose another metric.")
+    # Rounding keeps the order of a sum from breaking a tie.
+    merit = np.round(means / (np.nanmax(np.abs(means)) or 1), 12)
+    return np.nan_to_num(-merit if task.metric.lower_is_better else merit, nan=-np.inf), stalled
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+def _predict(
+    task: Task, which: list[int], rows: NDArray, held_out: Any, errors: dict[int, str]
+) -> dict[int, Prediction]:
+    """Predictions in the target's own units. A candidate that raises goes into `errors`."""
+    fold = task.fold(rows, held_out)
+
+    def attempt(part: list[int]) -> dict[int, Prediction]:
+        try:
+            found = task.model.predict(fold, [task.candidates[index] for index in part])
+        except (MemoryError, SystemError):
+            raise
+        except Exception as error:
+            if len(part) > 1:  # they share their work, so halve them to find the culprits
+                return attempt(part[: len(part) // 2]) | attempt(part[len(part) // 2 :])
+            errors[part[0]] = " ".join(f"{type(error).__name__}: {error}".split())
+            return {}
+        return dict(zip(part, found, strict=True))
+
+    found = attempt(which) if which else {}
+    if fold.train.regression:
+        mean, spread = task.y[rows].mean(), task.y[rows].std() or 1.0
+        for index, prediction in found.items():
+            restored = prediction.predicted * spread + mean
+            found[index] = prediction._replace(predicted=restored, scores=restored)
+    return found

@@ -1,21 +1,23 @@
 """A scikit-learn classifier over one network of a stack."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from floss.checks import check_choice, check_device, check_memory, check_number
+from floss.coupling import CouplingOptions, coupling_of
 from floss.decisions import classify
 from floss.fitting import prepare_fit, prepare_predict
-from floss.losses import Loss, coupling_of
-from floss.nets.network import DTYPES, Training, logits, network_bytes
-from floss.similarity import Array, Kind
+from floss.losses import RootLoss, loss_names
+from floss.nets.network import Training, logits, network_bytes
+from floss.resources import check_memory, one_thread
 
 
-class FlossMLPClassifier(ClassifierMixin, BaseEstimator):
+@dataclass(kw_only=True, repr=False, eq=False)
+class FlossMLPClassifier(ClassifierMixin, CouplingOptions, Training, BaseEstimator):
     """A shallow network that Adam trains on the coupled cross-entropy. See `coupled_loss`.
 
     Each hidden layer is Linear → BatchNorm → ReLU → Dropout. With `batch_size=None`, every step
@@ -24,77 +26,44 @@ class FlossMLPClassifier(ClassifierMixin, BaseEstimator):
     with BatchNorm folded in, so predicting needs neither torch nor a GPU.
     """
 
-    def __init__(
+    epochs: int = 100
+    class_weight: dict[Any, float] | str | None = None
+    random_state: Any = None
+
+    def fit(
         self,
-        *,
-        hidden_layer_sizes: tuple[int, ...] = Training.hidden_layer_sizes,
-        learning_rate: float = Training.learning_rate,
-        epochs: int = 100,
-        batch_size: int | None = None,
-        dropout: float = Training.dropout,
-        loss: Loss = "L5",
-        f_kind: Kind = "R",
-        f_gamma: float | str = "scale",
-        f_normalize: bool = True,
-        class_weight: dict[Any, float] | str | None = None,
-        device: str = "cpu",
-        dtype: str = "float32",
-        random_state: Any = None,
-    ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.learning_rate = learning_rate
-        self.epochs = epochs
-        self.batch_size = batch_size
-        self.dropout = dropout
-        self.loss = loss
-        self.f_kind = f_kind
-        self.f_gamma = f_gamma
-        self.f_normalize = f_normalize
-        self.class_weight = class_weight
-        self.device = device
-        self.dtype = dtype
-        self.random_state = random_state
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        side: ArrayLike | None = None,
+    ) -> Self:
+        """X is (l, d). Weights enter as e ← w·e / mean(w), and a row of zero weight is left out.
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """X is (l, d). Weights enter as e ← w·e, and a row of zero weight is left out."""
-        from floss.nets.stack import one_thread, train_stack  # torch is slow to import
+        F is built from `side`, (l,) or (l, k), if that is given, and otherwise from X.
+        """
+        from floss.nets.stack import train_stack  # torch is slow to import
 
-        X, y, weights, _, params = prepare_fit(self, X, y, sample_weight)
-        training = _checked_training(params)
-        rows, units = min(training.batch_size or len(y), len(y)), sum(training.hidden_layer_sizes)
-        needed = network_bytes(rows, units, coupled=params["loss"] != "L0")
+        net, data, _ = prepare_fit(self, X, y, sample_weight, side, loss_names(False, RootLoss))
+        coupling, rows = coupling_of(net), min(net.batch_size or len(data.y), len(data.y))
+        needed = network_bytes(rows, sum(net.hidden_layer_sizes), not coupling.loss.standard)
         check_memory(needed, f"A batch of {rows:,} rows", "Set batch_size, to 256 for example.")
-        couplings, epochs, seed = [coupling_of(params)], params["epochs"], params["random_state"]
         with one_thread():
-            layers = train_stack(X, y, weights, couplings, training, [epochs], seed)[epochs]
-        if not all(np.isfinite(weight).all() for weight, _ in layers):
-            raise ValueError("Training diverged. Scale X, or lower learning_rate.")
+            layers = train_stack(data, [coupling], net, [net.epochs], net.random_state)[net.epochs]
         self.coefs_ = [weight[0].T for weight, _ in layers]
         self.intercepts_ = [bias[0, :, 0] for _, bias in layers]
         return self
 
-    def decision_function(self, X: ArrayLike) -> Array:
+    def decision_function(self, X: ArrayLike) -> NDArray:
         """Logits: (m,) in favour of `classes_[1]`, or (m, classes) for more than two."""
         rows = prepare_predict(self, X)
         pairs = zip(self.coefs_, self.intercepts_, strict=True)
         return logits([(coef.T[None], bias[None, :, None]) for coef, bias in pairs], rows)[0]
 
-    def predict_proba(self, X: ArrayLike) -> Array:
+    def predict_proba(self, X: ArrayLike) -> NDArray:
         """(m, classes). A coupled loss is no proper scoring rule, so do not expect calibration."""
         scores = self.decision_function(X)
         return expit(np.column_stack([-scores, scores])) if scores.ndim == 1 else softmax(scores, 1)
 
-    def predict(self, X: ArrayLike) -> Array:
+    def predict(self, X: ArrayLike) -> NDArray:
         scores = self.decision_function(X)
         return self.classes_[classify(scores)]
-
-
-def _checked_training(params: dict[str, Any]) -> Training:
-    check_choice("dtype", params["dtype"], DTYPES)
-    check_device(params["device"])
-    sizes = np.ravel(params["hidden_layer_sizes"]).tolist()
-    for width in sizes:
-        check_number("hidden_layer_sizes", width, 1, whole=True)
-    fields = {key: params[key] for key in Training.__annotations__}
-    fields.update(hidden_layer_sizes=tuple(map(int, sizes)))
-    return Training(**fields)

@@ -1,13 +1,17 @@
 """The coupled losses in torch."""
 
+from typing import Any
+
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from floss.checks import check_matrix
-from floss.losses import BLOCK_WEIGHTS, Loss, check_coupling, coupling_matrix
-from floss.nets.errors import cross_entropy, safe_root
-from floss.similarity import Array, Kind, f_matrix
+from floss.losses import Loss, LossLike, RootLoss, as_loss, check_loss, loss_names
+from floss.nets.errors import cross_entropy
+from floss.options import check_options
+from floss.similarity import Kind, check_kind, f_matrix
 
 
 class FLoss(torch.nn.Module):
@@ -28,13 +32,15 @@ class FLoss(torch.nn.Module):
     def __init__(
         self,
         *,
-        loss: Loss = "L5",
+        loss: LossLike = "L5",
         f_kind: Kind = "R",
         f_gamma: float | str = "scale",
         f_normalize: bool = True,
     ) -> None:
         super().__init__()
-        check_coupling(loss, f_kind, f_gamma)
+        check_loss("loss", loss, loss_names(False, RootLoss))
+        check_kind("f_kind", f_kind)
+        check_options({"f_gamma": f_gamma, "f_normalize": f_normalize})
         self.loss, self.f_kind, self.f_gamma, self.f_normalize = loss, f_kind, f_gamma, f_normalize
 
     def forward(
@@ -43,7 +49,7 @@ class FLoss(torch.nn.Module):
         targets: Tensor,
         inputs: Tensor | None = None,
         *,
-        F: Tensor | Array | None = None,
+        F: Tensor | NDArray | None = None,
         sample_weight: Tensor | None = None,
     ) -> Tensor:
         # Half precision has too little range for the root's gradient.
@@ -55,13 +61,16 @@ class FLoss(torch.nn.Module):
             if sample_weight.numel() != len(labels) or (sample_weight < 0).any():
                 raise ValueError("sample_weight must hold one non-negative number for each row.")
             errors = errors * sample_weight.flatten().to(errors)
-        if self.loss == "L0":
+        loss: Any = as_loss(self.loss)
+        if loss.standard:
             return errors.mean()
-        u = safe_root(errors)
-        G = self._coupling(self._similarity(inputs, F, len(u)).to(u), labels)
-        return u @ (G.sum(dim=1) if self.loss == "L3" else G @ u) / len(u)
+        F = self._similarity(inputs, F, len(errors)).to(errors)
+        if loss.function is not None and not isinstance(loss, Loss):
+            G = loss.matrix(_numpy(F), labels.cpu().numpy())
+            loss, F = as_loss("L5"), torch.tensor(G).to(F)
+        return loss.value(errors.clamp_min(torch.finfo(F.dtype).tiny), F, labels) / len(errors)
 
-    def _similarity(self, inputs: Tensor | None, F: Tensor | Array | None, rows: int) -> Tensor:
+    def _similarity(self, inputs: Tensor | None, F: Tensor | NDArray | None, rows: int) -> Tensor:
         if F is not None:
             F = F if isinstance(F, Tensor) else torch.tensor(np.asarray(F))
             check_matrix("F", _numpy(F), rows)
@@ -72,13 +81,6 @@ class FLoss(torch.nn.Module):
             raise ValueError(f"Pass the batch's {rows} inputs, or a precomputed F=.")
         X = _numpy(inputs).reshape(rows, -1)
         return torch.from_numpy(f_matrix(X, self.f_kind, self.f_gamma, self.f_normalize))
-
-    def _coupling(self, F: Tensor, labels: Tensor) -> Tensor:
-        if callable(self.loss):
-            return torch.tensor(coupling_matrix(_numpy(F), labels.cpu().numpy(), self.loss)).to(F)
-        own, same, cross = BLOCK_WEIGHTS.get(self.loss, (0.0, 1.0, 1.0))
-        blocks = torch.where(labels[:, None] == labels, same, cross)
-        return F * blocks + own * torch.eye(len(F), dtype=F.dtype, device=F.device)
 
 
 def _labels(scores: Tensor, targets: Tensor) -> Tensor:
@@ -93,5 +95,5 @@ def _labels(scores: Tensor, targets: Tensor) -> Tensor:
     return labels
 
 
-def _numpy(tensor: Tensor) -> Array:
+def _numpy(tensor: Tensor) -> NDArray:
     return tensor.detach().cpu().double().numpy()

@@ -1,20 +1,18 @@
 """A network's settings, and its predictions once trained. Neither needs torch."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
-
-from floss.similarity import Array
+from numpy.typing import NDArray
 
 # For each layer, weights (models, units, inputs) and biases (models, units, 1).
-Layers = list[tuple[Array, Array]]
-
-DTYPES = ("float32", "float64")
+Layers = list[tuple[NDArray, NDArray]]
 
 
-@dataclass(frozen=True)
+@dataclass(kw_only=True, repr=False, eq=False)
 class Training:
-    """What the networks of one stack have in common."""
+    """The options that the networks of one stack have in common."""
 
     hidden_layer_sizes: tuple[int, ...] = (32, 16)
     learning_rate: float = 0.01
@@ -24,7 +22,7 @@ class Training:
     dtype: str = "float32"
 
 
-def logits(layers: Layers, X: Array) -> Array:
+def logits(layers: Layers, X: NDArray) -> NDArray:
     """Scores (models, m, classes) for X (m, d), or (models, m) for two classes."""
     hidden = X.T
     for weight, bias in layers[:-1]:
@@ -37,3 +35,14 @@ def logits(layers: Layers, X: Array) -> Array:
 def network_bytes(batch_rows: int, units: int, coupled: bool) -> float:
     """Peak memory of one network: its activations, and F and G with their copies."""
     return 24.0 * batch_rows * (units + coupled * batch_rows)
+
+
+def check_device(device: str) -> None:
+    if device == "cpu":
+        return
+    if not re.fullmatch(r"cuda(:\d+)?", str(device)):
+        raise ValueError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {device!r}.")
+    import torch  # only a GPU user pays for it here
+
+    if not torch.cuda.is_available():
+        raise ValueError(f"device {device!r} needs a GPU and a CUDA build of torch; use 'cpu'.")

@@ -5,20 +5,19 @@ layers have no bias, which BatchNorm would cancel. Activations are (models, unit
 members share their initial weights, batches and dropout masks, so comparing them is paired.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import batch_norm
 
-from floss.losses import Coupling
+from floss.coupling import Coupling, TrainingSet
 from floss.nets.batch import Batch
 from floss.nets.errors import cross_entropy, safe_root
-from floss.nets.network import Layers, Training
-from floss.similarity import Array
+from floss.nets.network import Layers, Training, check_device
 
 NORM_EPS = 1e-5
 
@@ -60,6 +59,8 @@ class Stack:
 
     def layers(self) -> Layers:
         """The networks in evaluation mode, with BatchNorm folded into the weights."""
+        if not all(tensor.isfinite().all() for tensor in [*self.parameters, *self.variances]):
+            raise ValueError("Training diverged. Scale X, or lower learning_rate.")
         layers = []
         for i, weight in enumerate(self.weights[:-1]):
             gain = self.scales[i] / (self.variances[i] + NORM_EPS).sqrt()
@@ -71,25 +72,26 @@ class Stack:
 
 
 def train_stack(
-    X: Array,
-    y: Array,
-    weights: Array,
+    data: TrainingSet,
     couplings: Sequence[Coupling],
     training: Training,
     checkpoints: Sequence[int],
     seed: int,
 ) -> dict[int, Layers]:
-    """Train on X (l, d), class indices y (l,) and weights (l,); keep the checkpoint epochs."""
+    """The networks after each of the checkpoint epochs."""
+    check_device(training.device)
+    # Adam ignores the weights' scale, until its ε or the range of float32 comes into it.
+    X, y, data = data.X, data.y, data._replace(weights=data.weights / data.weights.mean())
     # Freeing one large block makes glibc keep, not unmap, the tensors that each step frees.
     np.empty(30 * 2**20, dtype=np.uint8)
     rng = np.random.default_rng(seed)
-    like = torch.empty(0, dtype=getattr(torch, training.dtype), device=device_for(training.device))
+    like = torch.empty(0, dtype=getattr(torch, training.dtype), device=training.device)
     outputs = 1 if y.max() < 2 else int(y.max()) + 1
     stack = Stack([X.shape[1], *training.hidden_layer_sizes, outputs], len(couplings), rng, like)
     optimiser = torch.optim.Adam(stack.parameters, lr=training.learning_rate, fused=True)
 
-    def prepare(rows: Array) -> Batch:
-        return Batch(X[rows], y[rows], weights[rows], couplings, seed, like)
+    def prepare(rows: NDArray) -> Batch:
+        return Batch(data.take(rows), couplings, seed, like)
 
     size = training.batch_size or len(y)
     whole = [prepare(np.arange(len(y)))] if size >= len(y) else []
@@ -111,27 +113,10 @@ def train_stack(
     return trained
 
 
-def device_for(name: str) -> torch.device:
-    if name.startswith("cuda") and not torch.cuda.is_available():
-        raise ValueError(f"device {name!r} needs a GPU and a CUDA build of torch; use 'cpu'.")
-    return torch.device(name)
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Sums then have one order, so scores do not depend on the number of cores."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
-def _batches(y: Array, size: int, rng: np.random.Generator) -> list[Array]:
+def _batches(y: NDArray, size: int, rng: np.random.Generator) -> list[NDArray]:
     """A last batch of one row joins the one before, since BatchNorm refuses it."""
     return np.split(rng.permutation(len(y)), range(size, len(y) - 1, size))
 
 
-def _copy_out(tensor: Tensor) -> Array:
+def _copy_out(tensor: Tensor) -> NDArray:
     return tensor.detach().cpu().numpy().astype(np.float64)

@@ -1,8 +1,9 @@
 """What a notebook shows: tables, sentences computed from the results, and plots."""
 
+from floss.experiment.summary import paper_table
 from floss.report.plots import plot_differences, plot_forest, plot_predictions, plot_scores
 from floss.report.similarity import f_table, plot_f
-from floss.report.tables import comparison_table, metric_table, paper_table, variant_table
+from floss.report.tables import comparison_table, metric_table, variant_table
 from floss.report.words import cautions, describe, verdict
 
 __all__ = [

@@ -5,39 +5,36 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
 from floss.display import plot_text
-from floss.experiment.metrics import LOWER_IS_BETTER
 from floss.experiment.results import Results
-from floss.experiment.statistics import compare, primary_model
+from floss.experiment.statistics import compare_variants, primary_model
 from floss.experiment.summary import (
     ROW,
-    best_four,
+    against_standard,
     distinct_variants,
     main_rows,
+    row_groups,
     row_name,
-    summary,
     units_of,
 )
 from floss.report.figures import BLUE, GREEN, GREY, ORANGE, figure, forest_axes, intervals
-from floss.similarity import Array
 
 SPAN = ["difference", "low", "high", "margin"]
-FAMILY_COLOURS = {"mm": BLUE, "pso": ORANGE, "mlp": GREEN}
+MODEL_COLOURS = {"svm_mm": BLUE, "svr_mm": BLUE, "svm_pso": ORANGE, "svr_pso": ORANGE, "mlp": GREEN}
 FALSE_RATES = np.linspace(0, 1, 101)
 
 
 def plot_scores(results: Results) -> Figure:
     """The paper-style table as dots. A model that ignores the features would squash the scale."""
-    table, metric, units = summary(results), results.metric, units_of(results)
-    main = main_rows(table)
-    informed = main[~main["model"].isin(["majority", "mean"])]
-    main = informed if len(informed) else main
+    groups, metric, units = row_groups(results), results.metric, units_of(results)
+    informed = groups["baseline"].query("model not in ['majority', 'mean']")
     parts = {
-        "baseline": (main[main["loss"] == "L0"], GREY),
-        "loss chosen by the inner folds": (main[main["loss"] == "auto"], BLUE),
-        "best four, picked after the fact": (best_four(table, metric), ORANGE),
+        "baseline": (informed if len(informed) else groups["baseline"], GREY),
+        "loss chosen by the inner folds": (groups["tuned"], BLUE),
+        "best four, picked after the fact": (groups["best four"], ORANGE),
     }
     fig, ax = figure(7.5, 1.3 + 0.25 * sum(len(rows) for rows, _ in parts.values()))
     names: list[str] = []
@@ -55,7 +52,7 @@ def plot_scores(results: Results) -> Figure:
 
 def plot_differences(results: Results) -> Figure | None:
     """Every variant against its family's L0. None if the grid has no coupled model."""
-    compared, units = compare(results).query("against == 'L0'"), units_of(results)
+    compared, units = against_standard(compare_variants(results)), units_of(results)
     if compared.empty:
         return None
     compared[SPAN] *= units.factor
@@ -63,35 +60,37 @@ def plot_differences(results: Results) -> Figure | None:
         model: pd.concat([main_rows(rows), distinct_variants(rows)])
         for model, rows in compared.groupby("model", sort=False)
     }
-    size = 2 + 2.4 * len(families), 1.3 + 0.2 * max(map(len, families.values()))
-    fig, axes = figure(*size, 1, len(families), sharex=True, sharey=True, squeeze=False)
+    alike = len({tuple(rows["loss"]) for rows in families.values()}) == 1
+    size = 2 + (2.4 if alike else 3.2) * len(families), 1.3 + 0.2 * max(map(len, families.values()))
+    fig, axes = figure(*size, 1, len(families), sharex=True, sharey=alike, squeeze=False)
     for ax, (model, rows) in zip(axes[0], families.items(), strict=True):
         intervals(ax, rows[:1], color=BLUE)
         intervals(ax, rows[1:], np.arange(1, len(rows)), color=GREY, linewidth=1)
         labels = (rows["loss"] + " " + rows["f_kind"]).replace("auto auto", "auto")
         forest_axes(ax, labels, rows["margin"].iloc[0], "")
         ax.set_title(model, fontsize=10)
-    side = "left" if results.metric in LOWER_IS_BETTER else "right"
-    fig.supxlabel(f"change in {units.label} from L0; {side} is better", fontsize=10)
+    side = "left" if results.lower_is_better() else "right"
+    fig.supxlabel(f"change in {units.label} from the standard loss; {side} is better", fontsize=10)
     return fig
 
 
 def plot_forest(runs: Mapping[str, Results]) -> Figure:
     """Each family's `auto` row against its L0, with a panel for each metric among the runs."""
-    table = pd.concat(compare(run).assign(dataset=name) for name, run in runs.items())
+    table = pd.concat(compare_variants(run).assign(dataset=name) for name, run in runs.items())
     panels = dict(list(table[table["loss"] == "auto"].groupby("metric", sort=False)))
     heights = [rows["dataset"].nunique() for rows in panels.values()]
     size = 7.5, 0.7 * len(panels) + 0.5 * sum(heights)
     fig, axes = figure(*size, len(panels), 1, height_ratios=heights, squeeze=False)
     for ax, (metric, rows) in zip(axes[:, 0], panels.items(), strict=True):
-        names, relative = list(rows["dataset"].unique()), metric in LOWER_IS_BETTER
+        names, run = list(rows["dataset"].unique()), runs[rows["dataset"].iloc[0]]
+        relative = run.lower_is_better(metric)
         rows[SPAN] = rows[SPAN].mul(100 / rows["baseline"] if relative else 100, axis=0)
         for index, (model, family) in enumerate(rows.groupby("model")):
             place = family["dataset"].map(names.index) + 0.24 * index
             place -= 0.12 * (rows["model"].nunique() - 1)
-            intervals(ax, family, place, color=FAMILY_COLOURS[model.split("_")[-1]], label=model)
+            intervals(ax, family, place, color=MODEL_COLOURS.get(model, GREY), label=model)
         scale = "% of L0's; left" if relative else "points; right"
-        change = f"change in {units_of(runs[names[0]]).name} from the standard loss"
+        change = f"change in {units_of(run).name} from the standard loss"
         forest_axes(ax, names, rows["margin"].iloc[0], f"{change} ({scale} is better)")
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return fig
@@ -121,7 +120,7 @@ def plot_predictions(results: Results) -> Figure:
     return fig
 
 
-def _mean_roc(predictions: pd.DataFrame, classes: list[object], positive: object) -> Array:
+def _mean_roc(predictions: pd.DataFrame, classes: list[object], positive: object) -> NDArray:
     """Scores of different folds have different scales, so curves are averaged and not pooled."""
     columns = {f"score_{index}": label for index, label in enumerate(classes)}
     curves = [

@@ -7,21 +7,23 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 from scipy.cluster.hierarchy import leaves_list, linkage
 
+from floss.checks import check_side
 from floss.display import Table, plot_text
-from floss.experiment.candidates import name_of
 from floss.experiment.grid import is_regression, resolve_grid
-from floss.experiment.preprocess import preprocess, to_rows
+from floss.experiment.preprocess import VERSION, preprocess, to_rows
+from floss.losses import name_of
 from floss.report.figures import figure
-from floss.similarity import Array, build_f, gamma_for_neighbours
+from floss.similarity import WITHOUT_WIDTH, Similarity, dense, gamma_for_neighbours, resolve_gamma
 
 MAX_ROWS = 1100
 
 
-def plot_f(X: pd.DataFrame, y: pd.Series, grid: Mapping[str, Any]) -> Figure:
+def plot_f(X: pd.DataFrame, y: pd.Series, grid: Mapping[str, Any], side: Any = None) -> Figure:
     """Each kind at the grid's widest F. Rows go by class and then by likeness, or by target."""
-    matrices, labels = _matrices(X, y, grid)
+    matrices, labels = _matrices(X, y, grid, side)
     widest = {kind: list(widths.items())[-1] for kind, widths in matrices.items()}
     fig, axes = figure(1 + 2.1 * len(widest), 2.5, 1, len(widest), squeeze=False)
     for ax, (kind, (width, F)) in zip(axes[0], widest.items(), strict=True):
@@ -35,50 +37,59 @@ def plot_f(X: pd.DataFrame, y: pd.Series, grid: Mapping[str, Any]) -> Figure:
     return fig
 
 
-def f_table(X: pd.DataFrame, y: pd.Series, grid: Mapping[str, Any]) -> Table:
+def f_table(X: pd.DataFrame, y: pd.Series, grid: Mapping[str, Any], side: Any = None) -> Table:
     """How far each F of the grid is from the identity, once normalised."""
     distances = pd.DataFrame(
         {
             kind: {width: _distance(F) for width, F in widths.items()}
-            for kind, widths in _matrices(X, y, grid)[0].items()
+            for kind, widths in _matrices(X, y, grid, side)[0].items()
         }
     )
     caption = (
         "‖F − I‖ / ‖I‖ for the normalised F: 0 is the identity, and 1.41 has nothing in common "
         f"with it. Here it runs from {distances.min().min():.2f} to {distances.max().max():.2f}."
     )
-    return Table(distances.map("{:.2f}".format).reset_index(names="width"), caption)
+    cells = distances.map(lambda distance: "" if np.isnan(distance) else f"{distance:.2f}")
+    return Table(cells.reset_index(names="width"), caption)
 
 
-def _distance(F: Array) -> float:
+def _distance(F: NDArray) -> float:
     """Two matrices of equal norm are √(2 − 2·cos) apart."""
     cosine = np.trace(F) / (np.sqrt(len(F)) * np.linalg.norm(F) or 1)
     return float(np.sqrt(max(2 - 2 * cosine, 0)))
 
 
 def _matrices(
-    X: pd.DataFrame, y: pd.Series, grid: Mapping[str, Any]
-) -> tuple[dict[str, dict[str, Array]], Array]:
+    X: pd.DataFrame, y: pd.Series, grid: Mapping[str, Any], side: Any
+) -> tuple[dict[str, dict[str, NDArray]], NDArray]:
     """The unnormalised F by kind and width, narrowest first, and the sorted rows' classes."""
-    grid, step = resolve_grid(grid), -(-len(y) // MAX_ROWS)
-    rows, coupling, targets = (
-        to_rows(pd.DataFrame(X)[::step]),
-        grid["coupling"],
-        np.array(y)[::step],
-    )
-    features = preprocess(rows, rows)[0]
-    if is_regression(grid):
-        labels, order = np.zeros(len(targets)), np.argsort(targets, kind="stable")
+    side = None if side is None else check_side(side, len(y))
+    grid, step = resolve_grid(grid, side), -(-len(y) // MAX_ROWS)
+    coupling, version, targets = grid["coupling"], grid.get("version", VERSION), np.array(y)[::step]
+    if side is None:
+        encoded = to_rows(pd.DataFrame(X)[::step], version)
+        rows = preprocess(encoded, encoded, version)[0]
+        likeness = np.argsort(targets, kind="stable") if is_regression(grid) else None
+        order = leaves_list(linkage(rows, "ward")) if likeness is None else likeness
     else:
-        labels, order = pd.factorize(targets, sort=True)[0], leaves_list(linkage(features, "ward"))
+        rows = side[::step]
+        order = pd.DataFrame(rows).astype(str if rows.dtype == object else float)
+        order = order.sort_values(list(order)).index.to_numpy()
+    labels = np.zeros(len(rows)) if is_regression(grid) else pd.factorize(targets, sort=True)[0]
     order = order[np.argsort(labels[order], kind="stable")]
-    matrices = {}
+    nearest, matrices = coupling.get("nearest", [None])[-1], {}
     for kind in coupling["kinds"]:
-        gammas = {f"γ = {gamma:g}": gamma for gamma in sorted(coupling.get("gamma", []))[::-1]}
-        for count in sorted(coupling.get("neighbours", [])):
-            gamma = 0 if kind == "I" else gamma_for_neighbours(features, kind, count, len(order))
-            gammas[f"neighbours = {count:g}"] = gamma
+        gammas = {"any width": 0.0} if kind in WITHOUT_WIDTH else _gammas(rows, kind, coupling)
         matrices[name_of(kind)] = {
-            width: build_f(features[order], kind, gamma, False) for width, gamma in gammas.items()
+            width: dense(Similarity(kind, gamma, False, nearest).matrix(rows[order]))
+            for width, gamma in gammas.items()
         }
     return matrices, labels[order]
+
+
+def _gammas(rows: NDArray, kind: Any, coupling: dict[str, Any]) -> dict[str, float]:
+    listed = sorted(resolve_gamma(rows, gamma, kind) for gamma in coupling.get("gamma", []))
+    return {f"γ = {gamma:g}": gamma for gamma in listed[::-1]} | {
+        f"neighbours = {count:g}": gamma_for_neighbours(rows, kind, count, len(rows))
+        for count in sorted(coupling.get("neighbours", []))
+    }

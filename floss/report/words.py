@@ -2,16 +2,27 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from floss.checks import counted
 from floss.data.audit import audit
 from floss.display import Text
-from floss.experiment.candidates import CONTROLS
 from floss.experiment.dataset import infer_task
+from floss.experiment.models import model_named
 from floss.experiment.results import Results
-from floss.experiment.statistics import NO_VERDICT, compare, primary_model
-from floss.experiment.summary import ROW, Units, distinct_variants, main_rows, row_name, units_of
+from floss.experiment.statistics import compare_variants, fold_interval, primary_model
+from floss.experiment.summary import (
+    ROW,
+    Units,
+    against_standard,
+    distinct_variants,
+    main_rows,
+    row_name,
+    units_of,
+)
+from floss.experiment.variants import SQRT
+from floss.options import CONTROLS
 
 HEADLINES = {
     "better": "Better: the coupled loss beat the standard loss.",
@@ -46,30 +57,23 @@ def describe(
 
 def verdict(results: Results) -> Text:
     """The primary family's `auto` row against its L0, and then the other families'."""
-    primary, compared, units = primary_model(results), compare(results), units_of(results)
+    primary, compared, units = primary_model(results), compare_variants(results), units_of(results)
     if primary is None:
         return Text(["No verdict: the grid has no coupled model."], headline=True)
     auto = compared[compared["loss"] == "auto"].set_index("model", drop=False)
     first = auto.loc[primary]
-    if first["verdict"] != NO_VERDICT:
-        headline = HEADLINES[first["verdict"]]
-    elif not results.folds["repeat"].max():
-        headline = "No verdict: one repeat is too few. Ask for more repeats."
-    elif first["coupled_share"]:
-        headline = "No verdict: the difference was the same in every fold, so it has no variance."
-    else:
-        headline = "No verdict: the inner folds never preferred a coupled loss."
-    lines = [headline, _change(first, units)]
+    headline = HEADLINES.get(first["verdict"], f"No verdict: {first['reason']}.")
+    lines = [*_learnt_nothing(results, primary, units), headline, _change(first, units)]
     lines += [_change(row, units) for _, row in auto.drop(primary).iterrows()]
     margin = f"The margin of equivalence is ±{units.show(first['margin'])}{units.points}."
-    if results.folds["repeat"].max():
+    if results.folds["repeat"].max() and len(distinct_variants(compared)):
         margin += f" {_variants(compared)}"
     return Text([*lines, margin], headline=True)
 
 
 def cautions(results: Results) -> Text:
-    """Best values on the grid's edge in most folds, and fits that did not converge."""
-    lines = []
+    """Best values on the grid's edge in most folds, and fits that failed or did not converge."""
+    lines = [f"Warning: {failure}" for failure in results.failures()]
     for row, folds in main_rows(results.folds).groupby(ROW, sort=False):
         shares = folds["edges"].str.split().explode().value_counts() / len(folds)
         edges = [
@@ -89,32 +93,57 @@ def cautions(results: Results) -> Text:
 
 def _change(row: Any, units: Units) -> str:
     sign = "%" if units.points else ""
+    interval = f"95% interval {units.interval(row.low, row.high)}; " if pd.notna(row.low) else ""
     return (
         f"{row.model}: {units.name} was {units.show(row.baseline)}{sign} with the standard loss "
         f"and {units.show(row.score)}{sign} with coupled ones on offer, a change of "
-        f"{units.show(row.difference, '+')}{units.points} (95% interval "
-        f"{units.interval(row.low, row.high)}; {row.verdict}). "
+        f"{units.show(row.difference, '+')}{units.points} ({interval}{row.verdict}). "
         f"The inner folds chose coupling {row.coupled_share:.0%} of the time."
     )
 
 
+def _learnt_nothing(results: Results, model: str, units: Units) -> list[str]:
+    """A sentence, unless one of the model's two main rows clearly beats ignoring the features."""
+    folds = results.distinct_folds().set_index(["repeat", "fold"])
+    blind = folds.loc[folds["model"].isin(["majority", "mean"]), results.metric]
+    rows = [row for _, row in main_rows(folds[folds["model"] == model]).groupby("loss")]
+    guess, sign = rows[0].get("guess", blind), -1 if results.lower_is_better() else 1
+    gains = [fold_interval(results, sign * (row[results.metric] - guess)) for row in rows]
+    if guess.isna().all() or any(np.fmin(gain.low, gain.difference) > 0 for gain in gains):
+        return []
+    best = sign * max(sign * row[results.metric].mean() for row in rows)
+    answer = "the mean" if results.run["data"]["task"] == "regression" else "the majority class"
+    percent = "%" if units.points else ""
+    return [
+        f"The model learnt nothing that these data can show: {model} scored "
+        f"{units.show(best)}{percent}, not clearly better than the "
+        f"{units.show(guess.mean())}{percent} of always answering {answer}. "
+        "So the verdict below says little about the loss."
+    ]
+
+
 def _variants(compared: pd.DataFrame) -> str:
-    against = {name: distinct_variants(rows) for name, rows in compared.groupby("against")}
-    counts = against["L0"]["verdict"].value_counts()
+    singles, standard = distinct_variants(compared), against_standard(compared)
+    counts = against_standard(singles)["verdict"].value_counts()
+    name = " or ".join(standard["against"].unique())
     sentence = (
-        f"Of {counts.sum()} single variants, {counts.get('better', 0)} did better than their L0 "
-        f"and {counts.get('worse', 0)} worse, after Holm's adjustment."
+        f"Of {counts.sum()} single variants, {counts.get('better', 0)} did better than their "
+        f"{name} and {counts.get('worse', 0)} worse, after Holm's adjustment."
     )
-    if not (compared.query("against == 'L0'")["verdict"] == "better").any():
+    if not (standard["verdict"] == "better").any():
         return sentence
-    if not set(CONTROLS) <= set(against):
-        return (
-            f"{sentence} A gain may come from reweighting alone. To credit similarity, "
-            "add 'controls: true' under coupling in the grid."
-        )
-    wins = distinct_variants(compared).query("verdict == 'better'").groupby(ROW).size()
-    survivors = [row_name(*row) for row in wins[wins == len(against)].index]
-    return f"{sentence} Better than L0 and all three controls: {', '.join(survivors) or 'none'}."
+    survivors = []
+    for row, tests in singles.groupby(ROW):
+        # √e alone is no part of a convex loss.
+        needed = {c for c in CONTROLS if c != SQRT.control or model_named(row[0]).suits(SQRT.loss)}
+        if not needed <= set(tests["against"]):
+            return (
+                f"{sentence} A gain may come from reweighting alone. To credit similarity, "
+                "add 'controls: true' under coupling in the grid."
+            )
+        if (tests["verdict"] == "better").all():
+            survivors.append(row_name(*row))
+    return f"{sentence} Better than {name} and every control: {', '.join(survivors) or 'none'}."
 
 
 def _some(names: list[str], most: int = 8) -> str:

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
-from floss.similarity import Array
+from floss.solvers.options import Machine
 from floss.solvers.problem import Point, Problem, Solution
 
 # Each stage is (δ, how far the box may still move, a factor on the solver's tolerance).
@@ -18,15 +19,13 @@ KKT_TOLERANCE = 1e-2
 TIE = 1e-6
 
 
-def solve_mm(
-    problem: Problem, start: Point, *, tol: float, max_iter: int, max_steps: int, restarts: bool
-) -> Solution:
+def solve_mm(problem: Problem, start: Point, m: Machine) -> Solution:
     """The lowest iterate from `start`, and with `restarts` also from a = 0, b = ±1."""
     starts = [start]
-    if restarts:
+    if m.restarts:
         zeros = np.zeros(len(problem.y))
         starts += [Point(zeros, b, zeros + b) for b in (1.0, -1.0)]
-    runs = [_descend(problem, point, tol, max_iter, max_steps) for point in starts]
+    runs = [_descend(problem, point, m) for point in starts]
     best = min(runs, key=lambda run: run.objective)
     return best._replace(history=np.concatenate([run.history for run in runs]))
 
@@ -44,14 +43,14 @@ def mm_steps(
             return
 
 
-def _descend(problem: Problem, point: Point, tol: float, max_iter: int, max_steps: int) -> Solution:
+def _descend(problem: Problem, point: Point, m: Machine) -> Solution:
     points = [point]
 
     def run_stage(start: Point, delta: float, settled: float, factor: float) -> bool:
         """Add iterates, and say whether they ended at a fixed point."""
-        for step in mm_steps(problem, start, delta, settled, tol * factor, max_iter):
+        for step in mm_steps(problem, start, delta, settled, m.tol * factor, m.max_iter):
             # An unfinished solve can raise J many times over.
-            if not step.converged or len(points) > max_steps:
+            if not step.converged or len(points) > m.max_steps:
                 return False
             points.append(step)
         return True
@@ -67,7 +66,7 @@ def _descend(problem: Problem, point: Point, tol: float, max_iter: int, max_step
     return Solution(points[best].a, points[best].b, float(history[best]), history, converged)
 
 
-def _lowest(problem: Problem, points: list[Point]) -> tuple[Array, int]:
+def _lowest(problem: Problem, points: list[Point]) -> tuple[NDArray, int]:
     """J at each point, and the index of the latest that ties with the lowest."""
     a, b, f = (np.array([point[field] for point in points]) for field in range(3))
     history = problem.objective(a, b[:, None], f)
@@ -81,7 +80,7 @@ def _is_fixed(problem: Problem, point: Point) -> bool:
 
 def _tangent_problem(
     problem: Problem, point: Point, delta: float
-) -> tuple[Array, float, tuple[Array, Array]]:
+) -> tuple[NDArray, float, tuple[NDArray, NDArray]]:
     """The next solve's warm start, how far that is from `point`, and its bounds."""
     slacks = problem.slacks(point.f)
     bounds = problem.limits(problem.box(slacks, delta))
@@ -89,7 +88,9 @@ def _tangent_problem(
 
 
 @njit(cache=True, error_model="numpy")
-def _follow_box(a: Array, slacks: Array, lower: Array, upper: Array) -> tuple[Array, float]:
+def _follow_box(
+    a: NDArray, slacks: NDArray, lower: NDArray, upper: NDArray
+) -> tuple[NDArray, float]:
     """Where the KKT conditions want a in a new box, and the largest move as a share of the box.
 
     A row with slack belongs on its bound, and any other row within it.

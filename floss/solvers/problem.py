@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from floss.losses import Penalty
-from floss.similarity import Array
+from floss.penalties import Penalty
 from floss.solvers.smo import smo
 
 
 class Point(NamedTuple):
     """Coefficients a (l,), intercept b and training outputs f (l,), as one solve left them."""
 
-    a: Array
+    a: NDArray
     b: float
-    f: Array
+    f: NDArray
     iterations: int = 0
     converged: bool = True
 
@@ -23,11 +23,11 @@ class Point(NamedTuple):
 class Solution(NamedTuple):
     """What a solver returns. `history` holds J at the start and after each step."""
 
-    a: Array
+    a: NDArray
     b: float
     objective: float
-    history: Array
-    converged: bool
+    history: NDArray
+    converged: bool | None
 
 
 @dataclass(frozen=True)
@@ -38,15 +38,15 @@ class Problem:
     `same_side` keeps errors above and below the tube apart, and otherwise one.
     """
 
-    K: Array
-    y: Array
-    weights: Array
+    K: NDArray
+    y: NDArray
+    weights: NDArray
     C: float
     penalty: Penalty
     epsilon: float | None = None
     same_side: bool = False
 
-    def slacks(self, f: Array) -> Array:
+    def slacks(self, f: NDArray) -> NDArray:
         """ξ (..., sides, l) for outputs f (..., l)."""
         f = f[..., None, :]
         if self.epsilon is None:
@@ -55,23 +55,25 @@ class Problem:
         miss = np.concatenate([miss, -miss], axis=-2) if self.same_side else np.abs(miss)
         return np.maximum(miss - self.epsilon, 0)
 
-    def objective(self, a: Array, b: Array | float, f: Array, delta: float = 0.0) -> Array:
+    def objective(self, a: NDArray, b: NDArray | float, f: NDArray, delta: float = 0.0) -> NDArray:
         """J for a and f (..., l), with ξ + δ in place of ξ. A batch passes b as (..., 1)."""
         loss = self.penalty.value(self.slacks(f) + delta, self.weights).sum(axis=-1)
         return np.vecdot(a, f - b) / 2 + self.C * loss
 
-    def box(self, slacks: Array, delta: float) -> Array:
+    def box(self, slacks: NDArray, delta: float) -> NDArray:
         """One C for each side and sample, (sides, l): the tangent of C·Φ at ξ + δ."""
         return self.C * self.penalty.tangent(slacks + delta, self.weights)
 
-    def limits(self, box: Array) -> tuple[Array, Array]:
+    def limits(self, box: NDArray) -> tuple[NDArray, NDArray]:
         """The lower and upper bounds on a, each (l,)."""
         if self.epsilon is None:
             signed = self.y * box[0]
             return np.minimum(signed, 0), np.maximum(signed, 0)
         return -box[-1], box[0]
 
-    def solve(self, lower: Array, upper: Array, start: Array, tol: float, max_iter: int) -> Point:
+    def solve(
+        self, lower: NDArray, upper: NDArray, start: NDArray, tol: float, max_iter: int
+    ) -> Point:
         """The ordinary SVM within these bounds.
 
         A slack of 1e-4 counts as 0.01 under the root. So we ask for a margin that is wider, or a

@@ -6,8 +6,9 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from numpy.typing import NDArray
 
-from floss.similarity import Array
+from floss.solvers.options import SwarmOptions
 from floss.solvers.problem import Point, Problem, Solution
 
 # Without this file, pyswarms reconfigures the root logger and opens ./report.log.
@@ -19,27 +20,17 @@ with patch.dict(os.environ, LOG_CFG=QUIET_LOGGING):
     STAR = Star()
 
 
-def solve_pso(
-    problem: Problem,
-    start: Point,
-    *,
-    n_particles: int,
-    n_updates: int,
-    inertia: float,
-    phi_p: float,
-    phi_g: float,
-    scatter: tuple[float, float],
-    seed: int,
-) -> Solution:
+def solve_pso(problem: Problem, start: Point, m: SwarmOptions, seed: int) -> Solution:
     """Fly a swarm from rest. One particle is `start`; the others are scattered around it.
 
     Their distances are spread geometrically over `scatter`, in units of C, because the best
     distance differs a hundredfold between datasets. The swarm has no test of convergence.
     """
-    noise, pulls = _draws(seed, n_particles, len(start.a) + 1, n_updates, scatter)
+    scatter = float(np.min(m.scatter)), float(np.max(m.scatter))
+    noise, pulls = _draws(seed, m.n_particles, len(start.a) + 1, m.n_updates, scatter)
     position = np.append(start.a, start.b) + problem.C * noise
     swarm = Swarm(position, np.zeros_like(position), pbest_pos=position)
-    swarm.pbest_cost = np.full(n_particles, np.inf)
+    swarm.pbest_cost = np.full(m.n_particles, np.inf)
 
     def evaluate() -> float:
         a, b = swarm.position[:, :-1], swarm.position[:, -1:]
@@ -53,20 +44,20 @@ def solve_pso(
     # pyswarms' own velocity update draws from NumPy's global generator.
     for own, social in pulls:
         swarm.velocity = (
-            inertia * swarm.velocity
-            + phi_p * own * (swarm.pbest_pos - swarm.position)
-            + phi_g * social * (swarm.best_pos - swarm.position)
+            m.inertia * swarm.velocity
+            + m.phi_p * own * (swarm.pbest_pos - swarm.position)
+            + m.phi_g * social * (swarm.best_pos - swarm.position)
         )
         swarm.position = swarm.position + swarm.velocity
         history.append(evaluate())
     best = swarm.best_pos
-    return Solution(best[:-1], float(best[-1]), history[-1], np.array(history), False)
+    return Solution(best[:-1], float(best[-1]), history[-1], np.array(history), None)
 
 
 @lru_cache(maxsize=1)
 def _draws(
     seed: int, particles: int, size: int, updates: int, scatter: tuple[float, float]
-) -> tuple[Array, Array]:
+) -> tuple[NDArray, NDArray]:
     """Offsets (particles, size) and pulls (updates, 2, particles, size), shared by a grid."""
     rng = np.random.RandomState(seed)
     spread = np.append(0, np.geomspace(*scatter, particles - 1))

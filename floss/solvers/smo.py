@@ -7,8 +7,7 @@ rule of Fan, Chen and Lin (JMLR 6, 2005). K is (l, l) and every other array is (
 
 import numpy as np
 from numba import njit
-
-from floss.similarity import Array
+from numpy.typing import NDArray
 
 MAX_NEWTON_SIZE = 1500
 SIGN_BIT_OFF = np.int64(2**63 - 1)
@@ -18,15 +17,15 @@ compiled = njit(cache=True, error_model="numpy")
 
 @compiled
 def smo(
-    K: Array,
-    targets: Array,
+    K: NDArray,
+    targets: NDArray,
     epsilon: float,
-    lower: Array,
-    upper: Array,
-    start: Array,
+    lower: NDArray,
+    upper: NDArray,
+    start: NDArray,
     tol: float,
     max_iter: int,
-) -> tuple[Array, float, Array, int, bool]:
+) -> tuple[NDArray, float, NDArray, int, bool]:
     """Solve from `start`, which need not be feasible.
 
     Returns a, the intercept b, the outputs Ka + b, the iterations used, and whether the largest
@@ -75,7 +74,7 @@ def smo(
 
 
 @compiled
-def _feasible(start: Array, lower: Array, upper: Array) -> Array:
+def _feasible(start: NDArray, lower: NDArray, upper: NDArray) -> NDArray:
     """Clip to the box and restore Σa = 0, moving only free variables if they have the room."""
     a = np.minimum(np.maximum(start, lower), upper)
     excess = a.sum()
@@ -106,7 +105,7 @@ def _stop(a: float, direction: float, lower: float, upper: float) -> float:
 
 
 @compiled
-def _subtract_row(residual: Array, factor: float, row: Array) -> None:
+def _subtract_row(residual: NDArray, factor: float, row: NDArray) -> None:
     for k in range(len(residual)):
         residual[k] -= factor * row[k]
 
@@ -128,7 +127,7 @@ def _index_mask(size: int) -> int:
 
 
 @compiled
-def _steepest(residual: Array, rise: Array) -> int:
+def _steepest(residual: NDArray, rise: NDArray) -> int:
     """The variable that gains most from rising."""
     mask, best = _index_mask(len(residual)), -SIGN_BIT_OFF
     for k in range(len(residual)):
@@ -138,7 +137,7 @@ def _steepest(residual: Array, rise: Array) -> int:
 
 @compiled
 def _partner(
-    residual: Array, fall: Array, top: float, row: Array, diagonal: Array, own: float
+    residual: NDArray, fall: NDArray, top: float, row: NDArray, diagonal: NDArray, own: float
 ) -> tuple[int, float]:
     """The variable whose fall gains most in exchange, and the largest KKT violation."""
     mask, best, widest = _index_mask(len(residual)), np.int64(0), np.int64(0)
@@ -160,13 +159,13 @@ def _newton_period(free: int, size: int) -> int:
 
 @compiled
 def _newton(
-    K: Array,
-    a: Array,
-    residual: Array,
-    rise: Array,
-    fall: Array,
-    lower: Array,
-    upper: Array,
+    K: NDArray,
+    a: NDArray,
+    residual: NDArray,
+    rise: NDArray,
+    fall: NDArray,
+    lower: NDArray,
+    upper: NDArray,
     epsilon: float,
 ) -> None:
     """Move all free variables at once, up to the first bound: pairs crawl on an ill-posed K."""

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.stats import norm
 
-from floss.experiment.results import KEYS, Results
+from floss.experiment.results import Results
+from floss.experiment.scores import KEYS
 from floss.experiment.statistics import compare
-from floss.similarity import Array
 
 FEATURES, REPEATS, FOLDS = 5, 10, 5
 RIVAL_ACCURACY = 0.8
@@ -45,6 +46,6 @@ def _verdict(gain: float, rows: int, seed: int) -> str:
     return str(compare(results)["verdict"].item())
 
 
-def _accuracy(X: Array, y: Array, test: Array) -> float:
+def _accuracy(X: NDArray, y: NDArray, test: NDArray) -> float:
     outputs = (X[test] - X[~test].mean(axis=0)) @ (y[~test] @ X[~test])
     return float(np.mean(np.sign(outputs) == y[test]))

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from floss.report.figures import BLUE, ORANGE, figure
-from floss.similarity import Array
 
 
 def panels(
@@ -18,7 +18,12 @@ def panels(
 
 
 def boundary(
-    ax: Axes, decide: Callable[[Array], Array], X: Array, y: Array, title: str, margins: bool = True
+    ax: Axes,
+    decide: Callable[[NDArray], NDArray],
+    X: NDArray,
+    y: NDArray,
+    title: str,
+    margins: bool = True,
 ) -> None:
     """Rows X (l, 2), blue where y > 0, the line decide(x) = 0, and dashes where it is ±1."""
     mesh = np.meshgrid(*np.linspace(X.min(axis=0) - 0.5, X.max(axis=0) + 0.5, 150).T)
@@ -33,7 +38,7 @@ def boundary(
     ax.set_title(title, fontsize=10)
 
 
-def ring(ax: Axes, points: Array) -> None:
+def ring(ax: Axes, points: NDArray) -> None:
     ax.scatter(
         points[:, 0], points[:, 1], s=90, facecolors="none", edgecolors="black", linewidths=0.8
     )

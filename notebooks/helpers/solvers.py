@@ -9,14 +9,16 @@ from warnings import catch_warnings
 import numpy as np
 import pandas as pd
 from floss.studies.speed import timed
+from numpy.typing import NDArray
 from scipy.linalg import null_space
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
 from floss.data.builtin import load_dataset
 from floss.experiment.preprocess import preprocess, to_rows
-from floss.losses import Penalty, make_penalty
-from floss.similarity import Array, f_matrix, gamma_for_neighbours
+from floss.losses import LOSSES
+from floss.penalties import Penalty
+from floss.similarity import f_matrix, gamma_for_neighbours
 from floss.svm import FlossSVC
 
 DISTINCT_LOSSES = ("L1", "L3", "L4", "L5", "L6")
@@ -25,7 +27,7 @@ NEIGHBOURS = 4
 GRID_POINTS = (1, 401, 61, 21)
 
 
-def scaled(name: str) -> tuple[Array, Array]:
+def scaled(name: str) -> tuple[NDArray, NDArray]:
     """A built-in dataset, preprocessed whole, which suits a study of training objectives."""
     X, y = load_dataset(name)
     rows = to_rows(X)
@@ -71,13 +73,13 @@ def global_minimum_rates(problems: int, rows: int = 8) -> pd.DataFrame:
     for seed, loss in product(range(problems), DISTINCT_LOSSES):
         y = np.resize([-1, 1], rows)
         X = np.random.default_rng(seed).normal(size=(rows, 2)) + 0.5 * y[:, None]
-        least = brute_force(X, y, make_penalty(f_matrix(X), y, loss))
+        least = brute_force(X, y, LOSSES[loss].penalty(f_matrix(X), y))
         fits = [_fit(X, y, kernel="linear", loss=loss, restarts=r)[1] for r in (False, True)]
         records.append((loss, *(fit.objective_ <= 1.001 * least for fit in fits)))
     return pd.DataFrame(records, columns=["loss", "mm", "mm_restarts"]).groupby("loss").mean()
 
 
-def brute_force(X: Array, y: Array, penalty: Penalty, reach: float = 4.0) -> float:
+def brute_force(X: NDArray, y: NDArray, penalty: Penalty, reach: float = 4.0) -> float:
     """The least ½‖w‖² + Φ(ξ) over lines (w, b), for X (l, 2) and y = ±1.
 
     Minima hide in the root's creases, where rows lie exactly on the margin and a plain grid never
@@ -85,7 +87,7 @@ def brute_force(X: Array, y: Array, penalty: Penalty, reach: float = 4.0) -> flo
     """
     margins = y[:, None] * np.column_stack([X, np.ones(len(y))])
 
-    def objective(steps: Array, origin: Array, axes: Array) -> Array:
+    def objective(steps: NDArray, origin: NDArray, axes: NDArray) -> NDArray:
         line = origin + steps @ axes.T
         slacks = np.maximum(1 - 1e-12 - line @ margins.T, 0)
         return (line[..., :2] ** 2).sum(axis=-1) / 2 + penalty.value(slacks)
@@ -103,6 +105,6 @@ def brute_force(X: Array, y: Array, penalty: Penalty, reach: float = 4.0) -> flo
     return float(min([found[0][0], *polished]))
 
 
-def _fit(X: Array, y: Array, **options: Any) -> tuple[float, FlossSVC]:
+def _fit(X: NDArray, y: NDArray, **options: Any) -> tuple[float, FlossSVC]:
     with catch_warnings(action="ignore", category=ConvergenceWarning):
         return timed(lambda: FlossSVC(random_state=0, **options).fit(X, y))

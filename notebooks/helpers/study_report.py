@@ -5,8 +5,8 @@ from floss.studies.when_it_helps import LOSSES, SKEWED
 from matplotlib.figure import Figure
 
 from floss.display import Table, Text
-from floss.experiment.candidates import CONTROLS
 from floss.experiment.summary import Units, metric_name
+from floss.options import CONTROLS
 from floss.report.figures import BLUE, ORANGE, figure, forest_axes, intervals
 
 POINTS = Units("gain", 100, 1)

@@ -113,7 +113,9 @@ def test_any_estimator_is_a_baseline():
     X, y = sample("heart")
     space = {"n_neighbors": [1, 9]}
     grid = PROTOCOL | {"models": {"knn": space | {"estimator": KNeighborsClassifier()}}}
-    assert predicted(run(X, y, grid), "L0") == searched(X, y, grid, KNeighborsClassifier(), [space])
+    assert predicted(run(X, y, grid), "own") == searched(
+        X, y, grid, KNeighborsClassifier(), [space]
+    )
 
 
 @pytest.mark.parametrize("changed", ["labels", "features"])

@@ -3,8 +3,9 @@ import yaml
 
 from floss.bundled import bundled
 from floss.data.builtin import DATASETS
-from floss.experiment.candidates import STANDARD, expand
+from floss.experiment.candidates import expand
 from floss.experiment.grid import resolve_grid
+from floss.experiment.variants import Variant
 
 SVM = {"models": {"svm_mm": {}}}
 
@@ -50,5 +51,5 @@ def test_a_grid_file_is_the_whole_protocol(name):
 
 def test_l0_spans_the_c_that_coupling_can_reach():
     candidates, variants = expand(resolve_grid({"models": {"svm_mm": {"C": [1, 10]}}}), "svm_mm")
-    Cs = {candidates[index]["C"] for index in variants[STANDARD]}
+    Cs = {candidates[index]["C"] for index in variants[Variant("L0")]}
     assert {1, 10} < Cs and min(Cs) < 1 and max(Cs) >= 10 * 33

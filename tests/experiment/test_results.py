@@ -25,7 +25,7 @@ def test_a_folder_opens_whole(blobs, tmp_path, labels):
 def test_a_failed_save_leaves_the_earlier_results(blobs, tmp_path, monkeypatch):
     floss.nested_cv(*blobs(), GRID, progress=False).save(tmp_path / "run")
     before = {file: file.read_bytes() for file in tmp_path.glob("*/*")}
-    monkeypatch.setattr("floss.report.tables.write_tables", lambda *_: 1 / 0)
+    monkeypatch.setattr("floss.experiment.results.summary", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         floss.nested_cv(*blobs(seed=1), GRID, progress=False).save(tmp_path / "run")
     assert {file: file.read_bytes() for file in tmp_path.glob("*/*")} == before

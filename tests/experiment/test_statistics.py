@@ -5,7 +5,7 @@ from scipy import stats
 
 import floss
 from floss.experiment.statistics import holm
-from floss.experiment.summary import best_four, summary
+from floss.experiment.summary import row_groups
 
 NOISE = np.random.default_rng(0).standard_normal((30, 50))
 WOBBLE = NOISE[0] - NOISE[0].mean()
@@ -49,7 +49,7 @@ def test_l2_and_l5_count_as_one_test(results_of):
 
 def test_finding_5_the_best_four_of_equals_look_better_than_the_baseline(results_of):
     results = results_of({f"L1 F{k}": 0.03 * noise for k, noise in enumerate(NOISE[:20])})
-    assert best_four(summary(results), "accuracy")["accuracy"].min() > 0.802
+    assert row_groups(results)["best four"]["accuracy"].min() > 0.802
     assert "better" not in set(floss.compare(results)["verdict"])
 
 

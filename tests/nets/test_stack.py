@@ -5,18 +5,22 @@ from floss.studies.plain_network import train_plainly
 from oracles import LOSSES
 
 from floss import FlossMLPClassifier
-from floss.losses import Coupling
+from floss.coupling import Coupling, TrainingSet
+from floss.losses import as_loss
 from floss.nets.network import Training, logits
 from floss.nets.stack import train_stack
+from floss.similarity import Similarity
 
 
 @pytest.mark.parametrize("batch_size", [None, 16])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_stacked_network_equals_the_same_network_trained_alone(blobs, classes, batch_size):
     (X, y), (held_out, _) = blobs(rows=49, classes=classes), blobs(1)
-    couplings = [Coupling(loss, kind, 0.4) for kind in "RL" for loss in LOSSES]
-    training = Training((8, 5), 0.02, 0.2, batch_size, dtype="float64")
-    stack = train_stack(X, y, np.ones(49), couplings, training, [3, 10], seed=5)
+    couplings = [Coupling(as_loss(loss), Similarity(kind, 0.4)) for kind in "RL" for loss in LOSSES]
+    training = Training(
+        hidden_layer_sizes=(8, 5), learning_rate=0.02, batch_size=batch_size, dtype="float64"
+    )
+    stack = train_stack(TrainingSet(X, y, np.ones(49)), couplings, training, [3, 10], seed=5)
     for member, coupling in enumerate(couplings):
         alone = train_plainly(X, y, held_out, coupling, training, [3, 10], seed=5)
         for epoch in (3, 10):

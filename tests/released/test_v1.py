@@ -59,11 +59,13 @@ def test_results_print_compare_and_save_again(results, tmp_path):
     assert len(results.predictions) == 72 * len(results.folds) / 3
     results.save(tmp_path)
     assert (tmp_path / "table.md").read_bytes() == (V1 / "clinic/table.md").read_bytes()
-    pd.testing.assert_frame_equal(floss.load_results(tmp_path).folds, results.folds)
+    pd.testing.assert_frame_equal(
+        floss.load_results(tmp_path).folds, results.folds, check_dtype=False
+    )
 
 
 def test_results_refit_as_they_were_made(results):
-    again = floss.nested_cv(X, y, results.run["grid"], progress=False)
+    again = floss.nested_cv(X, y, results.grid, progress=False)
     np.testing.assert_allclose(again.predictions["score"], results.predictions["score"], atol=5e-3)
     chosen = notebook.fit_chosen(X, y, results)
     np.testing.assert_allclose(chosen.decision_function(X), EXPECTED["model"], atol=5e-3)

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 
 from floss import FlossSVC, FlossSVR, f_matrix
-from floss.losses import make_penalty
+from floss.losses import LOSSES
 from floss.solvers.mm import mm_steps
 from floss.solvers.problem import Problem
 
@@ -18,7 +18,7 @@ COUPLED = ["L1", "L3", "L4", "L5", "L6", "same_side", "both_sides"]
 def make_problem(X, y, loss, seed):
     rng = np.random.default_rng(seed)
     weights, C = rng.uniform(0.5, 2, len(y)), 10 ** rng.uniform(-1, 1)
-    K, penalty = rbf_kernel(X, gamma=0.3), make_penalty(f_matrix(X, KINDS[seed % 4]), y, loss)
+    K, penalty = rbf_kernel(X, gamma=0.3), LOSSES[loss].penalty(f_matrix(X, KINDS[seed % 4]), y)
     if loss.startswith("L"):
         return Problem(K, 2.0 * y - 1, weights, C, penalty)
     return Problem(K, X[:, 0] ** 2 / 2 + y, weights, C, penalty, 0.1, loss == "same_side")

@@ -9,7 +9,7 @@ import yaml
 import floss
 from floss.data.builtin import DATASETS
 from floss.experiment.grid import resolve_grid
-from floss.experiment.results import KEYS
+from floss.experiment.scores import KEYS
 from floss.report import paper_table
 from floss.studies import published, when_it_helps
 
@@ -41,7 +41,7 @@ def grid_of(name):
 
 @pytest.mark.parametrize("name", DATASETS)
 def test_a_report_matches_its_grid_file_and_its_own_folds(runs, name):
-    assert resolve_grid(runs[name].run["grid"]) == grid_of(name)
+    assert resolve_grid(runs[name].grid) == grid_of(name) | {"version": 1}
     stored = (TOP / "reports" / name / "table.md").read_text("utf-8")
     assert stored == paper_table(runs[name]).markdown()
 

@@ -1,0 +1,11 @@
+"""The models that a grid can name. Each family has one file."""
+
+from floss.experiment.models import baselines, machines, networks
+from floss.experiment.models.model import Model
+
+MODELS = baselines.MODELS | machines.MODELS | networks.MODELS
+
+
+def model_named(name: str) -> Model:
+    """Any other name is a user's, with an `estimator` among its settings."""
+    return MODELS.get(name, baselines.USER_MODEL)

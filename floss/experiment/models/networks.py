@@ -1,0 +1,86 @@
+"""Networks: candidates that differ only in loss or epochs are trained as one stack."""
+
+from collections import defaultdict
+from dataclasses import fields
+from typing import Any
+
+from scipy.special import log_softmax
+
+from floss.coupling import Coupling, coupling_of
+from floss.decisions import classify
+from floss.experiment.models.model import Candidate, Fold, Model, Prediction
+from floss.losses import RootLoss, loss_names
+from floss.nets.estimator import FlossMLPClassifier
+from floss.nets.network import Training, logits, network_bytes
+
+STACK_BYTES = 2**29
+# The run, and not the grid, says where networks train.
+SHARED = (*(f.name for f in fields(Training) if f.name != "device"), "class_weight")
+
+
+class Networks(Model):
+    def estimator(self, params: dict[str, Any]) -> Any:
+        return FlossMLPClassifier(**params)
+
+    def predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
+        settings = [fold.absolute(candidate) for candidate in candidates]
+        nets = [self.estimator(params | {"device": fold.device}) for params in settings]
+        stacks: dict[str, dict[Coupling, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for index, net in enumerate(nets):
+            stacks[repr([getattr(net, name) for name in SHARED])][coupling_of(net)].append(index)
+
+        predictions = {}
+        for members in stacks.values():
+            size = _stack_size(fold, nets[next(iter(members.values()))[0]])
+            for first in range(0, len(members), size):
+                stack = dict(list(members.items())[first : first + size])
+                for index, scores in _train(fold, stack, nets).items():
+                    predictions[index] = Prediction(classify(scores), scores, settings[index])
+        return [predictions[index] for index in range(len(candidates))]
+
+    def memory(self, rows: int, candidates: list[Candidate]) -> tuple[float, str]:
+        batch = min(rows, max(c.get("batch_size") or rows for c in candidates))
+        units = max(sum(c["hidden_layer_sizes"]) for c in candidates)
+        coupled = any(c["loss"] != self.standard.loss for c in candidates)
+        return 2 * network_bytes(batch, units, coupled), "Give mlp a batch_size, such as 256"
+
+    def growth(self, candidates: list[Candidate]) -> float:
+        return 1.0 if candidates[-1].get("batch_size") else 1.3
+
+    def needs_torch(self, candidates: list[Candidate]) -> bool:
+        return True
+
+
+def _train(fold: Fold, members: dict[Coupling, list[int]], nets: list[Any]) -> dict[int, Any]:
+    """Held-out scores by candidate, for one stack."""
+    from floss.nets.stack import train_stack  # torch is slow to import
+
+    stacked = [nets[index] for indices in members.values() for index in indices]
+    train, epochs = fold.weighted(stacked[0].class_weight), [net.epochs for net in stacked]
+    trained = train_stack(train, list(members), stacked[0], epochs, fold.seed)
+    outputs = {epoch: logits(layers, fold.held_out) for epoch, layers in trained.items()}
+    if len(fold.classes) > 2:
+        outputs = {epoch: log_softmax(scores, axis=2) for epoch, scores in outputs.items()}
+    return {
+        index: outputs[nets[index].epochs][member]
+        for member, indices in enumerate(members.values())
+        for index in indices
+    }
+
+
+def _stack_size(fold: Fold, training: Training) -> int:
+    """How many networks fit in STACK_BYTES, and at least one."""
+    rows = min(training.batch_size or len(fold.train.y), len(fold.train.y))
+    units = sum(training.hidden_layer_sizes)
+    each = network_bytes(rows, units, coupled=False) + 4 * rows**2 + 16 * units * len(fold.held_out)
+    return max(1, int(STACK_BYTES // each))
+
+
+DEFAULTS: dict[str, list[Any]] = {
+    "hidden_layer_sizes": [(16, 8), (32, 16)],
+    "learning_rate": [0.003, 0.01],
+    "epochs": [10, 30, 100],
+}
+MODELS: dict[str, Model] = {
+    "mlp": Networks(DEFAULTS, SHARED, losses=tuple(loss_names(False, RootLoss)[1:]))
+}

@@ -1,0 +1,31 @@
+"""A variant is one row of the results: a loss, a kind of F and perhaps a control."""
+
+from typing import NamedTuple
+
+from floss.losses import LOSSES
+from floss.options import CONTROLS
+
+
+class Variant(NamedTuple):
+    loss: str
+    kind: str = "I"
+    control: str | None = None
+
+    @property
+    def columns(self) -> tuple[str, str]:
+        """As the tables store it, in `loss` and `f_kind`."""
+        return self.loss, f"{self.kind}:{self.control}" if self.control else self.kind
+
+    @classmethod
+    def from_columns(cls, loss: str, f_kind: str) -> "Variant":
+        kind, _, control = f_kind.rpartition(":")
+        return cls(loss, kind, control) if kind and control in CONTROLS else cls(loss, f_kind)
+
+
+# The inner folds choose the loss and F too.
+AUTO = Variant("auto", "auto")
+# A user's estimator, whose loss is its own affair.
+OWN = Variant("own", "own")
+SQRT = Variant("L3", "I", "sqrt")
+# The losses of the rows that couple nothing. Each model has one such row, which comes first.
+BASELINES = (*(name for name, loss in LOSSES.items() if loss.standard), OWN.loss)

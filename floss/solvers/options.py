@@ -1,0 +1,44 @@
+"""Every option of an SVM or SVR, with its default. The estimators and the grids take these."""
+
+from dataclasses import dataclass, field
+
+from floss.coupling import CouplingOptions
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class SVMOptions:
+    """As in scikit-learn. `tol` and `max_iter` bound each solve by SMO."""
+
+    C: float = 1.0
+    kernel: str = "rbf"
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 0.0
+    tol: float = 1e-4
+    max_iter: int = 1_000_000
+    # Only regression has a tube.
+    epsilon: float | None = field(default=None, init=False)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class MMOptions:
+    max_steps: int = 200
+    restarts: bool = False
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class SwarmOptions:
+    n_particles: int = 20
+    n_updates: int = 10
+    inertia: float = 0.7
+    phi_p: float = 1.0
+    phi_g: float = 1.0
+    scatter: float | tuple[float, float] = (0.01, 1.0)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Machine(SwarmOptions, MMOptions, CouplingOptions, SVMOptions):
+    """Everything that decides one fit. The solvers need both gammas to be numbers."""
+
+    f_strength: float = 1.0
+    solver: str = "mm"

@@ -1,0 +1,3 @@
+"""The release of floss, which each result records."""
+
+__version__ = "0.2.0"
