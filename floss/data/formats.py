@@ -1,129 +1,91 @@
-"""From a file to numbered rows of text cells, with one library call for each step."""
+"""Tell a file's format, and hand it to that format's reader."""
 
-import codecs
-import csv
+import gzip
 import io
 import re
+import zlib
 from pathlib import Path
-from typing import NamedTuple
 
-import pandas as pd
+from floss.data.arff import read_arff
+from floss.data.delimited import read_delimited
+from floss.data.parquet import read_parquet
+from floss.data.sheet import MAX_BYTES, MAX_ROWS, Form, Sheet, check_limit, check_shape
+from floss.data.workbook import read_workbook
 
-MAX_BYTES = 50_000_000
-MAX_WORKBOOK_BYTES = 10_000_000
-MAX_ROWS = 200_000
-MAX_CELLS = 10_000_000
-SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 LIBSVM_LINE = re.compile(r"\s*[-+.\deE]+([ \t]+\d+:[-+.\deE]+)+\s*(#.*)?")
+ARFF_OPENING = re.compile(r"(?:\s|%.*)*+@relation\b", re.IGNORECASE)
 
 
-class Sheet(NamedTuple):
-    """Cells by line number. A format that declares its columns gives `names` and `categorical`."""
-
-    lines: dict[int, list[str]]
-    description: str
-    separator: str | None = None
-    names: list[str] | None = None
-    categorical: tuple[str, ...] = ()
-
-
-def read_sheet(path: Path, sep: str | None, encoding: str | None, sheet: str | None) -> Sheet:
-    if not path.is_file():
-        raise FileNotFoundError(f"There is no file {str(path)!r}.")
-    suffix = path.suffix.lower()
-    is_workbook = suffix in (".xlsx", ".xlsm")
-    _check_limit(path.stat().st_size, MAX_WORKBOOK_BYTES if is_workbook else MAX_BYTES, "bytes")
-    if is_workbook:
-        return _workbook(path, sheet)
-    text = _decode(path.read_bytes(), encoding)
-    _check_limit(text.count("\n") - 1, MAX_ROWS, "rows")
-    if suffix == ".arff":
-        return _arff(text)
+def read_sheet(
+    path: Path, sep: object, encoding: object, sheet: object, usual: Form, notes: list[str]
+) -> Sheet:
+    """`usual` is the form of the training file, when the file holds new rows."""
+    data = _unpacked(path)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ValueError(
+            "The file is an old .xls workbook, or has a password. Save it as plain .xlsx or CSV."
+        )
+    if data.startswith(b"PK\x03\x04") or suffix in (".xlsx", ".xlsm"):
+        return read_workbook(data, None if sheet is None else str(sheet), usual.sheet, notes)
+    if data[:4] == data[-4:] == b"PAR1" or suffix == ".parquet":
+        return read_parquet(data)
+    text = _decode(data, encoding)
+    check_limit(text.count("\n") - 1, MAX_ROWS, "rows")
+    if suffix == ".arff" or ARFF_OPENING.match(text):
+        return read_arff(text)
     opening = text[:100_000].splitlines()[:10]
     if suffix in (".libsvm", ".svm", ".svmlight") or any(map(LIBSVM_LINE.fullmatch, opening)):
-        return _libsvm(text)
-    return _delimited(text, SEPARATORS.get(sep or "", sep))
+        return _libsvm(text, usual.libsvm_indices)
+    return read_delimited(text, None if sep is None else str(sep), usual.separator, notes)
 
 
-def _decode(data: bytes, encoding: str | None) -> str:
+def _unpacked(path: Path) -> bytes:
+    if not path.is_file():
+        raise FileNotFoundError(f"There is no file {str(path)!r}.")
+    check_limit(path.stat().st_size, MAX_BYTES, "bytes")
+    data = path.read_bytes()
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_BYTES + 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise ValueError(f"The file is not a whole gzip file: {error}") from None
+        check_limit(len(data), MAX_BYTES, "bytes once unpacked")
+    return data
+
+
+def _decode(data: bytes, encoding: object) -> str:
     from bs4 import UnicodeDammit
 
     try:
-        known = [codecs.lookup(encoding).name] if encoding else []
+        if encoding:
+            text: str | None = data.decode(str(encoding))
+        else:
+            text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
     except LookupError:
         raise ValueError(f"--encoding: {encoding!r} is not known.") from None
-    text = UnicodeDammit(data, known, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
+    except UnicodeDecodeError as error:
+        line = len((data[: error.start].decode(str(encoding), "replace") + ".").splitlines())
+        raise ValueError(
+            f"The text on line {line} is not valid {encoding}. Give another --encoding."
+        ) from None
     if text is None or "\0" in text:
         raise ValueError("The file is not text. Save it as CSV or .xlsx, or give its --encoding.")
-    return io.StringIO(text, newline=None).read()
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _delimited(text: str, separator: str | None) -> Sheet:
-    from clevercsv import Detector
-
-    if separator is None:
-        # Only the cells' shapes matter here, and a title must not outvote the table.
-        sample = "\n".join([line.strip(" ") for line in text.split("\n", 200)[:200]][-100:])
-        dialect = Detector().detect(sample[-50_000:], [",", ";", "\t", "|"], method="consistency")
-        separator = (dialect and dialect.delimiter) or " "
-    if len(separator) != 1:
-        raise ValueError(f"--sep: give one character, or one of {', '.join(SEPARATORS)}.")
-    lines = text.split("\n")
-    if separator == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    reader = csv.reader((f"{line}\n" for line in lines), delimiter=separator, skipinitialspace=True)
-    try:
-        rows = {reader.line_num: cells for cells in reader}  # noqa: B035 (it advances)
-    except csv.Error as error:
-        raise ValueError(f"Line {reader.line_num}: {error}. Is a quote left open?") from None
-    name = next((k for k, v in SEPARATORS.items() if v == separator), repr(separator))
-    return Sheet(rows, f"{name}-separated text", separator)
-
-
-def _workbook(path: Path, name: str | None) -> Sheet:
-    try:
-        sheets = pd.read_excel(
-            path, None, header=None, dtype=object, keep_default_na=False, nrows=MAX_ROWS + 2
-        )
-    except Exception as error:  # a damaged workbook fails in zip, XML or openpyxl
-        raise ValueError(f"The file is not a readable workbook: {error}") from None
-    filled = [key for key, cells in sheets.items() if not cells.empty] or list(sheets)[:1]
-    if name not in filled and (name is not None or len(filled) > 1):
-        raise ValueError(f"The workbook has the sheets {filled}. Choose one with --sheet.")
-    name = name or filled[0]
-    _check_limit(len(sheets[name]) - 1, MAX_ROWS, "rows")
-    return Sheet(_numbered(sheets[name].to_numpy().tolist()), f"sheet {name!r} of a workbook")
-
-
-def _arff(text: str) -> Sheet:
-    import arff
-
-    try:
-        content = arff.loads(text)
-    except (arff.ArffException, ValueError) as error:
-        raise ValueError(f"The file is not valid ARFF: {error}") from None
-    names = [name for name, _ in content["attributes"]]
-    nominal = tuple(name for name, kind in content["attributes"] if isinstance(kind, list))
-    return Sheet(_numbered(content["data"]), "ARFF", names=names, categorical=nominal)
-
-
-def _libsvm(text: str) -> Sheet:
+def _libsvm(text: str, usual: tuple[int, int] | None) -> Sheet:
     from sklearn.datasets import load_svmlight_file
 
     try:
-        X, y = load_svmlight_file(io.BytesIO(text.encode()))
+        X, y = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
     except (ValueError, OverflowError) as error:
         raise ValueError(f"The file is not valid libsvm: {error}") from None
-    _check_limit(X.shape[0] * X.shape[1], MAX_CELLS, "cells")
-    rows = [[*row, label] for row, label in zip(X.toarray().tolist(), y.tolist(), strict=True)]
-    names = [f"column_{index + 1}" for index in range(X.shape[1])]
-    return Sheet(_numbered(rows), "libsvm", names=[*names, "label"])
-
-
-def _numbered(rows: list[list[object]]) -> dict[int, list[str]]:
-    return {n: ["" if c is None else str(c) for c in row] for n, row in enumerate(rows, start=1)}
-
-
-def _check_limit(count: int, limit: int, unit: str) -> None:
-    if count > limit:
-        raise ValueError(f"The table is past the limit of {limit:,} {unit}. Use a sample of it.")
+    start, stop = usual or (int(0 not in X.indices), X.shape[1])
+    check_shape(X.shape[0], stop - start + 1, f"Its largest index is {stop - 1:,}.")
+    X.resize(X.shape[0], stop)
+    rows = zip(X[:, start:].toarray().tolist(), y.tolist(), strict=True)
+    lines = {n: [*row, label] for n, (row, label) in enumerate(rows, start=1)}
+    names = [*(f"column_{index + 1}" for index in range(stop - start)), "label"]
+    form = Form(libsvm_indices=(start, stop))
+    return Sheet(lines, "libsvm", form, names, dict.fromkeys(names, "number"))

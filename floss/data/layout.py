@@ -1,104 +1,156 @@
 """Find the table among a file's rows: titles, the header, and empty rows and columns."""
 
-import unicodedata
 from collections import Counter
-from itertools import takewhile
+from itertools import islice, takewhile
+from typing import NamedTuple
 
-import pandas as pd
+from floss.data.cells import MISSING, MISSING_NUMBER, Cells, as_text
+from floss.data.dates import looks_like_date
+from floss.data.numerals import looks_numeric
+from floss.data.sheet import Cell, Lines, Sheet, check_shape
 
-from floss.data.columns import MISSING, looks_numeric
-from floss.data.formats import Sheet
-
-MAX_COLUMNS = 5_001
 HEADER_ADVICE = "Give the header's line number with --header, or --header 0 if there is none."
 
 
-def find_table(sheet: Sheet, header: int | None, notes: list[str]) -> pd.DataFrame:
-    """Trimmed text cells under unique names, indexed by line number."""
-    trimmed = {n: [tidy(cell) for cell in cells] for n, cells in sheet.lines.items()}
-    lines = {n: cells for n, cells in trimmed.items() if any(cells)}
+class Found(NamedTuple):
+    """Columns under unique names. `layout`, `has_header` and `subheader` are as in `Rules`."""
+
+    columns: dict[str, Cells]
+    layout: list[str]
+    has_header: bool
+    subheader: tuple[str, ...]
+
+
+def find_table(
+    sheet: Sheet, header: int | None, notes: list[str], subheader: tuple[str, ...] | None = None
+) -> Found:
+    """`subheader` is the training file's, when these are new rows. Then nothing is inferred."""
+    lines = {n: cells for n, cells in sheet.lines.items() if cells.count("") < len(cells)}
     if not lines:
         raise ValueError("The table is empty.")
-    names = sheet.names
+    names, skipped = sheet.names, list[str]()
     if names is None:
-        lines = _without_margins(lines, header, notes)
+        lines = _without_margins(lines, header, 2 if subheader is None else 1, notes)
         first = next(iter(lines))
         if _has_header(lines) if header is None else header:
-            names = lines.pop(first)
+            top = lines.pop(first)
+            names = [as_text(cell) for cell in top]
+            if repeats := [n for n, cells in lines.items() if cells == top]:
+                notes.append(f"Skipped line {repeats[0]} and any other that repeats the header.")
+                lines = {n: cells for n, cells in lines.items() if cells != top}
+            skipped = _pop_subheader(lines, subheader, notes)
         else:
             names = [""] * len(lines[first])
-            notes.append("There is no header, so the columns are called column_1, column_2, ...")
+            if subheader is None:
+                notes.append(
+                    "There is no header, so the columns are called column_1, column_2, ..."
+                )
     if not lines:
         raise ValueError("The table is empty: it has a header and no rows.")
-    if len(names) > MAX_COLUMNS:
-        raise ValueError(f"The table is past the limit of {MAX_COLUMNS:,} columns.")
-    cells = pd.DataFrame(list(lines.values()), index=list(lines), dtype="str")
-    repeats = (cells == names).all(axis=1)
-    if repeats.any():
-        notes.append(f"Skipped line {repeats.idxmax()} and any other that repeats the header.")
-    return _named(cells[~repeats], names, notes)
+    check_shape(len(lines), len(names))
+    _check_widths(lines, len(names), len(names))
+    columns = [list(column) for column in zip(*lines.values(), strict=True)]
+    if subheader is not None and not any(names):
+        layout = [f"column_{position + 1}" for position in range(len(names))]
+    else:
+        layout = _unique_names(columns, names, notes)
+    numbers = list(lines)
+    named = {n: Cells(n, column, numbers) for n, column in zip(layout, columns, strict=True) if n}
+    return Found(named, layout, any(names), tuple(dict.fromkeys(skipped)))
 
 
-def tidy(text: str) -> str:
-    """One spelling for text that looks the same."""
-    return unicodedata.normalize("NFC", " ".join(text.split()).strip("\ufeff\u200b\x1a"))
-
-
-def _without_margins(
-    lines: dict[int, list[str]], header: int | None, notes: list[str]
-) -> dict[int, list[str]]:
+def _without_margins(lines: Lines, header: int | None, least: int, notes: list[str]) -> Lines:
     """Drop titles and footnotes, which fill few cells, and give all other rows one length."""
     if header and header not in lines:
         raise ValueError(f"--header: line {header} is empty or past the end of the file.")
-    lengths = Counter(map(len, lines.values()))
+    lengths = Counter(len(cells) for n, cells in lines.items() if n >= (header or 0))
     width = max(lengths, key=lambda length: (lengths[length], length))
-    used = max(sum(map(bool, cells)) for cells in lines.values() if len(cells) == width)
-    if used < 2:
+    used = max(width - cells.count("") for cells in lines.values() if len(cells) == width)
+    if used < least:
         raise ValueError("Found only one column. Name the separator with --sep.")
 
-    def is_remark(n: int) -> bool:
-        filled = [cell for cell in lines[n] if cell]
-        sparse = len(filled) <= (used - 1) // 2 or len(filled) == 1
-        return (sparse or filled[0].startswith(("# ", "% "))) and not looks_numeric(filled[0])
+    def is_sparse(cells: list[Cell]) -> bool:
+        return len(cells) - cells.count("") <= min(max((used - 1) // 2, 1), used - 1)
 
-    above = [n for n in lines if n < header] if header else list(takewhile(is_remark, lines))
-    below = list(takewhile(is_remark, reversed(lines)))
-    for n in above + below[::-1]:
-        notes.append(f"Skipped line {n}, outside the table: {next(filter(None, lines[n]))[:60]!r}.")
-    rows = {n: cells for n, cells in lines.items() if n not in {*above, *below}}
-    if not rows:
+    full = [row for row in islice(lines.values(), 1000) if len(row) == width and not is_sparse(row)]
+
+    def is_remark(n: int, below: bool) -> bool:
+        cells = lines[n]
+        filled = [(index, cell) for index, cell in enumerate(cells) if cell != ""]
+        opening = filled[0][1]
+        if looks_numeric(opening) or not is_sparse(cells):
+            return as_text(opening).startswith(("# ", "% "))
+        # A row with many gaps still has the table's length, and its columns' kinds of value.
+        return len(cells) != width or not any(
+            (below and looks_numeric(cell)) or any(row[index] == cell for row in full[1:])
+            for index, cell in filled
+        )
+
+    above = list(takewhile(lambda n: n < header if header else is_remark(n, False), lines))
+    below = list(takewhile(lambda n: n != header and is_remark(n, True), reversed(lines)))
+    outside = dict.fromkeys(above + below[::-1])
+    for n in outside:
+        opening = as_text(next(cell for cell in lines[n] if cell != ""))
+        notes.append(f"Skipped line {n}, outside the table: {opening[:60]!r}.")
+    rows = {n: cells for n, cells in lines.items() if n not in outside}
+    if not any(len(cells) == width for cells in rows.values()):
         raise ValueError(f"No table was found. {HEADER_ADVICE}")
     reach = max(_reach(cells) for cells in rows.values() if len(cells) == width)
+    first, *body = rows
+    if header != 0 and len(rows[first]) == reach - 1 > 1 and _are_row_names(rows, body):
+        rows[first] = ["", *rows[first]]
+    _check_widths(rows, reach, width)
+    return {n: c if len(c) == width else (c + [""] * width)[:width] for n, c in rows.items()}
+
+
+def _are_row_names(rows: Lines, body: list[int]) -> bool:
+    """R writes no heading above its row names, so the header is one cell short."""
+    top = next(iter(rows.values()))
+    return len({rows[n][0] for n in body}) == len(body) and not any(map(looks_numeric, top))
+
+
+def _check_widths(rows: Lines, least: int, width: int) -> None:
     for n, cells in rows.items():
-        if len(cells) < reach or any(cells[width:]):
+        if len(cells) < least or any(cell != "" for cell in cells[width:]):
             raise ValueError(
                 f"Line {n} has {len(cells)} cells, and most lines have {width}. Look for a stray "
-                "separator or quote, or set --sep or --header."
+                "separator or quote, or set --sep or --header. If runs of tabs or spaces divide "
+                "the cells, give --sep space."
             )
-    return {n: (cells + [""] * width)[:width] for n, cells in rows.items()}
 
 
-def _reach(cells: list[str]) -> int:
+def _reach(cells: list[Cell]) -> int:
     """How many cells there are without the empty ones at the end."""
-    return next(index for index in range(len(cells), 0, -1) if cells[index - 1])
+    return next(index for index in range(len(cells), 0, -1) if cells[index - 1] != "")
 
 
-def _has_header(lines: dict[int, list[str]]) -> bool:
+def _is_quantity(cell: Cell) -> bool:
+    return looks_numeric(cell) or looks_like_date(cell)
+
+
+def _holds_quantities(column: list[Cell]) -> bool:
+    filled = (cell for cell in column if as_text(cell).casefold() not in MISSING)
+    sample = list(islice(filled, 15))
+    return 2 * sum(map(_is_quantity, sample)) > len(sample)
+
+
+def _has_header(lines: Lines) -> bool:
     """A header has words above numbers, or words that its columns never repeat."""
-    first, *body = list(lines.values())[:1000]
-    if not body or first == [str(index) for index in range(len(first))]:
+    first, *body = islice(lines.values(), 1000)
+    body = [row for row in body if row != first]
+    if not body or list(map(as_text, first)) == [str(index) for index in range(len(first))]:
         return True
     votes = Counter[str]()
-    for index, top in enumerate(first):
-        column = [row[index].casefold() for row in body if row != first]
-        column = [cell for cell in column if cell not in MISSING]
-        if top.casefold() in MISSING or not column:
+    for top, *column in zip(first, *body, strict=True):
+        if as_text(top).casefold() in MISSING:
             continue
-        if sum(map(looks_numeric, column)) > len(column) / 2:
-            votes["number" if looks_numeric(top) else "heading"] += 1
-        elif top.casefold() in column:
+        if _holds_quantities(column):
+            votes["number" if _is_quantity(top) else "heading"] += 1
+            continue
+        words = [word for cell in column if (word := as_text(cell).casefold()) not in MISSING]
+        if as_text(top).casefold() in words:
             votes["value"] += 1
-        elif len(set(column)) <= len(column) / 2:
+        elif words and len(set(words)) <= len(words) / 2:
             votes["word"] += 1
     for_header, for_data = votes["heading"] + votes["word"], votes["value"] + votes["number"]
     if for_header and for_data >= max(votes["heading"], 1) and for_data >= for_header / 2:
@@ -106,17 +158,43 @@ def _has_header(lines: dict[int, list[str]]) -> bool:
     return bool(for_header) or not for_data
 
 
-def _named(cells: pd.DataFrame, names: list[str], notes: list[str]) -> pd.DataFrame:
-    kept: dict[str, pd.Series] = {}
-    for (position, column), name in zip(cells.items(), names, strict=True):
-        if not name and (column == "").all():
+def _pop_subheader(lines: Lines, known: tuple[str, ...] | None, notes: list[str]) -> list[str]:
+    """Remove up to two lines of units or further names, and return their cells."""
+    skipped: list[str] = []
+    for n in list(islice(lines, 2)):
+        top, *body = islice(lines.values(), 200)
+        if not (_is_subheader(top, body) if known is None else set(top) <= {*known, ""}):
+            break
+        skipped += map(as_text, lines.pop(n))
+        notes.append(
+            f"Skipped line {n}, which has units or more names and no numbers. "
+            f"If it is the real header, give --header {n}."
+        )
+    return skipped
+
+
+def _is_subheader(top: list[Cell], body: list[list[Cell]]) -> bool:
+    if any(map(_is_quantity, top)):
+        return False
+    columns = zip(top, *body, strict=True)
+    words = [(c, column) for c, *column in columns if c.casefold() not in MISSING_NUMBER]
+    is_new = not any(cell in column for cell, column in words)
+    return is_new and any(_holds_quantities(column) for _, column in words)
+
+
+def _unique_names(columns: list[list[Cell]], names: list[str], notes: list[str]) -> list[str]:
+    """A name for each position, and "" where the column is left out."""
+    layout, taken = [""] * len(names), set[str]()
+    for position, (column, name) in enumerate(zip(columns, names, strict=True)):
+        if not name and column.count("") == len(column):
             continue
-        if not name and not kept and any(names) and column.is_unique:
+        if not name and not taken and any(names) and len(set(column)) == len(column):
             notes.append("Left out the unnamed first column, which labels the rows.")
             continue
-        unique = name or f"column_{len(kept) + 1}"
-        while unique in kept:
+        unique = name or f"column_{len(taken) + 1}"
+        while unique in taken:
             unique = f"{unique}_{position + 1}"
             notes.append(f"Two columns are called {name!r}, so the later one is now {unique!r}.")
-        kept[unique] = column
-    return pd.DataFrame(kept)
+        layout[position] = unique
+        taken.add(unique)
+    return layout

@@ -40,15 +40,6 @@ SAVED_AND_NOTED = {
 }
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="table.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
 def whole(path, **options):
     return pd.concat(floss.read_table(path, **options), axis=1)
 
