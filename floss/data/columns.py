@@ -1,6 +1,7 @@
 """Decide what each column of a training file holds: numbers, dates or categories."""
 
 import re
+import shlex
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
@@ -126,7 +127,7 @@ def _categories(cells: Cells, is_target: bool, how: Reading) -> Any:
     if (is_target or are_initials) and (word := _gap_word(cells, how)):
         how.notes.append(
             f"Read {word!r} in column {cells.name!r} as missing. If it is a real value, give "
-            f"--categorical {cells.name}."
+            f"--categorical {shlex.quote(cells.name)}."
         )
     spellings = defaultdict(list)
     for value, _ in counts.most_common():

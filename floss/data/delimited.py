@@ -17,7 +17,8 @@ def read_delimited(text: str, sep: str | None, usual: str | None, notes: list[st
     lines = text.split("\n")
     separator = SEPARATORS.get(sep or "", sep)
     if separator is None:
-        separator = usual if usual and usual in text else _detect(lines)
+        is_other = not usual or (usual not in text and any(mark in text for mark in ",;\t|"))
+        separator = _detect(lines) if is_other else str(usual)
     if len(separator) != 1 or separator in '"\r\n':
         raise ValueError(f"--sep: give one character, or one of {', '.join(SEPARATORS)}.")
     if separator == " ":

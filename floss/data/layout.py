@@ -1,6 +1,7 @@
 """Find the table among a file's rows: titles, the header, and empty rows and columns."""
 
 from collections import Counter
+from collections.abc import Callable
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -13,24 +14,26 @@ HEADER_ADVICE = "Give the header's line number with --header, or --header 0 if t
 
 
 class Found(NamedTuple):
-    """Columns under unique names. `layout`, `has_header` and `subheader` are as in `Rules`."""
+    """Columns under unique names. `layout`, `has_header` and `remarks` are as in `Rules`."""
 
     columns: dict[str, Cells]
     layout: list[str]
     has_header: bool
-    subheader: tuple[str, ...]
+    remarks: tuple[str, ...]
 
 
 def find_table(
-    sheet: Sheet, header: int | None, notes: list[str], subheader: tuple[str, ...] | None = None
+    sheet: Sheet, header: int | None, notes: list[str], remarks: tuple[str, ...] | None = None
 ) -> Found:
-    """`subheader` is the training file's, when these are new rows. Then nothing is inferred."""
+    """`remarks` are the training file's, when these are new rows. No other full row is skipped."""
     lines = {n: cells for n, cells in sheet.lines.items() if cells.count("") < len(cells)}
     if not lines:
         raise ValueError("The table is empty.")
     names, skipped = sheet.names, list[str]()
     if names is None:
-        lines = _without_margins(lines, header, 2 if subheader is None else 1, notes)
+        inside = _without_margins(lines, header, remarks, notes)
+        skipped += [as_text(cell) for n in lines if n not in inside for cell in lines[n]][:200]
+        lines = inside
         first = next(iter(lines))
         if _has_header(lines) if header is None else header:
             top = lines.pop(first)
@@ -38,10 +41,10 @@ def find_table(
             if repeats := [n for n, cells in lines.items() if cells == top]:
                 notes.append(f"Skipped line {repeats[0]} and any other that repeats the header.")
                 lines = {n: cells for n, cells in lines.items() if cells != top}
-            skipped = _pop_subheader(lines, subheader, notes)
+            skipped += _pop_subheader(lines, remarks, notes)
         else:
             names = [""] * len(lines[first])
-            if subheader is None:
+            if remarks is None:
                 notes.append(
                     "There is no header, so the columns are called column_1, column_2, ..."
                 )
@@ -50,7 +53,7 @@ def find_table(
     check_shape(len(lines), len(names))
     _check_widths(lines, len(names), len(names))
     columns = [list(column) for column in zip(*lines.values(), strict=True)]
-    if subheader is not None and not any(names):
+    if remarks is not None and not any(names):
         layout = [f"column_{position + 1}" for position in range(len(names))]
     else:
         layout = _unique_names(columns, names, notes)
@@ -59,14 +62,16 @@ def find_table(
     return Found(named, layout, any(names), tuple(dict.fromkeys(skipped)))
 
 
-def _without_margins(lines: Lines, header: int | None, least: int, notes: list[str]) -> Lines:
+def _without_margins(
+    lines: Lines, header: int | None, known: tuple[str, ...] | None, notes: list[str]
+) -> Lines:
     """Drop titles and footnotes, which fill few cells, and give all other rows one length."""
     if header and header not in lines:
         raise ValueError(f"--header: line {header} is empty or past the end of the file.")
     lengths = Counter(len(cells) for n, cells in lines.items() if n >= (header or 0))
     width = max(lengths, key=lambda length: (lengths[length], length))
     used = max(width - cells.count("") for cells in lines.values() if len(cells) == width)
-    if used < least:
+    if used < 2 and known is None:
         raise ValueError("Found only one column. Name the separator with --sep.")
 
     def is_sparse(cells: list[Cell]) -> bool:
@@ -80,6 +85,8 @@ def _without_margins(lines: Lines, header: int | None, least: int, notes: list[s
         opening = filled[0][1]
         if looks_numeric(opening) or not is_sparse(cells):
             return as_text(opening).startswith(("# ", "% "))
+        if known is not None:
+            return len(cells) != width or as_text(opening) in known
         # A row with many gaps still has the table's length, and its columns' kinds of value.
         return len(cells) != width or not any(
             (below and looks_numeric(cell)) or any(row[index] == cell for row in full[1:])
@@ -124,14 +131,12 @@ def _reach(cells: list[Cell]) -> int:
     return next(index for index in range(len(cells), 0, -1) if cells[index - 1] != "")
 
 
-def _is_quantity(cell: Cell) -> bool:
-    return looks_numeric(cell) or looks_like_date(cell)
-
-
-def _holds_quantities(column: list[Cell]) -> bool:
+def _quantity_test(column: list[Cell]) -> Callable[[Cell], bool] | None:
+    """The test for numbers or for dates, if most of the column's first cells pass one."""
     filled = (cell for cell in column if as_text(cell).casefold() not in MISSING)
     sample = list(islice(filled, 15))
-    return 2 * sum(map(_is_quantity, sample)) > len(sample)
+    tests = (looks_numeric, looks_like_date)
+    return next((test for test in tests if 2 * sum(map(test, sample)) > len(sample)), None)
 
 
 def _has_header(lines: Lines) -> bool:
@@ -144,8 +149,8 @@ def _has_header(lines: Lines) -> bool:
     for top, *column in zip(first, *body, strict=True):
         if as_text(top).casefold() in MISSING:
             continue
-        if _holds_quantities(column):
-            votes["number" if _is_quantity(top) else "heading"] += 1
+        if fits := _quantity_test(column):
+            votes["number" if fits(top) else "heading"] += 1
             continue
         words = [word for cell in column if (word := as_text(cell).casefold()) not in MISSING]
         if as_text(top).casefold() in words:
@@ -174,12 +179,12 @@ def _pop_subheader(lines: Lines, known: tuple[str, ...] | None, notes: list[str]
 
 
 def _is_subheader(top: list[Cell], body: list[list[Cell]]) -> bool:
-    if any(map(_is_quantity, top)):
+    if any(looks_numeric(cell) or looks_like_date(cell) for cell in top):
         return False
     columns = zip(top, *body, strict=True)
     words = [(c, column) for c, *column in columns if c.casefold() not in MISSING_NUMBER]
     is_new = not any(cell in column for cell, column in words)
-    return is_new and any(_holds_quantities(column) for _, column in words)
+    return is_new and any(_quantity_test(column) for _, column in words)
 
 
 def _unique_names(columns: list[list[Cell]], names: list[str], notes: list[str]) -> list[str]:

@@ -35,7 +35,7 @@ def read_new_rows(
     source = read_sheet(path, sep, encoding or rules.encoding, sheet, rules.form, notes)
     if header is None and source.names is None:
         header = _header_line(source, rules)
-    found = find_table(source, header, notes, rules.subheader)
+    found = find_table(source, header, notes, rules.remarks)
     given = list(found.columns.values())
     labels = list(found.columns) if found.has_header else _unnamed(given, rules)
     features = {name: given[position] for name, position in locate(rules, labels).items()}

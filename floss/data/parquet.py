@@ -5,6 +5,8 @@ from typing import Any
 
 from floss.data.sheet import MAX_UNPACKED_BYTES, Cell, Sheet, check_limit, check_shape
 
+BATCH_BYTES = 25_000_000
+
 
 def read_parquet(data: bytes) -> Sheet:
     import pyarrow as pa
@@ -35,7 +37,7 @@ def _columns(file: Any, groups: list[Any], names: list[str]) -> dict[str, list[C
     text = sum(c.total_uncompressed_size for c in chunks if "BYTE_ARRAY" in c.physical_type)
     columns: dict[str, list[Cell]] = {name: [] for name in names}
     size = 0
-    for batch in file.iter_batches(max(1, MAX_UNPACKED_BYTES // (text + 2_000)), columns=names):
+    for batch in file.iter_batches(max(1, BATCH_BYTES // (text + 2_000)), columns=names):
         for name in names:
             values = batch[name]
             values = values.dictionary_decode() if hasattr(values, "dictionary") else values

@@ -40,13 +40,13 @@ class Rule(NamedTuple):
 
 class Rules(NamedTuple):
     """`layout` names every column of the file by position, with "" for an ignored one.
-    `subheader` has the cells of the lines that were skipped under the header."""
+    `remarks` has the cells of the lines that were skipped, such as units and footnotes."""
 
     columns: dict[Any, Rule]
     layout: list[Any]
     target: str | None = None
     has_header: bool = True
-    subheader: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     encoding: str | None = None
     form: Form = Form()
@@ -73,11 +73,11 @@ def rules_of(X: pd.DataFrame) -> Rules:
     """The rules that came with X. Its dtypes decide for other frames, and for changed columns."""
     rules, stored = Rules({}, list(X.columns)), {}
     if ATTRIBUTE in X.attrs:
-        special, layout, target, has_header, subheader, missing, encoding, form = json.loads(
+        special, layout, target, has_header, remarks, missing, encoding, form = json.loads(
             X.attrs[ATTRIBUTE]
         )
         rules = Rules(
-            {}, layout, target, has_header, (*subheader,), (*missing,), encoding, Form(*form)
+            {}, layout, target, has_header, (*remarks,), (*missing,), encoding, Form(*form)
         )
         stored = dict.fromkeys(layout, Rule(mark=".")) | {k: Rule(*v) for k, v in special.items()}
     for name, dtype in X.dtypes.items():

@@ -116,7 +116,7 @@ def load_table(
         group_column = pd.Series(labels[kept], name=groups)
     merged = {found.layout[position] for position in source.merged}
     rules = {name: rules[name]._replace(merged=name in merged) for name in features}
-    outline = (found.layout, target, found.has_header, found.subheader)
+    outline = (found.layout, target, found.has_header, found.remarks)
     X = attach(frame[features], Rules(rules, *outline, (*sorted(codes),), encoding, source.form))
     side_columns = frame[beside] if beside else None
     return Table(X, frame[target], group_column, source.description, notes, side_columns)

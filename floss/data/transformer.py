@@ -22,7 +22,7 @@ MAX_DAYS = 1e6
 
 def with_rules(pipeline: Pipeline, X: Any) -> Pipeline:
     """The fitted `pipeline`, behind a step that holds the rules of its training frame X."""
-    X = pd.DataFrame(X)
+    X = _frame(X)
     rules = rules_of(X)
     text = [name for name, rule in rules.columns.items() if rule.kind == "text"]
     categories = {name: X[name].drop_duplicates().tolist() for name in text}
@@ -46,14 +46,14 @@ class TableRules(TransformerMixin, BaseEstimator):
         return f"TableRules({self.rules!r})"
 
     def fit(self, X: Any, y: Any = None) -> "TableRules":
-        frame = self._convert(pd.DataFrame(X))
+        frame = self._convert(_frame(X))
         self.seen_ = {name: set(frame[name].dropna().tolist()) for name in self.categories}
         self.feature_names_in_ = np.array(list(self.rules.columns), dtype=object)
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
-        frame = self._convert(pd.DataFrame(X) if not isinstance(X, pd.DataFrame) else X)
+        frame = self._convert(_frame(X))
         for name, seen in self.seen_.items():
             if new := [value for value in frame[name].dropna().tolist() if value not in seen]:
                 shown = ", ".join(repr(value)[:40] for value in list(dict.fromkeys(new))[:3])
@@ -154,6 +154,10 @@ def _matcher(cells: Cells, known: list[Any], missing: frozenset[str]) -> Callabl
         return None if is_gap else text if is_text else cell
 
     return match
+
+
+def _frame(X: Any) -> pd.DataFrame:
+    return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)  # which would drop the attrs
 
 
 def _cells(given: pd.Series) -> Cells:

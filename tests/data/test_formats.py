@@ -1,0 +1,142 @@
+import gzip
+import tracemalloc
+import zipfile
+from datetime import date, datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from floss.data.table import load_table
+
+
+def arff(attributes, rows):
+    return "@relation r\n" + "".join(f"@attribute {a}\n" for a in attributes) + f"@data\n{rows}\n"
+
+
+@pytest.mark.parametrize(
+    ("declared", "written", "read"),
+    [
+        ("{1,2,3}", ["1", "2", "3"], ["1", "2", "3"]),
+        ("{hid,hId,HID}", ["hid", "hId", "HID"], ["hid", "hId", "HID"]),
+        ("{EU, NA, '?'} % regions", ["NA", "'?'", "EU"], ["NA", "?", "EU"]),
+        ("string", ["007", "'A, 5%'", r"'it\'s'"], ["007", "A, 5%", "it's"]),
+        ("integer [0,9]", ["1.7", "2", "1.125"], [1.7, 2, 1.125]),
+        ("date 'dd/MM/yyyy'", ["01/02/1970", "02/01/1970"], [31, 1]),
+        ("date", ["1970-01-02T12:00:00", "1970-01-01T00:00:00"], [1.5, 0]),
+    ],
+)
+def test_arff_declarations_hold_for_features_and_targets(saved, declared, written, read):
+    rows = "\n".join(f"{value},{value}" for value in written)
+    table = load_table(saved(arff([f"a {declared}", f"y {declared}"], rows), "t.arff"))
+    assert table.X["a"].tolist() == table.y.tolist() == read
+
+
+def test_arff_rows_as_weka_allows_them(saved):
+    rows = "1,p,\n2\tq\n% remark\n3, p % remark\n{1 q}\n{0 5}\n?,q"
+    table = load_table(saved(arff(["a real", "y {p,q}"], rows), "t.arff"))
+    assert table.X["a"].fillna(-1).tolist() == [1, 2, 3, 0, 5, -1]
+    assert "".join(table.y) == "pqpqpq"
+
+
+@pytest.mark.parametrize("row", ["1,r", "one,p", "1", "{7 1}", "1,p,{2}"])
+def test_an_arff_row_that_breaks_the_declaration_is_named(saved, row):
+    with pytest.raises(ValueError, match="line 6"):
+        load_table(saved(arff(["a real", "y {p,q}"], f"1,p\n{row}"), "t.arff"))
+
+
+def test_keel_names_its_target(saved):
+    head = "@relation r\n@attribute y{p, q}\n@attribute a real[0.0, 3.0]\n@inputs a\n@outputs y\n"
+    table = load_table(saved(head + "@data\np, 1.5\nq, <null>\n", "t.dat"))
+    assert (table.y.tolist(), table.X["a"].fillna(-1).tolist()) == (["p", "q"], [1.5, -1])
+
+
+def test_orange_has_three_header_lines(saved):
+    text = "y\tdeck\tage\tname\nd\td\tc\ts\nclass\t\t\tmeta\nno\t1\t5\tAl\nyes\t2\t?\tBo\n"
+    table = load_table(saved(text, "t.tab"))
+    assert table.X.fillna(-1).to_dict("list") == {"deck": ["1", "2"], "age": [5, -1]}
+    assert table.y.tolist() == ["no", "yes"]
+
+
+def test_typed_cells_are_not_parsed_again(workbook):
+    rows = [[1.125, "0,5", datetime(1970, 1, 3), "p"], [2.125, 1.125, "1970-01-05", "q"]]
+    table = load_table(workbook([["a", "b", "day", "y"], *rows]), decimal="comma")
+    assert table.X.to_numpy().tolist() == [[1.125, 0.5, 2], [2.125, 1.125, 4]]
+
+
+def test_merged_cells_share_their_value_but_a_title_stays_a_title(workbook):
+    rows = [["Survey"], ["site", "a", "y"], ["P", 1, 5], [None, 2, 6], ["Q", 3, 7], [None, 4, 8]]
+    table = load_table(workbook(rows, ["A1:C1", "A3:A4"]))
+    assert table.X["site"].fillna("gap").tolist() == ["P", "P", "Q", "gap"]
+
+
+def test_parquet_keeps_its_types(tmp_path):
+    columns = {
+        "price": [Decimal("1.125"), Decimal("2.5")],
+        "code": pa.array(["007", "NA"]).dictionary_encode(),
+        "day": [date(1970, 1, 2), date(1970, 2, 1)],
+        "tags": [[1], [2]],
+        "y": ["1", "2"],
+    }
+    pq.write_table(pa.table(columns), tmp_path / "t.parquet")
+    with pytest.raises(ValueError, match=r"'tags'.*--drop"):
+        load_table(tmp_path / "t.parquet")
+    table = load_table(tmp_path / "t.parquet", drop="tags")
+    assert table.X.to_numpy().tolist() == [[1.125, "007", 1], [2.5, "NA", 31]]
+    assert table.y.tolist() == ["1", "2"]
+
+
+def test_gzip(saved):
+    packed = gzip.compress(arff(["a real", "y {1,2}"], "1.5,1\n2.5,2").encode())
+    assert load_table(saved(packed, "t.arff.gz")).X["a"].tolist() == [1.5, 2.5]
+    with pytest.raises(ValueError, match="gzip"):
+        load_table(saved(packed[:-12], "t.arff.gz"))
+
+
+def test_an_old_workbook_is_named(saved):
+    with pytest.raises(ValueError, match=r"old \.xls"):
+        load_table(saved(b"\xd0\xcf\x11\xe0" + bytes(500), "t.xls"))
+
+
+def test_a_given_encoding_is_strict(saved):
+    text = "town,a,y\n東京,1,p\n大阪,2,q\n".encode("shift_jis")
+    assert load_table(saved(text), encoding="shift_jis").X["town"].tolist() == ["東京", "大阪"]
+    with pytest.raises(ValueError, match="line 4"):
+        load_table(saved(text + b"\x87\x40,3,p\n"), encoding="shift_jis")
+
+
+def assert_refused_in(megabytes, path, message):
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=f"past the limit of .* {message}"):
+            load_table(path)
+        assert tracemalloc.get_traced_memory()[1] < megabytes * 1e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("cell", "unit"), [("XFD100000", "columns"), ("ZZ100000", "cells")])
+def test_a_stray_cell_is_refused_before_expanding(workbook, cell, unit):
+    assert_refused_in(30, workbook([["a", "y"], [1, 2]], **{cell: "x"}), f"{unit}.*row 100,000")
+
+
+def test_wide_text_is_refused_before_expanding(saved):
+    assert_refused_in(50, saved("1 1:1\n2 4000000:1\n", "t.libsvm"), "columns")
+    assert_refused_in(50, saved(("11," * 2_000_000 + "1\n") * 2), "columns")
+    attributes = [f"a{index} real" for index in range(1000)]
+    assert_refused_in(50, saved(arff(attributes, "{}\n" * 20_000), "t.arff"), "cells")
+
+
+def test_packed_files_are_refused_before_expanding(saved, tmp_path):
+    assert_refused_in(120, saved(gzip.compress(bytes(10**6)) * 1000, "t.csv.gz"), "bytes")
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book:
+        book.writestr("xl/sharedStrings.xml", bytes(101_000_000))
+    assert_refused_in(10, tmp_path / "t.xlsx", "bytes")
+    pd.DataFrame(np.zeros((300_000, 2)), columns=["a", "y"]).to_parquet(tmp_path / "long.parquet")
+    assert_refused_in(10, tmp_path / "long.parquet", "rows")
+    repeated = pa.DictionaryArray.from_arrays(np.zeros(5000, int), ["x" * 500_000])
+    pq.write_table(pa.table({"a": repeated, "y": np.zeros(5000)}), tmp_path / "text.parquet")
+    assert_refused_in(120, tmp_path / "text.parquet", "bytes")
