@@ -17,8 +17,9 @@ def read_delimited(text: str, sep: str | None, usual: str | None, notes: list[st
     lines = text.split("\n")
     separator = SEPARATORS.get(sep or "", sep)
     if separator is None:
-        is_other = not usual or (usual not in text and any(mark in text for mark in ",;\t|"))
-        separator = _detect(lines) if is_other else str(usual)
+        others = ",;|" if usual == " " else ",;|\t"  # tabs count as spaces
+        is_other = usual and usual not in text and any(mark in text for mark in others)
+        separator = usual if usual and not is_other else _detect(lines)
     if len(separator) != 1 or separator in '"\r\n':
         raise ValueError(f"--sep: give one character, or one of {', '.join(SEPARATORS)}.")
     if separator == " ":

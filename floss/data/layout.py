@@ -36,7 +36,10 @@ def find_table(
         lines = inside
         first = next(iter(lines))
         if _has_header(lines) if header is None else header:
-            top = lines.pop(first)
+            if header is None and _is_group_heading(*islice(lines.values(), 200)):
+                notes.append(f"Skipped line {first}, which stands above the header.")
+                del lines[first]
+            top = lines.pop(next(iter(lines)))
             names = [as_text(cell) for cell in top]
             if repeats := [n for n, cells in lines.items() if cells == top]:
                 notes.append(f"Skipped line {repeats[0]} and any other that repeats the header.")
@@ -176,6 +179,13 @@ def _pop_subheader(lines: Lines, known: tuple[str, ...] | None, notes: list[str]
             f"If it is the real header, give --header {n}."
         )
     return skipped
+
+
+def _is_group_heading(top: list[Cell], *below: list[Cell]) -> bool:
+    """Whether the first of two header lines leaves columns unnamed, and the second names all."""
+    if len(below) < 2 or not _is_subheader(below[0], list(below[1:])):
+        return False
+    return len(set(top) - {""}) < len(set(below[0]) - {""}) == len(top)
 
 
 def _is_subheader(top: list[Cell], body: list[list[Cell]]) -> bool:

@@ -66,6 +66,10 @@ def test_one_feature_alone(predicted):
     ]
 
 
+def test_tabs_count_as_spaces_if_the_training_file_had_spaces(predicted):
+    assert predicted(ROWS.replace(";", " ").replace(",", "."), "0\t\t950\n") == ["high"]
+
+
 def test_libsvm_rows_keep_the_training_indices(predicted):
     training = "1 0:1\n2 1:1\n3 2:1\n"
     assert predicted(training, "0 1:1\n", name="t.libsvm") == [2]

@@ -10,6 +10,7 @@ VALUES = [[1.5, 10], [2.5, 20], [3.5, 30], [4.5, 40]]
     ("text", "note"),
     [
         ("a,b,y\nkg,km/h,\n" + ROWS, "--header 2"),
+        ("Sizes,Sizes,Result\na,b,y\n" + ROWS, "above the header"),
         ("a,b,y\n" + ROWS + "Source: a survey,,\n", "Skipped line 6"),
         ('"a" "b" "y"\n"1" 1.5 10 "p"\n"2" 2.5 20 "q"\n"3" 3.5 30 "p"\n"4" 4.5 40 "q"\n', "labels"),
     ],
