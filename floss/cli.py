@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from typing import NoReturn
 
+from floss.command.predict import predict
 from floss.command.run import run_all
 from floss.version import __version__
 
@@ -21,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        run_all(flags["sources"], flags)
+        flags.pop("command")(flags)
     except (ValueError, OSError, MemoryError, BrokenExecutor) as error:
         print(f"floss: {' '.join(str(error).split())}", file=sys.stderr)
         return 1
@@ -37,6 +38,7 @@ def _parser() -> Parser:
     summary = "Run nested cross-validation through a notebook, and write its tables and report."
     commands = parser.add_subparsers(required=True)
     run = commands.add_parser("run", help=summary, description=summary, allow_abbrev=False)
+    run.set_defaults(command=lambda flags: run_all(flags["sources"], flags))
     add = run.add_argument
     add("sources", nargs="+", metavar="SOURCE", help="a dataset name, a grid file or a table")
     add("--repeats", type=int, metavar="N", help="repeats of nested CV, in place of the grid's")
@@ -54,15 +56,31 @@ def _parser() -> Parser:
     add("--groups", metavar="COL", help="rows that share this value stay on one side of a split")
     add("--side", action="extend", nargs="+", metavar="COL", help="build F from these columns")
     add("--drop", action="extend", nargs="+", metavar="COL", help="columns to leave out")
-    add("--categorical", action="extend", nargs="+", metavar="COL", help="columns to read as text")
+    add("--categorical", action="extend", nargs="+", metavar="COL", help="columns to keep as text")
+    _add_reading_flags(run)
 
-    add = run.add_argument_group("reading a table, needed only where an error asks").add_argument
+    summary = "Predict a table's rows with a run's model, by the rules of its training file."
+    apply = commands.add_parser("predict", help=summary, description=summary, allow_abbrev=False)
+    apply.set_defaults(command=lambda flags: predict(**flags))
+    add = apply.add_argument
+    add("folder", metavar="RUN_FOLDER", help="what floss run wrote, such as runs/patients")
+    add("table", metavar="TABLE", help="the new rows, with or without the target")
+    add("--out", required=True, metavar="FILE", help="a CSV with a column 'predicted'")
+    _add_reading_flags(apply)
+    return parser
+
+
+def _add_reading_flags(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument_group(
+        "reading a table, needed only where an error asks"
+    ).add_argument
     add("--header", type=int, metavar="LINE", help="the header's line number, or 0 for none")
     add("--sep", help="comma, semicolon, tab, pipe, space or one character")
     add("--decimal", help="point or comma")
     add("--encoding", help="such as cp1250 or shift_jis")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
-    return parser
+    add("--dates", help="day-first or month-first, for dates such as 01/02/2024")
+    add("--missing", action="extend", nargs="+", metavar="CODE", help="codes for a gap, as -200")
 
 
 def _jobs(text: str) -> int:

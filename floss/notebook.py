@@ -5,14 +5,19 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
 from floss.checks import counted
 from floss.command.adapt import adapt_grid
 from floss.command.estimate import estimate_seconds
 from floss.data.table import Table, load_table
+from floss.data.transformer import with_rules
 from floss.display import Text, duration
-from floss.experiment.final import fit_chosen
+from floss.experiment import final
 from floss.experiment.grid import Grid, check_keys, is_regression
 from floss.experiment.plan import check_inputs, make_plan
+from floss.experiment.results import Results
 from floss.experiment.summary import metric_name
 from floss.report.words import describe
 
@@ -84,6 +89,16 @@ def time_needed(
     if not seconds:
         return Text([f"{tasks}, all finished earlier."])
     return Text([f"{tasks} should take roughly {duration(max(seconds, 1))}."])
+
+
+def fit_chosen(
+    X: Any, y: Any, results: Results, groups: Any = None, model: str | None = None, **options: Any
+) -> Pipeline:
+    """The verdict's model, tuned and fitted on the whole table. `options` are the `side`, `cv` and
+    `preprocess` that `nested_cv` had. It reads new rows by the rules that X was read by."""
+    pipeline = final.fit_chosen(X, y, results, groups, model, **options)
+    is_ours = isinstance(X, pd.DataFrame) and options.get("preprocess") is None
+    return with_rules(pipeline, X) if is_ours else pipeline
 
 
 def _assigned(cell: str) -> dict[str, None]:

@@ -25,7 +25,7 @@ def predict(folder: Path, table: Path, out: Path, **reading_options: Any) -> Non
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         model = _load(folder / "model.joblib")
-        X, notes = read_new_rows(table, model[0].rules, **reading_options)
+        X, notes = read_new_rows(table, model[0][0].rules, **reading_options)
         for name, column in X.select_dtypes("number").items():
             if (column.abs() > 1e100).any():
                 raise ValueError(f"Column {name!r} holds an infinite value (or one beyond 1e100).")
@@ -47,7 +47,7 @@ def _load(path: Path) -> Pipeline:
         )
     try:
         model = joblib.load(path)
-        return model if isinstance(model[0], TableRules) else _with_recovered_rules(model)
+        return model if isinstance(model[0][0], TableRules) else _with_recovered_rules(model)
     except Exception as error:  # a damaged pickle can fail in any way
         raise ValueError(f"{path} is not a model that floss can load: {error!r:.200}") from None
 
@@ -56,6 +56,7 @@ def _with_recovered_rules(model: Pipeline) -> Pipeline:
     """A version-1 model has no rules, but its encoder knows the columns and their categories."""
     encoder = model[0][0]
     _, one_hot, text = encoder.transformers_[1]
+    one_hot = one_hot[-1] if isinstance(one_hot, Pipeline) else one_hot
     categories = dict(zip(text, getattr(one_hot, "categories_", []), strict=True))
     rows = max(map(len, categories.values()), default=1)
     columns = {
@@ -65,5 +66,6 @@ def _with_recovered_rules(model: Pipeline) -> Pipeline:
     numbers = [re.fullmatch(r"column_(\d+)", name) for name in columns]
     if all(numbers):  # the training file had no header
         layout = [f"column_{n + 1}" for n in range(max(int(m[1]) for m in numbers if m) + 1)]
-        model[0].rules = model[0].rules._replace(layout=layout, target=layout[-1], has_header=False)
+        step = model[0][0]
+        step.rules = step.rules._replace(layout=layout, target=layout[-1], has_header=False)
     return model

@@ -25,6 +25,8 @@ READING = (
     "encoding",
     "sheet",
     "side",
+    "missing",
+    "dates",
 )
 TABLE_OPTIONS = (*READING, "task", "positive")
 GRID_OPTIONS = ("repeats", "metric", "rows")
@@ -91,7 +93,7 @@ def _read_grid_file(path: Path) -> dict[str, Any]:
     if not isinstance(found.get("dataset"), str) or "grid" not in found:
         raise ValueError(f"{path.name} needs 'dataset', a name or a path, and 'grid'.")
     for key in found.keys() & TABLE_OPTIONS:
-        is_list = key in ("drop", "categorical", "side") and isinstance(found[key], list)
+        is_list = key in ("drop", "categorical", "side", "missing") and isinstance(found[key], list)
         if any(
             isinstance(value, list | dict) for value in (found[key] if is_list else [found[key]])
         ):

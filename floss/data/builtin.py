@@ -14,6 +14,7 @@ DATASETS = CLASSIFICATION + REGRESSION
 def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
     """The features and the target of a built-in dataset."""
     table = pd.read_csv(dataset_path(check_choice("dataset", name, DATASETS)))
+    table.attrs["name"] = name
     return table.iloc[:, :-1], table.iloc[:, -1]
 
 

@@ -11,6 +11,7 @@ from floss.data.cells import Cells, as_float
 from floss.data.dates import read_dates
 from floss.data.numerals import read_numbers
 from floss.data.sheet import Form
+from floss.experiment.preprocess import number_columns
 
 ATTRIBUTE = "floss_rules"
 
@@ -80,8 +81,9 @@ def rules_of(X: pd.DataFrame) -> Rules:
             {}, layout, target, has_header, (*remarks,), (*missing,), encoding, Form(*form)
         )
         stored = dict.fromkeys(layout, Rule(mark=".")) | {k: Rule(*v) for k, v in special.items()}
-    for name, dtype in X.dtypes.items():
-        rule, is_text = stored.get(name, Rule()), not pd.api.types.is_numeric_dtype(dtype)
+    for (name, dtype), is_number in zip(X.dtypes.items(), number_columns(X), strict=True):
+        rule = stored.get(name, Rule("date" if dtype.kind == "M" else "number"))
+        is_text = not is_number and dtype.kind != "b"
         fits = is_text == (rule.kind == "text")
         rules.columns[name] = rule if fits else Rule("text" if is_text else "number")
     return rules

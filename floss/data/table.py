@@ -118,6 +118,7 @@ def load_table(
     rules = {name: rules[name]._replace(merged=name in merged) for name in features}
     outline = (found.layout, target, found.has_header, found.remarks)
     X = attach(frame[features], Rules(rules, *outline, (*sorted(codes),), encoding, source.form))
+    X.attrs["name"] = Path(path).stem
     side_columns = frame[beside] if beside else None
     return Table(X, frame[target], group_column, source.description, notes, side_columns)
 

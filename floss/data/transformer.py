@@ -21,13 +21,18 @@ MAX_DAYS = 1e6
 
 
 def with_rules(pipeline: Pipeline, X: Any) -> Pipeline:
-    """The fitted `pipeline`, behind a step that holds the rules of its training frame X."""
+    """The fitted `pipeline`, whose first step now starts with the rules of its training frame X."""
     X = _frame(X)
     rules = rules_of(X)
     text = [name for name, rule in rules.columns.items() if rule.kind == "text"]
     categories = {name: X[name].drop_duplicates().tolist() for name in text}
-    dtypes = {name: str(dtype) for name, dtype in X.dtypes.items()}
-    return Pipeline([("rules", TableRules(rules, categories, dtypes).fit(X)), *pipeline.steps])
+    dtypes = {
+        name: str(dtype) if name in text or dtype.kind in "iufb" else "float64"
+        for name, dtype in X.dtypes.items()
+    }
+    (label, first), *rest = pipeline.steps
+    steps = [("rules", TableRules(rules, categories, dtypes).fit(X)), (label, first)]
+    return Pipeline([(label, Pipeline(steps)), *rest])
 
 
 class TableRules(TransformerMixin, BaseEstimator):

@@ -39,8 +39,8 @@ def case(saved):
 def test_either_reading_becomes_the_training_frame(case):
     table, raw, model = case
     for frame in (table.X, raw, raw.iloc[:, ::-1], raw.convert_dtypes()):
-        pd.testing.assert_frame_equal(model[0].transform(frame), table.X)
-    assert model[0].transform(raw[1:2])["day"].item() == table.X["day"][1]
+        pd.testing.assert_frame_equal(model[0][0].transform(frame), table.X)
+    assert model[0][0].transform(raw[1:2])["day"].item() == table.X["day"][1]
 
 
 def test_it_clones_and_refits_on_either_reading(case):
@@ -78,7 +78,7 @@ def test_what_pandas_has_lost_is_refused(saved, cells, options):
     path = saved(pd.DataFrame({"a": cells, "y": list("pqpq")}).to_csv(index=False))
     table = load_table(path, **options)
     model = trained(table.X, table.y)
-    pd.testing.assert_frame_equal(model[0].transform(table.X), table.X)
+    pd.testing.assert_frame_equal(model[0][0].transform(table.X), table.X)
     with pytest.raises(ValueError, match="'a'"):
         model.predict(pd.read_csv(path))
 
@@ -101,7 +101,7 @@ def test_merged_cells_that_pandas_leaves_empty_are_refused(workbook):
 def test_any_other_frame_gives_its_rules_by_dtype():
     X = pd.DataFrame({0: [1.5, 2.5, 3.5], 1: ["a", "A", None], 2: [True, False, True]})
     X[3] = pd.Categorical([7, 8, 7])
-    rules = trained(X, [0, 1, 0])[0]
+    rules = trained(X, [0, 1, 0])[0][0]
     pd.testing.assert_frame_equal(rules.transform(X), X)
     pd.testing.assert_frame_equal(rules.transform(X.to_numpy()), X)
 
@@ -110,4 +110,4 @@ def test_the_rules_survive_ordinary_pandas(case, tmp_path):
     table, raw, _ = case
     pd.concat([table.X[:2], table.X[2:]]).drop(columns="count").to_parquet(tmp_path / "X.parquet")
     X = pd.read_parquet(tmp_path / "X.parquet")
-    assert trained(X, table.y)[0].transform(raw)["price"][1] == -2
+    assert trained(X, table.y)[0][0].transform(raw)["price"][1] == -2

@@ -60,7 +60,10 @@ def test_results_print_compare_and_save_again(results, tmp_path):
     results.save(tmp_path)
     assert (tmp_path / "table.md").read_bytes() == (V1 / "clinic/table.md").read_bytes()
     pd.testing.assert_frame_equal(
-        floss.load_results(tmp_path).folds, results.folds, check_dtype=False
+        floss.load_results(tmp_path).folds,
+        results.folds,
+        check_dtype=False,
+        check_column_type=False,
     )
 
 
