@@ -73,7 +73,7 @@ def check_side(side: Any, rows: int | None = None) -> NDArray:
             f"side has a missing or infinite value in {counted(gaps.sum(), 'row')}, the first at "
             f"position {gaps.argmax()}. Fill the gaps, or leave those rows out."
         )
-    return pd.DataFrame(frame.to_numpy()).infer_objects().to_numpy()
+    return np.ascontiguousarray(frame.to_numpy())
 
 
 def days_if_time(column: pd.Series) -> pd.Series:

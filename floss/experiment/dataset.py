@@ -117,7 +117,7 @@ def _frame(X: Any) -> pd.DataFrame:
         # An array has one type, so text in one column turns all the numbers into text.
         for name in frame.columns[~number_columns(frame, version=1)]:
             with suppress(ValueError, TypeError):
-                frame[name] = pd.to_numeric(frame[name])
+                frame[name] = as_numbers(frame[name])[:, 0]
     frame.attrs = {}
     return frame
 

@@ -206,3 +206,8 @@ def test_neighbours_are_counted_within_a_batch(blobs, batch_size):
     F = floss.f_matrix(rows, "R", params["f_gamma"], normalize=False)
     mean_similarity = F[~np.eye(100, dtype=bool)].mean()
     assert mean_similarity * ((batch_size or 100) - 1) == pytest.approx(3, rel=1e-4)
+
+
+def test_each_repeat_shuffles_anew(blobs):
+    splits = splits_of(*blobs(), EVERY_FAMILY | {"repeats": 4})
+    assert len({tuple(split.test) for split in splits}) == 12

@@ -5,7 +5,7 @@ from scipy import stats
 
 import floss
 from floss.experiment.statistics import holm
-from floss.experiment.summary import row_groups
+from floss.experiment.summary import row_groups, summary
 
 NOISE = np.random.default_rng(0).standard_normal((30, 50))
 WOBBLE = NOISE[0] - NOISE[0].mean()
@@ -62,3 +62,33 @@ def test_false_better_is_rare_and_a_planted_gain_is_found():
 def test_false_equivalent_is_rare_at_the_margin():
     rates = verdict_rates([0, 0.01], rows=8000, trials=40)["equivalent"]
     assert rates[0.01] <= 0.05 < rates[0]
+
+
+def test_the_margin_of_an_error_is_2_percent_of_the_baseline(results_of):
+    row = floss.compare(results_of({"auto auto": 0.01 * WOBBLE}, "rmse")).iloc[0]
+    assert row["margin"] == pytest.approx(0.016)
+
+
+def test_the_coupled_share_counts_the_folds_that_chose_coupling(results_of):
+    results = results_of({})
+    results.folds["params"] = np.resize(['{"loss": "L0"}'] * 4 + ['{"loss": "L5"}'], 100)
+    assert floss.compare(results)["coupled_share"].item() == pytest.approx(0.2)
+
+
+def test_the_sd_is_over_the_repeats_means(results_of):
+    table = summary(results_of({"auto auto": NOISE[0]})).set_index("loss")
+    expected = NOISE[0].reshape(10, 5).mean(axis=1).std(ddof=1)
+    assert table.loc["auto", "accuracy_sd"] == pytest.approx(expected)
+
+
+def test_the_best_four_errors_are_the_lowest(results_of):
+    results = results_of({f"L1 F{k}": k for k in range(6)}, "rmse")
+    assert list(row_groups(results)["best four"]["f_kind"]) == ["F0", "F1", "F2", "F3"]
+
+
+def test_few_groups_give_few_degrees_of_freedom(results_of):
+    results = results_of({"auto auto": NOISE[0]})
+    reach = floss.compare(results).eval("high - low").item()
+    results.run["data"] = {"groups": 8}
+    expected = reach * stats.t.ppf(0.975, 7) / stats.t.ppf(0.975, 49)
+    assert floss.compare(results).eval("high - low").item() == pytest.approx(expected)
