@@ -50,6 +50,20 @@ def race(names: Iterable[str], Cs: Sequence[float], kinds: Sequence[str]) -> pd.
     return pd.DataFrame(records, columns=["dataset", "kind", "C", "loss", *measured])
 
 
+def bound_ratios(names: Iterable[str], scales: Sequence[float]) -> pd.DataFrame:
+    """MM's J over its lower bound, for L5 at C = 1 and kind R with γ = scale / features.
+
+    The bound is the standard SVM's J at C·Gᵢᵢ, and G's diagonal is one number here.
+    """
+    table: dict[str, dict[float, float]] = {name: {} for name in names}
+    for name, scale in product(table, scales):
+        X, y = scaled(name)
+        width = scale / X.shape[1]
+        bound = _fit(X, y, loss="L0", C=f_matrix(X, "R", width)[0, 0], tol=1e-6)[1].objective_
+        table[name][scale] = _fit(X, y, f_gamma=width)[1].objective_ / bound
+    return pd.DataFrame(table)
+
+
 def scatter_table(names: Iterable[str], scatters: Sequence[Any]) -> pd.DataFrame:
     """PSO's J over its start for each initial scatter: the mean over three C and L1 and L5."""
     table: dict[str, dict[str, float]] = {str(scatter): {} for scatter in scatters}
