@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from floss.data.builtin import load_dataset
 from floss.data.table import read_table
 from floss.experiment.cv import nested_cv
+from floss.experiment.pooling import pool
 from floss.experiment.results import load_results
 from floss.experiment.statistics import compare
 from floss.losses import Loss, coupled_loss
@@ -28,6 +29,7 @@ __all__ = [
     "load_dataset",
     "load_results",
     "nested_cv",
+    "pool",
     "read_table",
 ]
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from floss.studies.calibration import verdict_rates
+from floss.studies.grouped import false_verdict_rate
 from scipy import stats
 
 import floss
@@ -92,3 +93,7 @@ def test_few_groups_give_few_degrees_of_freedom(results_of):
     results.run["data"] = {"groups": 8}
     expected = reach * stats.t.ppf(0.975, 7) / stats.t.ppf(0.975, 49)
     assert floss.compare(results).eval("high - low").item() == pytest.approx(expected)
+
+
+def test_false_verdicts_are_rare_on_a_few_unequal_groups():
+    assert false_verdict_rate(groups=10, trials=100) <= 0.05
