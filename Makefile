@@ -1,49 +1,62 @@
 PYTHON ?= python3
 VENV ?= .venv
-BIN := $(abspath $(VENV))/bin
+# Relative, and with -m in place of pip's scripts, so that the folder may have any name.
+PY := $(VENV)/bin/python
 # Notebooks name the kernel "python3", which must be this environment's.
-export PATH := $(BIN):$(PATH)
+export PATH := $(abspath $(VENV))/bin:$(value PATH)
 
 DATASETS := sonar haberman heart ionosphere wdbc breast german yacht concrete
-EXECUTE := TQDM_DISABLE=1 $(BIN)/jupyter nbconvert --to notebook --execute --inplace \
+EXECUTE := TQDM_DISABLE=1 $(PY) -m nbconvert --to notebook --execute --inplace \
 	--ExecutePreprocessor.record_timing=False
+INSTALL := $(PY) -m pip install --quiet -c constraints.txt
 READY := $(VENV)/.ready
 
-.PHONY: run test lint paper study benchmark notebooks lab
+.PHONY: run test lint paper study structure benchmark notebooks lab
 
 run: $(READY)
-	$(BIN)/floss run sonar --repeats 1
+	$(PY) -m floss run sonar --repeats 1
 
 test: $(READY)
-	TQDM_DISABLE=1 $(BIN)/pytest -n 2 --dist loadscope --nbval --nbval-current-env tests notebooks
+	TQDM_DISABLE=1 $(PY) -m pytest -n 2 --dist loadscope --nbval --nbval-current-env tests notebooks
 
 lint: $(READY)
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
 
 paper: $(READY)
-	$(BIN)/floss run $(DATASETS) --out reports
+	$(PY) -m floss run $(DATASETS) --out reports
 	$(EXECUTE) notebooks/04_results.ipynb
-	$(BIN)/python -m floss.studies.published reports
+	$(PY) -m floss.studies.published reports
 
 study: $(READY)
-	$(BIN)/python -m floss.studies.when_it_helps reports
+	$(PY) -m floss.studies.when_it_helps reports
 	$(EXECUTE) notebooks/06_when_it_helps.ipynb
+
+structure: $(READY)
+	$(PY) -m floss.studies.control reports
+	$(PY) -m floss.studies.structured reports
+	$(EXECUTE) notebooks/07_more_or_less.ipynb
 
 benchmark: $(READY)
 	mkdir -p reports/cost
-	$(BIN)/papermill notebooks/05_cost.ipynb reports/cost/05_cost.ipynb -p full True -p folder reports/cost
+	$(PY) -m papermill notebooks/05_cost.ipynb reports/cost/05_cost.ipynb -p full True -p folder reports/cost
 
 notebooks: $(READY)
 	$(EXECUTE) notebooks/*.ipynb notebooks/datasets/*.ipynb
 
 lab: $(READY)
-	$(BIN)/pip install --quiet -c constraints.txt jupyterlab
-	$(BIN)/jupyter lab notebooks
+	$(INSTALL) jupyterlab
+	$(PY) -m jupyterlab notebooks
 
-$(READY): pyproject.toml constraints.txt
+# An environment that exists is kept, and so is any build of the pinned torch in it.
+$(VENV)/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("floss needs Python 3.11 or later. Name one, as in: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -c constraints.txt torch==2.13.0
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev,dask,study]"
+
+$(READY): pyproject.toml constraints.txt | $(VENV)/bin/pip
+	@echo "Installing torch. On Linux that is 2.7 GB, unless you chose the CPU build: see docs/install.md."
+	@$(INSTALL) torch || { echo "Could not install the pinned torch. It has no wheel for Intel Macs," \
+		"and may have none for a very new Python: see docs/install.md." >&2; exit 1; }
+	$(INSTALL) -e ".[dev,dask,study]"
 	touch $@
