@@ -6,16 +6,15 @@ channels:
 dependencies:
   - python=3.11
   - jupyterlab
-  - matplotlib-base
+  - matplotlib-base>=3.9
   - nbval
-  - numba
-  - numpy
-  - pandas>=3
-  - papermill
+  - numba>=0.60
+  - numpy>=2.0
+  - pandas>=2.2.2
+  - papermill>=2.6
   - pytest
-  - scikit-learn
+  - scikit-learn>=1.6
   - pip
   - pip:
       - torch==2.13.0
-      - pyswarms==1.3.0
       - -e .[dev,dask,study]
