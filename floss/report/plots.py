@@ -74,24 +74,46 @@ def plot_differences(results: Results) -> Figure | None:
     return fig
 
 
+FAMILY_NAMES = {
+    "mlp": "network",
+    "svm_mm": "SVM, majorise-minimise",
+    "svm_pso": "SVM, particle swarm",
+    "svm_convex": "SVM, convex losses",
+    "svr_mm": "SVR, majorise-minimise",
+    "svr_pso": "SVR, particle swarm",
+    "svr_convex": "SVR, convex losses",
+}
+
+
 def plot_forest(runs: Mapping[str, Results]) -> Figure:
-    """Each family's `auto` row against its L0, with a panel for each metric among the runs."""
+    """Each family's `auto` row against its L0, with a panel for each metric. Right is better."""
     table = pd.concat(compare_variants(run).assign(dataset=name) for name, run in runs.items())
     panels = dict(list(table[table["loss"] == "auto"].groupby("metric", sort=False)))
     heights = [rows["dataset"].nunique() for rows in panels.values()]
-    size = 7.5, 0.7 * len(panels) + 0.5 * sum(heights)
+    size = 8.5, 0.9 * len(panels) + 0.5 * sum(heights)
     fig, axes = figure(*size, len(panels), 1, height_ratios=heights, squeeze=False)
     for ax, (metric, rows) in zip(axes[:, 0], panels.items(), strict=True):
         names, run = list(rows["dataset"].unique()), runs[rows["dataset"].iloc[0]]
-        relative = run.lower_is_better(metric)
-        rows[SPAN] = rows[SPAN].mul(100 / rows["baseline"] if relative else 100, axis=0)
+        name = plot_text(units_of(run).name)
+        if run.lower_is_better(metric):
+            rows[["difference", "low", "high"]] = -rows[["difference", "high", "low"]].to_numpy()
+            rows[SPAN] = rows[SPAN].mul(100 / rows["baseline"].abs(), axis=0)
+            gain = f"{name} saved, against the standard loss (%)"
+        else:
+            rows[SPAN] *= 100
+            gain = f"{name} gained, against the standard loss (points)"
         for index, (model, family) in enumerate(rows.groupby("model")):
             place = family["dataset"].map(names.index) + 0.24 * index
             place -= 0.12 * (rows["model"].nunique() - 1)
-            intervals(ax, family, place, color=MODEL_COLOURS.get(model, GREY), label=model)
-        scale = "% of L0's; left" if relative else "points; right"
-        change = f"change in {units_of(run).name} from the standard loss"
-        forest_axes(ax, names, rows["margin"].iloc[0], f"{change} ({scale} is better)")
+            label = FAMILY_NAMES.get(model, model)
+            intervals(ax, family, place, color=MODEL_COLOURS.get(model, GREY), label=label)
+        forest_axes(ax, names, rows["margin"].iloc[0], gain)
+        ax.patches[-1].set_label("too small to matter")
+        # Symmetric limits put zero in the same place in every panel.
+        reach = np.abs(ax.get_xlim()).max()
+        ax.set_xlim(-reach, reach)
+        ax.set_title("← coupling is worse", loc="left", fontsize=10, color=GREY)
+        ax.set_title("coupling is better →", loc="right", fontsize=10, color=GREY)
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return fig
 
