@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.contour import QuadContourSet
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from floss.report.figures import BLUE, ORANGE, figure
 
@@ -26,19 +28,41 @@ def boundary(
     margins: bool = True,
 ) -> None:
     """Rows X (l, 2), blue where y > 0, the line decide(x) = 0, and dashes where it is ±1."""
-    mesh = np.meshgrid(*np.linspace(X.min(axis=0) - 0.5, X.max(axis=0) + 0.5, 150).T)
-    outputs = decide(np.reshape(mesh, (2, -1)).T).reshape(mesh[0].shape)
+    *mesh, outputs = _surface(decide, X)
     ax.contourf(*mesh, outputs, [-1e9, 0, 1e9], colors=[ORANGE, BLUE], alpha=0.1)
     ax.contour(*mesh, outputs, [0], colors="black", linewidths=1.3)
     if margins:
         ax.contour(*mesh, outputs, [-1, 1], colors="grey", linewidths=0.8, linestyles="dashed")
-    for rows, colour, marker in [(y > 0, BLUE, "o"), (y <= 0, ORANGE, "^")]:
-        ax.scatter(X[rows, 0], X[rows, 1], s=14, color=colour, marker=marker)
-    ax.set(xticks=[], yticks=[], aspect="equal", frame_on=False)
-    ax.set_title(title, fontsize=10)
+    _draw_rows(ax, X, y, title)
 
 
 def ring(ax: Axes, points: NDArray) -> None:
     ax.scatter(
         points[:, 0], points[:, 1], s=90, facecolors="none", edgecolors="black", linewidths=0.8
     )
+
+
+def probabilities(
+    ax: Axes, decide: Callable[[NDArray], NDArray], X: NDArray, y: NDArray, title: str
+) -> QuadContourSet:
+    """`boundary` for a model whose outputs are logits, shaded by the probability of blue."""
+    *mesh, outputs = _surface(decide, X)
+    levels = [0, 0.05, 0.2, 0.5, 0.8, 0.95, 1]
+    colours = ["#f0b083", "#fbe3d0", "#ffffff", "#ffffff", "#d9ebf5", "#8cc0dd"]
+    shading = ax.contourf(*mesh, expit(outputs), levels, colors=colours)
+    ax.contour(*mesh, outputs, [0], colors="black", linewidths=1.3)
+    _draw_rows(ax, X, y, title)
+    return shading
+
+
+def _draw_rows(ax: Axes, X: NDArray, y: NDArray, title: str) -> None:
+    for rows, colour, marker in [(y > 0, BLUE, "o"), (y <= 0, ORANGE, "^")]:
+        ax.scatter(X[rows, 0], X[rows, 1], s=14, color=colour, marker=marker)
+    ax.set(xticks=[], yticks=[], aspect="equal", frame_on=False)
+    ax.set_title(title, fontsize=10)
+
+
+def _surface(decide: Callable[[NDArray], NDArray], X: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """Both coordinates of a mesh that covers X (l, 2), and the outputs on it."""
+    across, up = np.meshgrid(*np.linspace(X.min(axis=0) - 0.5, X.max(axis=0) + 0.5, 150).T)
+    return across, up, decide(np.column_stack([across.ravel(), up.ravel()])).reshape(across.shape)
