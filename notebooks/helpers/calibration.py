@@ -1,6 +1,6 @@
 """How often the verdicts are wrong, on simulated tables whose truth is known."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -22,30 +22,36 @@ def verdict_rates(gains: Iterable[float], rows: int, trials: int) -> pd.DataFram
     Two nearest-centroid classifiers are really cross-validated, 10 × 5, so their folds are as
     dependent as real ones. Each sees its own noisy copy of the same features.
     """
-    found = {
-        gain: pd.Series([_verdict(gain, rows, seed) for seed in range(trials)]) for gain in gains
-    }
-    rates = {gain: verdicts.value_counts(normalize=True) for gain, verdicts in found.items()}
-    return pd.DataFrame(rates).reindex(VERDICTS).fillna(0).T.rename_axis("true gain", columns=None)
+    rates = {gain: _verdicts(gain, rows, trials).value_counts(normalize=True) for gain in gains}
+    table = pd.DataFrame(rates).reindex(VERDICTS).fillna(0).T
+    return table.rename_axis(index="true gain", columns=None)
 
 
-def _verdict(gain: float, rows: int, seed: int) -> str:
+def _verdicts(gain: float, rows: int, trials: int) -> pd.Series:
+    """Each trial goes in as a model of its own, which `compare` judges apart from the others."""
+    records = [record for seed in range(trials) for record in _trial(gain, rows, seed)]
+    folds = pd.DataFrame(records, columns=[*KEYS, "accuracy", "params"])
+    return compare(Results(folds, pd.DataFrame(), {"grid": {"metric": "accuracy"}}))["verdict"]
+
+
+def _trial(gain: float, rows: int, seed: int) -> Iterator[tuple]:
+    """Both arms' scores on every fold of one simulated table."""
     rng, y = np.random.default_rng(seed), np.resize([-1, 1], rows)
     shared, *own = rng.standard_normal((3, rows, FEATURES))
     # Every repeat splits each class evenly.
     places = [rng.permutation(rows // 2).repeat(2) % FOLDS for _ in range(REPEATS)]
     arms = {("L0", "I"): RIVAL_ACCURACY, ("auto", "auto"): RIVAL_ACCURACY + gain}
-    records = []
     for (arm, accuracy), noise in zip(arms.items(), own, strict=True):
         signal = y[:, None] * norm.ppf(accuracy) / np.sqrt(FEATURES)
         X = signal + np.sqrt(0.9) * shared + np.sqrt(0.1) * noise
-        for repeat, fold in np.ndindex(REPEATS, FOLDS):
-            records.append(("m", *arm, repeat, fold, _accuracy(X, y, places[repeat] == fold), "{}"))
-    folds = pd.DataFrame(records, columns=[*KEYS, "accuracy", "params"])
-    results = Results(folds, pd.DataFrame(), {"grid": {"metric": "accuracy"}})
-    return str(compare(results)["verdict"].item())
+        for repeat, place in enumerate(places):
+            for fold, score in enumerate(_accuracies(X, y, place)):
+                yield f"trial {seed}", *arm, repeat, fold, score, "{}"
 
 
-def _accuracy(X: NDArray, y: NDArray, test: NDArray) -> float:
-    outputs = (X[test] - X[~test].mean(axis=0)) @ (y[~test] @ X[~test])
-    return float(np.mean(np.sign(outputs) == y[test]))
+def _accuracies(X: NDArray, y: NDArray, place: NDArray) -> NDArray:
+    """The held-out accuracy (folds,) of a nearest-centroid classifier, given each row's fold."""
+    train = (place != np.arange(FOLDS)[:, None]).astype(float)
+    centres, directions = train @ X / train.sum(axis=1, keepdims=True), train @ (y[:, None] * X)
+    outputs = (directions @ X.T)[place, np.arange(len(y))] - np.vecdot(centres, directions)[place]
+    return np.bincount(place, np.sign(outputs) == y) / np.bincount(place)
