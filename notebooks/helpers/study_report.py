@@ -1,7 +1,7 @@
 """The comparisons of `when_it_helps.across_datasets`, as a plot, a table and sentences."""
 
 import pandas as pd
-from floss.studies.when_it_helps import LOSSES, SKEWED
+from floss.studies.when_it_helps import LOSSES, SKEWED, WEIGHTED
 from matplotlib.figure import Figure
 
 from floss.display import Table, Text
@@ -15,6 +15,7 @@ HYPOTHESES = {
     "balanced_accuracy": "A rare class",
     "worst_subgroup": "The worst subgroup",
 }
+CONDITION_NAMES = {SKEWED: "rare class", WEIGHTED: "rare class with weights"}
 
 
 def plot_gains(tests: pd.DataFrame) -> Figure:
@@ -28,14 +29,15 @@ def plot_gains(tests: pd.DataFrame) -> Figure:
             color=colour,
             label=loss,
         )
-    labels = rows["metric"].map(metric_name) + ": " + rows["condition"]
-    forest_axes(ax, labels, 1, "gain over the standard loss (points)")
+    labels = rows["metric"].map(metric_name) + ": " + rows["condition"].replace(CONDITION_NAMES)
+    forest_axes(ax, labels, 1, "gain over the standard loss (points; right is better)")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return fig
 
 
 def gain_table(tests: pd.DataFrame) -> Table:
     cells = tests[["condition", "metric", "arm", "against"]].copy()
+    cells["condition"] = cells["condition"].replace(CONDITION_NAMES)
     cells["metric"] = cells["metric"].map(metric_name)
     cells["gain"] = [POINTS.show(gain, "+") for gain in tests["difference"]]
     cells["95% interval"] = list(map(POINTS.interval, tests["low"], tests["high"]))
@@ -60,11 +62,12 @@ def summarise(tests: pd.DataFrame) -> Text:
             .groupby([controls["condition"], controls["arm"]])
             .all()
         )
+        condition = CONDITION_NAMES.get(best["condition"], best["condition"])
         lines.append(
             f"{HYPOTHESES[metric]}: coupling was better in {len(wins)} of {len(rows)} comparisons"
             + (f", and {credited.sum()} of those survived the controls" if len(wins) else "")
             + f". The best mean change was {POINTS.show(best['difference'], '+')} points "
-            f"({best['arm']}, {best['condition']}), and no interval reaches past "
+            f"({best['arm']}, {condition}), and no interval reaches past "
             f"{POINTS.show(rows['high'].max(), '+')}."
         )
     return Text(lines)
