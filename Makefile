@@ -26,7 +26,7 @@ lint: $(READY)
 
 paper: $(READY)
 	$(PY) -m floss run $(DATASETS) --out reports
-	$(EXECUTE) notebooks/04_results.ipynb
+	$(EXECUTE) notebooks/00_start.ipynb notebooks/04_results.ipynb
 	$(PY) -m floss.studies.published reports
 
 study: $(READY)

@@ -79,5 +79,5 @@ def check_side(side: Any, rows: int | None = None) -> NDArray:
 def days_if_time(column: pd.Series) -> pd.Series:
     """Dates as days since 1970, and durations as days. Any other column stays as it is."""
     if column.dtype.kind == "M":
-        column = pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")
+        column = pd.to_datetime(column, utc=True) - pd.Timestamp("1970-01-01", tz="UTC")
     return column / pd.Timedelta(days=1) if column.dtype.kind == "m" else column
