@@ -1,5 +1,6 @@
 """One network in ordinary PyTorch: the stacked trainer's peer, in speed and in its answers."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +11,9 @@ from torch import Tensor, nn
 from floss.coupling import Coupling
 from floss.nets.network import Training
 from floss.similarity import dense
+
+# Inputs (b, d), class indices (b,) and G (b, b).
+PlainBatch = tuple[Tensor, Tensor, Tensor]
 
 
 class SeededDropout(nn.Module):
@@ -36,24 +40,45 @@ def train_plainly(
     seed: int,
 ) -> dict[int, NDArray]:
     """Held-out logits at each checkpoint, for X (l, d) and class indices y (l,)."""
+
+    def batch(rows: NDArray) -> PlainBatch:
+        return plain_batch(X[rows], y[rows], coupling, training)
+
+    def batches(rng: np.random.Generator) -> list[PlainBatch]:
+        cuts = range(size, len(y) - 1, size)
+        return [batch(rows) for rows in np.split(rng.permutation(len(y)), cuts)]
+
+    size = training.batch_size
+    whole = [] if size else [batch(np.arange(len(y)))]
+    return plain_loop(
+        lambda rng: whole or batches(rng), y, held_out, coupling, training, checkpoints, seed
+    )
+
+
+def plain_batch(X: NDArray, y: NDArray, coupling: Coupling, training: Training) -> PlainBatch:
+    G = coupling.loss.matrix(dense(coupling.similarity.matrix(X)), y)
+    G[G < 1e-20] = 0  # subnormal numbers would slow the peer down unfairly
+    dtype = getattr(torch, training.dtype)
+    return torch.tensor(X).to(dtype), torch.tensor(y), torch.tensor(G).to(dtype)
+
+
+def plain_loop(
+    batches: Callable[[np.random.Generator], list[PlainBatch]],
+    y: NDArray,
+    held_out: NDArray,
+    coupling: Coupling,
+    training: Training,
+    checkpoints: list[int],
+    seed: int,
+) -> dict[int, NDArray]:
+    """The training itself, where `batches(rng)` gives one epoch's batches."""
     rng, dtype = np.random.default_rng(seed), getattr(torch, training.dtype)
     outputs = 1 if y.max() < 2 else int(y.max()) + 1
-    net = plain_network([X.shape[1], *training.hidden_layer_sizes, outputs], training.dropout, rng)
-    optimiser = torch.optim.Adam(net.to(dtype).parameters(), lr=training.learning_rate)
-
-    def batch(rows: NDArray) -> tuple[Tensor, Tensor, Tensor]:
-        F = dense(coupling.similarity.matrix(X[rows]))
-        G = coupling.loss.matrix(F, y[rows])
-        G[G < 1e-20] = 0  # subnormal numbers would slow the peer down unfairly
-        return torch.tensor(X[rows]).to(dtype), torch.tensor(y[rows]), torch.tensor(G).to(dtype)
-
-    size, found = training.batch_size, {}
-    batches = [] if size else [batch(np.arange(len(y)))]
+    sizes = [held_out.shape[1], *training.hidden_layer_sizes, outputs]
+    net, found = plain_network(sizes, training.dropout, rng).to(dtype), {}
+    optimiser = torch.optim.Adam(net.parameters(), lr=training.learning_rate)
     for epoch in range(1, max(checkpoints) + 1):
-        if size:
-            cuts = range(size, len(y) - 1, size)
-            batches = [batch(rows) for rows in np.split(rng.permutation(len(y)), cuts)]
-        for inputs, labels, G in batches:
+        for inputs, labels, G in batches(rng):
             optimiser.zero_grad()
             _loss(net.train()(inputs), labels, G, coupling).backward()
             optimiser.step()

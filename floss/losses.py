@@ -51,13 +51,18 @@ class RootLoss:
             pairs.data *= np.where(y[pairs.row] == y[pairs.col], self.same, self.cross)
             return (pairs + self.own * sparse.eye_array(len(y))).tocsr()
         G = F * (self.cross + (self.same - self.cross) * (y[:, None] == y))
-        G[range(len(y)), range(len(y))] += self.own
+        if self.own:
+            G[np.arange(len(y)), np.arange(len(y))] += self.own
         return G
 
     def value(self, errors: Any, F: Matrix, y: Any) -> Any:
         """Φ for errors (l,), in NumPy or in torch."""
-        u, G = errors**0.5, self.matrix(F, y)
-        return u @ (G.sum(1) if self.root else G @ u)
+        return self.terms(errors, self.matrix(F, y)).sum()
+
+    def terms(self, errors: Any, G: Matrix) -> Any:
+        """Each row's share (l,) of Φ."""
+        u = errors**0.5
+        return u * (G.sum(1) if self.root else G @ u)
 
     def penalty(
         self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False

@@ -1,8 +1,8 @@
-"""Per-sample errors and their roots, with gradients that stay finite."""
+"""Per-sample errors, with gradients that stay finite."""
 
 import torch
 from torch import Tensor
-from torch.nn.functional import logsigmoid
+from torch.nn.functional import softplus
 
 
 def cross_entropy(scores: Tensor, labels: Tensor) -> Tensor:
@@ -11,14 +11,23 @@ def cross_entropy(scores: Tensor, labels: Tensor) -> Tensor:
     Written as softplus(−margin), it keeps its precision when a sample is confidently right.
     """
     if scores.shape[-2] == 1:
-        margin = scores.squeeze(-2) * (2 * labels - 1)
+        deficit = scores * (1 - 2 * labels)
     else:
-        is_own = torch.arange(scores.shape[-2], device=labels.device)[:, None] == labels
-        rivals = scores.masked_fill(is_own, -torch.inf).logsumexp(dim=-2)
-        margin = (scores * is_own).sum(dim=-2) - rivals
-    return -logsigmoid(margin)
+        scores, own = scores.contiguous(), labels.expand(*scores.shape[:-2], 1, -1)
+        rivals = scores.scatter(-2, own, -torch.inf).logsumexp(dim=-2, keepdim=True)
+        deficit = rivals - scores.gather(-2, own)
+    # Beyond this threshold, softplus is linear even in float64.
+    return softplus(deficit, threshold=40).squeeze(-2)
 
 
-def safe_root(errors: Tensor) -> Tensor:
-    """√e, floored at the smallest normal number, since the root's slope is infinite at zero."""
-    return errors.clamp_min(torch.finfo(errors.dtype).tiny).sqrt()
+def uniform_cross_entropy(scores: Tensor, weight: Tensor | None) -> Tensor:
+    """What label smoothing mixes in: the mean (b,) of −w·log p over the classes."""
+    if len(scores) == 1:
+        scores = torch.cat([torch.zeros_like(scores), scores])
+    errors = -scores.log_softmax(dim=0)
+    return (errors if weight is None else weight[:, None] * errors).mean(dim=0)
+
+
+def floored(errors: Tensor) -> Tensor:
+    """At least the smallest normal number, since the slope of √e is infinite at zero."""
+    return errors.clamp_min(torch.finfo(errors.dtype).tiny)

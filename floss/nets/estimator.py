@@ -12,7 +12,7 @@ from floss.coupling import CouplingOptions, coupling_of
 from floss.decisions import classify
 from floss.fitting import prepare_fit, prepare_predict
 from floss.losses import RootLoss, loss_names
-from floss.nets.network import Training, logits, network_bytes
+from floss.nets.network import Training, building_bytes, logits, stack_bytes
 from floss.resources import check_memory, one_thread
 
 
@@ -21,9 +21,10 @@ class FlossMLPClassifier(ClassifierMixin, CouplingOptions, Training, BaseEstimat
     """A shallow network that Adam trains on the coupled cross-entropy. See `coupled_loss`.
 
     Each hidden layer is Linear → BatchNorm → ReLU → Dropout. With `batch_size=None`, every step
-    uses all rows and one (l, l) F; otherwise each batch builds its own (b, b) F. The fitted
-    `coefs_` and `intercepts_` are NumPy arrays laid out as in scikit-learn's `MLPClassifier`,
-    with BatchNorm folded in, so predicting needs neither torch nor a GPU.
+    uses all rows and one (l, l) F, which `f_nearest` makes sparse; otherwise each batch builds its
+    own (b, b) F. The fitted `coefs_` and `intercepts_` are NumPy arrays laid out as in
+    scikit-learn's `MLPClassifier`, with BatchNorm folded in, so predicting needs neither torch nor
+    a GPU.
     """
 
     epochs: int = 100
@@ -44,9 +45,12 @@ class FlossMLPClassifier(ClassifierMixin, CouplingOptions, Training, BaseEstimat
         from floss.nets.stack import train_stack  # torch is slow to import
 
         net, data, _ = prepare_fit(self, X, y, sample_weight, side, loss_names(False, RootLoss))
-        coupling, rows = coupling_of(net), min(net.batch_size or len(data.y), len(data.y))
-        needed = network_bytes(rows, sum(net.hidden_layer_sizes), not coupling.loss.standard)
-        check_memory(needed, f"A batch of {rows:,} rows", "Set batch_size, to 256 for example.")
+        coupling, rows = coupling_of(net), len(data.y)
+        check_memory(
+            stack_bytes([coupling], rows, net) + building_bytes(coupling, rows, net),
+            f"A batch of {min(rows, net.batch_size or rows):,} rows",
+            "Set batch_size, to 256 for example, or f_nearest.",
+        )
         with one_thread():
             layers = train_stack(data, [coupling], net, [net.epochs], net.random_state)[net.epochs]
         self.coefs_ = [weight[0].T for weight, _ in layers]

@@ -12,14 +12,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import batch_norm
 
 from floss.coupling import Coupling, TrainingSet
 from floss.nets.batch import Batch
-from floss.nets.errors import cross_entropy, safe_root
+from floss.nets.errors import cross_entropy, floored
 from floss.nets.network import Layers, Training, check_device
 
-NORM_EPS = 1e-5
+NORM_EPS, NORM_MOMENTUM = 1e-5, 0.1
 
 
 class Stack:
@@ -48,14 +47,23 @@ class Stack:
         for i, mask in enumerate(masks):
             weight = self.weights[i]
             z = weight.flatten(0, 1) @ X if i == 0 else torch.bmm(weight, hidden)
-            # Dropout's 1/keep commutes with ReLU, so BatchNorm applies it for free.
-            scale, shift = self.scales[i] / keep, self.shifts[i] / keep
-            z = z.view(1, -1, X.shape[1])
-            z = batch_norm(z, self.means[i], self.variances[i], scale, shift, True, eps=NORM_EPS)
+            z = self._batch_norm(i, z.view(1, -1, X.shape[1]), keep)
             # Masking behind autograd's back is exact: ReLU passes no gradient at zero.
             z.detach().view(-1, *mask.shape).mul_(mask)
             hidden = z.relu_().view(-1, *mask.shape)
         return torch.baddbmm(self.bias, self.weights[-1], hidden)
+
+    def _batch_norm(self, i: int, z: Tensor, keep: float) -> Tensor:
+        """For z (1, models·units, b). GroupNorm with a group for each unit is the same function,
+        and its CPU kernel is several times faster."""
+        _, units, rows = z.shape
+        # Dropout's 1/keep commutes with ReLU, so the norm applies it for free.
+        scale, shift = self.scales[i] / keep, self.shifts[i] / keep
+        z, mean, gain = torch.native_group_norm(z, scale, shift, 1, units, rows, units, NORM_EPS)
+        variance = (gain.detach()[0] ** -2 - NORM_EPS) * rows / (rows - 1)
+        self.means[i].lerp_(mean.detach()[0], NORM_MOMENTUM)
+        self.variances[i].lerp_(variance, NORM_MOMENTUM)
+        return z
 
     def layers(self) -> Layers:
         """The networks in evaluation mode, with BatchNorm folded into the weights."""
@@ -104,7 +112,7 @@ def train_stack(
             ]
             with torch.enable_grad():
                 scores = stack.forward(batch.inputs, masks, 1 - training.dropout)
-                u = safe_root(cross_entropy(scores, batch.labels) * batch.weights)
+                u = floored(cross_entropy(scores, batch.labels) * batch.weights).sqrt()
             optimiser.zero_grad()
             u.backward(batch.loss_gradient(u.detach()))
             optimiser.step()

@@ -1,10 +1,14 @@
+import copy
+from pathlib import Path
+
+import joblib
 import numpy as np
 import pytest
 import torch
 from oracles import KINDS, LOSSES, literal_f, literal_loss
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from floss import FLoss, coupled_loss, f_matrix
+from floss import FLoss, Loss, coupled_loss, f_matrix
 
 
 @pytest.fixture
@@ -21,6 +25,26 @@ def errors_of(logits, y):
     if logits.ndim == 1:
         return binary_cross_entropy_with_logits(logits, y.double(), reduction="none")
     return cross_entropy(logits, y, reduction="none")
+
+
+def same_class(F, y):
+    return F * (y[:, None] == y)
+
+
+def quadratic(errors, F, y):
+    return errors.sqrt() @ F @ errors.sqrt()
+
+
+def cauchy(X, gamma):
+    return 1 / (1 + gamma * ((X[:, None] - X) ** 2).sum(-1))
+
+
+def f_of(X, **options):
+    """The F that FLoss builds, as a `Loss` receives it."""
+    seen = []
+    criterion = FLoss(loss=Loss(lambda e, F, y: seen.append(F) or e.sum()), **options)
+    criterion(errors=torch.ones(len(X), dtype=torch.float64), inputs=X)
+    return seen[0].numpy()
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -71,11 +95,253 @@ def test_functions_serve_as_kind_and_loss(batch):
     torch.testing.assert_close(own(logits, y, X), FLoss(loss="L1", f_kind="Q")(logits, y, X))
 
 
-def test_bad_batches_are_named(batch):
+@pytest.mark.parametrize("smoothing", [0.0, 0.2])
+@pytest.mark.parametrize("weight", [None, torch.tensor([0.5, 2.0, 3.0]).double()])
+@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+@pytest.mark.parametrize("plain", [{"loss": "L0"}, {"f_kind": "I"}, {"f_gamma": 1e9}])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_without_coupling_it_is_cross_entropy_loss(
+    batch, classes, plain, reduction, weight, smoothing
+):
+    logits, y, X = batch(classes)
+    y[[2, 7]] = 9
+    weight = None if weight is None else weight[:classes]
+    shared = {"weight": weight, "ignore_index": 9, "label_smoothing": smoothing}
+    columns = logits if classes > 2 else torch.stack([0 * logits, logits], dim=1)
+    ours = FLoss(**plain, **shared, reduction=reduction)(logits, y, X)
+    theirs = torch.nn.CrossEntropyLoss(**shared, reduction=reduction)(columns, y)
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(v.sum(), logits) for v in (ours, theirs)))
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_sample_weights_multiply_the_errors_and_the_terms_sum_to_the_total(batch, loss):
+    logits, y, X = batch(3)
+    weights, F = torch.arange(10.0), literal_f(X.numpy(), "R", 0.3)
+    expected = literal_loss(weights * errors_of(logits, y), F, y, loss)
+    mean, terms = (
+        FLoss(loss=loss, f_gamma=0.3, reduction=reduction)(logits, y, X, sample_weight=weights)
+        for reduction in ("mean", "none")
+    )
+    torch.testing.assert_close((mean, terms.mean()), (expected, expected))
+
+
+OPTIONS = [
+    {"loss": "L6", "f_normalize": "mean", "f_nearest": 2},
+    {"loss": "L3", "f_kind": "L", "label_smoothing": 0.1, "weight": torch.tensor([1.0, 2, 3])},
+    {"loss": "L4", "f_kind": "M", "f_gamma": torch.nn.Parameter(torch.tensor(0.3))},
+    {"loss": "L1", "f_kind": "same", "reduction": "sum"},
+    {"f_kind": "I", "f_normalize": "mean"},
+]
+FUNCTIONS = [{"loss": same_class, "f_kind": cauchy}, {"loss": Loss(quadratic)}]
+
+
+@pytest.mark.parametrize("is_traced", [False, True])
+@pytest.mark.parametrize("options", OPTIONS + FUNCTIONS)
+def test_an_ignored_row_is_as_good_as_absent(batch, options, is_traced, monkeypatch):
+    monkeypatch.setattr(torch.compiler, "is_compiling", lambda: is_traced)
+    (logits, y, X), criterion = batch(3), FLoss(**options)
+    X = torch.cat([X, X.square()], dim=1) + 1e5 * torch.arange(6)
+    y[:3], X[0], X[1], X[2] = -100, torch.nan, 1e6, X[5]
+    whole, rest = criterion(logits, y, X), criterion(logits[3:], y[3:], X[3:])
+    torch.testing.assert_close(whole, rest)
+    torch.testing.assert_close(*(torch.autograd.grad(v, logits) for v in (whole, rest)))
+    nothing = criterion(logits, torch.full_like(y, -100), X)
+    assert not torch.autograd.grad(nothing, logits)[0].any()
+
+
+@pytest.mark.parametrize("nearest", [None, 2, 50])
+@pytest.mark.parametrize("normalize", [False, True, "mean"])
+@pytest.mark.parametrize("kind", [*"RQML", cauchy])
+def test_f_is_the_estimators(kind, normalize, nearest):
+    X = np.random.default_rng(0).normal(size=(12, 5)) + np.arange(5)
+    expected = f_matrix(X, kind, normalize=normalize, nearest=nearest) @ np.eye(12)
+    found = f_of(torch.tensor(X), f_kind=kind, f_normalize=normalize, f_nearest=nearest)
+    np.testing.assert_allclose(found, expected, rtol=1e-10)
+
+
+@pytest.mark.parametrize("columns", [1, 20, 300])
+@pytest.mark.parametrize("kind", [*"RQML", "same"])
+def test_equal_rows_are_exactly_alike_and_an_offset_does_no_harm(kind, columns):
+    X = torch.randn(37, columns, generator=torch.Generator().manual_seed(0)) + 1e4
+    X[30:] = X[:7]
+    F = f_of(X, f_kind=kind, f_normalize=False)
+    assert (F.diagonal() == 1).all() and (F.diagonal(30) == 1).all()
+    np.testing.assert_allclose(F, f_matrix(X.double().numpy(), kind, normalize=False), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("X", "kind", "gamma"),
+    [
+        (torch.tensor([0.0, 1, 3, 5e4, 50_001]), "R", 1.0),
+        (torch.tensor([0, 1, 1, 2]) + 2**60, "same", 1.0),
+        (torch.tensor([0, 1, 3]) + 2**40, "Q", 1.0),
+        (torch.tensor([0.0, 1, 3]) * 1e25, "R", "scale"),
+        (torch.tensor([0.0, 1, 3]) * 1e-25, "R", "scale"),
+        (torch.ones(3), "L", "scale"),
+    ],
+)
+def test_awkward_columns(X, kind, gamma):
+    expected = f_matrix((X if kind == "same" else X.double()).numpy(), kind, gamma)
+    np.testing.assert_allclose(f_of(X, f_kind=kind, f_gamma=gamma), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_mean_scales_f_and_then_g(batch, loss):
+    logits, y, X = batch(3)
+    raw = literal_f(X.numpy(), "R", 0.3, normalize=False)
+    F, e = raw / raw.sum(axis=1).mean(), errors_of(logits, y)
+    expected = literal_loss(e, F, y, loss) / literal_loss(np.ones(10), F, y, loss)
+    criterion = FLoss(loss=loss, f_gamma=0.3, f_normalize="mean")
+    torch.testing.assert_close(criterion(logits, y, X), expected)
+    torch.testing.assert_close(criterion(logits, y, F=raw), expected)
+
+
+def test_own_errors_serve_regression_and_classes(batch):
     logits, y, X = batch()
-    with pytest.raises(ValueError, match="class indices"):
-        FLoss()(logits, 2 * y - 1, X)
-    with pytest.raises(ValueError, match="inputs"):
-        FLoss()(logits, y)
-    with pytest.raises(ValueError, match="symmetric"):
-        FLoss()(logits, y, F=torch.ones(10, 10).tril())
+    e, F = (logits - 1) ** 2, literal_f(X.numpy(), "R", 0.3)
+    found = FLoss(f_gamma=0.3)(errors=e[:, None], inputs=X)
+    torch.testing.assert_close(found, literal_loss(e, F, y, "L5"))
+    criterion = FLoss(loss="L4", weight=torch.tensor([1.0, 3.0]))
+    e, y[0] = errors_of(logits, y), -100
+    torch.testing.assert_close(criterion(errors=e, targets=y, inputs=X), criterion(logits, y, X))
+
+
+@pytest.mark.parametrize("columns", [2, 4])
+@pytest.mark.parametrize(
+    "options", [*({"f_kind": kind} for kind in "RQML"), OPTIONS[0], *FUNCTIONS]
+)
+def test_gradients_reach_gamma_and_the_inputs(batch, options, columns):
+    logits, y, X = batch()
+    X = torch.cat([X, X.square()], dim=1)[:, :columns].requires_grad_()
+    gamma = torch.tensor(0.3, dtype=torch.float64, requires_grad=True)
+
+    def value(X, gamma="scale"):
+        return FLoss(**options, f_gamma=gamma, detach_inputs=False)(logits.detach(), y, X)
+
+    assert torch.autograd.gradcheck(value, (X, gamma), fast_mode=True)
+    assert torch.autograd.gradcheck(value, X, fast_mode=True)
+    value(X[[0, 0, *range(2, 10)]], gamma).backward()
+    assert X.grad.isfinite().all() and gamma.grad.isfinite()
+    assert not FLoss(**options)(logits.detach(), y, X).requires_grad
+
+
+@pytest.mark.parametrize("loss", ["L6", same_class, Loss(quadratic)])
+def test_gradients_reach_a_given_f(batch, loss):
+    logits, y, X = batch()
+    F = torch.tensor(f_matrix(X.numpy()), requires_grad=True)
+    assert torch.autograd.gradcheck(lambda F: FLoss(loss=loss)(logits, y, F=F + F.T), F)
+
+
+def test_a_learnt_gamma_belongs_to_the_module_and_may_cross_zero(batch):
+    criterion = FLoss(f_gamma=torch.nn.Parameter(torch.tensor(0.5)))
+    assert [name for name, _ in criterion.named_parameters()] == ["f_gamma"]
+    assert list(FLoss(f_gamma=torch.tensor(0.5)).state_dict()) == ["f_gamma"]
+    criterion.f_gamma.data.neg_()
+    torch.testing.assert_close(criterion(*batch()), FLoss(f_gamma=0.5)(*batch()))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"loss": lambda F, y: np.where(y[:, None] == y, F, 0)},
+        {"loss": lambda F, y: np.eye(len(y))},
+        {"f_kind": lambda X, gamma: f_matrix(X, "Q", gamma)},
+    ],
+)
+def test_a_numpy_function_refuses_to_lose_a_gradient(batch, options):
+    criterion = FLoss(**options, f_gamma=torch.nn.Parameter(torch.tensor(0.5)))
+    with pytest.raises(ValueError, match="gradient must pass"):
+        criterion(*batch())
+    with torch.no_grad():
+        torch.testing.assert_close(criterion(*batch()), FLoss(**options, f_gamma=0.5)(*batch()))
+
+
+@pytest.mark.parametrize("loss", [lambda F, y: F.clamp(min=0), Loss(quadratic)])
+def test_a_loss_written_in_torch_needs_no_gradient(batch, loss):
+    torch.testing.assert_close(FLoss(loss=loss)(*batch()), FLoss()(*batch()))
+
+
+def test_a_version_1_pickle_takes_the_new_defaults(batch):
+    old = copy.deepcopy(joblib.load(Path(__file__).parents[1] / "released/v1/criterion.joblib"))
+    assert old.double()(*batch()) == FLoss(loss="L4", f_kind="Q", f_gamma=0.5)(*batch())
+    assert not old.state_dict()
+
+
+@pytest.mark.parametrize(
+    ("message", "call"),
+    [
+        ("class indices from 0 to 1", lambda z, y, X: FLoss()(z, 2 * y - 1, X)),
+        ("class indices", lambda z, y, X: FLoss()(z, y / 2, X)),
+        ("one target for each row", lambda z, y, X: FLoss()(z, y[1:], X)),
+        ("inputs", lambda z, y, X: FLoss()(z, y)),
+        ("NaN", lambda z, y, X: FLoss()(z, y, X.log())),
+        ("symmetric", lambda z, y, X: FLoss()(z, y, F=torch.ones(10, 10).tril())),
+        ("non-negative", lambda z, y, X: FLoss()(z, y, F=-np.eye(10))),
+        ("shape", lambda z, y, X: FLoss()(z, y, F=torch.eye(9))),
+        ("sample_weight", lambda z, y, X: FLoss()(z, y, X, sample_weight=-y)),
+        ("errors must", lambda z, y, X: FLoss()(errors=z, inputs=X)),
+        ("errors must", lambda z, y, X: FLoss()(errors=X.abs(), inputs=X)),
+        ("either", lambda z, y, X: FLoss()(z, y, X, errors=z.abs())),
+        ("needs logits", lambda z, y, X: FLoss(label_smoothing=0.1)(errors=z.abs(), inputs=X)),
+        ("2 classes", lambda z, y, X: FLoss(weight=torch.ones(3))(z, y, X)),
+        ("one number", lambda z, y, X: FLoss(loss=Loss(quadratic), reduction="none")),
+        ("positive", lambda z, y, X: FLoss(f_gamma=torch.tensor(0.0))),
+    ],
+)
+def test_bad_batches_and_options_are_named(batch, message, call):
+    with pytest.raises(ValueError, match=message):
+        call(*batch())
+
+
+def images_batch(device="cpu"):
+    generator = torch.Generator().manual_seed(0)
+    logits, X = (
+        torch.randn(16, 3, generator=generator),
+        torch.rand(16, 2, 4, 4, generator=generator),
+    )
+    y = torch.tensor([-100, *range(3)] * 4)
+    return logits.to(device).requires_grad_(), y.to(device), (255 * X).to(device)
+
+
+def value_and_gradient(criterion, logits, y, X):
+    value = criterion(logits, y, X)
+    return value, torch.autograd.grad(value, logits)[0]
+
+
+@pytest.mark.parametrize("options", OPTIONS[:3])
+def test_it_compiles_as_one_graph(options):
+    torch.compiler.reset()
+    criterion = FLoss(**options)
+    compiled = torch.compile(criterion, fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(
+        *(value_and_gradient(c, *images_batch()) for c in (compiled, criterion))
+    )
+
+
+DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
+]
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("device", DEVICES)
+def test_autocast_changes_nothing_inside(device, dtype):
+    logits, y, X = images_batch(device)
+    logits, X = (1e3 * logits).to(dtype), X.to(dtype)
+    with torch.autocast(device, dtype):
+        value = FLoss(reduction="sum")(logits, y, X)
+    torch.testing.assert_close(value, FLoss(reduction="sum")(logits.float(), y, X.float()))
+    assert torch.autograd.grad(value, logits)[0].isfinite().all()
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+@pytest.mark.parametrize("device", ["meta", DEVICES[1]])
+def test_it_stays_on_the_device(device, options):
+    criterion = FLoss(**options)
+    found = value_and_gradient(copy.deepcopy(criterion).to(device), *images_batch(device))
+    assert {tensor.device.type for tensor in found} == {device}
+    if device != "meta":
+        expected = value_and_gradient(criterion, *images_batch())
+        torch.testing.assert_close(found, expected, check_device=False, rtol=1e-4, atol=1e-5)

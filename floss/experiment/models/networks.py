@@ -1,6 +1,7 @@
 """Networks: candidates that differ only in loss or epochs are trained as one stack."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
@@ -11,7 +12,7 @@ from floss.decisions import classify
 from floss.experiment.models.model import Candidate, Fold, Model, Prediction
 from floss.losses import RootLoss, loss_names
 from floss.nets.estimator import FlossMLPClassifier
-from floss.nets.network import Training, logits, network_bytes
+from floss.nets.network import Training, building_bytes, logits, stack_bytes
 
 STACK_BYTES = 2**29
 # The run, and not the grid, says where networks train.
@@ -31,18 +32,21 @@ class Networks(Model):
 
         predictions = {}
         for members in stacks.values():
-            size = _stack_size(fold, nets[next(iter(members.values()))[0]])
-            for first in range(0, len(members), size):
-                stack = dict(list(members.items())[first : first + size])
+            training = nets[next(iter(members.values()))[0]]
+            for couplings in _split(members, len(fold.train.y), training):
+                stack = {coupling: members[coupling] for coupling in couplings}
                 for index, scores in _train(fold, stack, nets).items():
                     predictions[index] = Prediction(classify(scores), scores, settings[index])
         return [predictions[index] for index in range(len(candidates))]
 
     def memory(self, rows: int, candidates: list[Candidate]) -> tuple[float, str]:
-        batch = min(rows, max(c.get("batch_size") or rows for c in candidates))
-        units = max(sum(c["hidden_layer_sizes"]) for c in candidates)
-        coupled = any(c["loss"] != self.standard.loss for c in candidates)
-        return 2 * network_bytes(batch, units, coupled), "Give mlp a batch_size, such as 256"
+        """The fullest stack that `_split` allows, and the F that is being built for it."""
+        options = self.estimator({}).get_params()
+        nets = [self.estimator({k: c[k] for k in c if k in options}) for c in candidates]
+        alone = [stack_bytes([coupling_of(net)], rows, net) for net in nets]
+        building = max(building_bytes(coupling_of(net), rows, net) for net in nets)
+        held = max(*alone, min(sum(alone), STACK_BYTES))
+        return held + building, "Give mlp a batch_size, such as 256"
 
     def growth(self, candidates: list[Candidate]) -> float:
         return 1.0 if candidates[-1].get("batch_size") else 1.3
@@ -68,12 +72,13 @@ def _train(fold: Fold, members: dict[Coupling, list[int]], nets: list[Any]) -> d
     }
 
 
-def _stack_size(fold: Fold, training: Training) -> int:
-    """How many networks fit in STACK_BYTES, and at least one."""
-    rows = min(training.batch_size or len(fold.train.y), len(fold.train.y))
-    units = sum(training.hidden_layer_sizes)
-    each = network_bytes(rows, units, coupled=False) + 4 * rows**2 + 16 * units * len(fold.held_out)
-    return max(1, int(STACK_BYTES // each))
+def _split(couplings: Iterable[Coupling], rows: int, training: Training) -> list[list[Coupling]]:
+    """Stacks that fit in STACK_BYTES, or that have one member."""
+    whole = list(couplings)
+    if len(whole) == 1 or stack_bytes(whole, rows, training) <= STACK_BYTES:
+        return [whole]
+    half = len(whole) // 2
+    return _split(whole[:half], rows, training) + _split(whole[half:], rows, training)
 
 
 DEFAULTS: dict[str, list[Any]] = {
