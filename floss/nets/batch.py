@@ -45,9 +45,9 @@ class Batch:
                 (linear if penalty.root else diagonal)[members] = penalty.G
             elif sparse.issparse(penalty.G):
                 G = penalty.G.tocoo()
-                pairs = torch.tensor(np.array(G.coords), dtype=torch.long, device=like.device)
+                i, j = torch.tensor(np.array([G.row, G.col]), dtype=torch.long, device=like.device)
                 entries = like.new_tensor(G.data * (G.data > LEAST_ENTRY))
-                self._sparse += [(member, *pairs, entries) for member in members]
+                self._sparse += [(member, i, j, entries) for member in members]
             else:
                 matrices[len(teams)] = torch.from_numpy(penalty.G[by_class])
                 teams.append(members)
@@ -67,8 +67,8 @@ class Batch:
             with torch.enable_grad():
                 root = u[members].requires_grad_()
                 errors = root.square().clamp_min(LEAST_ERROR)
-                value = sum(function(e, F, self.labels) for e in errors)
-                gradient[members] = torch.autograd.grad(value, root)[0]
+                values = [function(e, F, self.labels) for e in errors]
+                gradient[members] = torch.autograd.grad(values, root)[0]
         return gradient / u.shape[1]
 
 

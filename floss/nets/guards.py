@@ -72,6 +72,7 @@ def checked_matrix(name: str, matrix: Any, rows: int) -> Tensor:
     return M
 
 
+@torch.compiler.disable  # tracing would swap NumPy for torch's imitation of it
 def user_matrix(name: str, function: Callable[..., Any], first: Tensor, second: Tensor) -> Tensor:
     """F from `function(X, gamma)`, or G from `function(F, y)`, as a tensor like `first`.
 

@@ -4,6 +4,8 @@
 compiled graph needs.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.linalg import vector_norm
@@ -68,7 +70,7 @@ def factor_for(M: Tensor, normalize: bool | str, keep: Tensor | None) -> Tensor 
     return normalising_factor(rows.where(rows.any(), 1), _count(M, keep), normalize, torch)
 
 
-def _count(like: Tensor, keep: Tensor | None) -> Tensor | int:
+def _count(like: Tensor, keep: Tensor | None) -> Any:
     return len(like) if keep is None else keep.sum().clamp_min(1).to(like)
 
 

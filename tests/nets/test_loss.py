@@ -319,6 +319,12 @@ def test_it_compiles_as_one_graph(options):
     )
 
 
+def test_the_compiler_leaves_a_numpy_function_alone():
+    criterion = FLoss(f_kind=lambda X, gamma: f_matrix(X, "Q", gamma))
+    compiled = torch.compile(criterion, backend="eager")
+    torch.testing.assert_close(compiled(*images_batch()), FLoss(f_kind="Q")(*images_batch()))
+
+
 DEVICES = [
     "cpu",
     pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
