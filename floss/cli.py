@@ -1,15 +1,26 @@
 """The `floss` command: its flags, and one line for each error."""
 
 import argparse
+import errno
 import io
+import logging
+import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
 from typing import NoReturn
 
 from floss.command.predict import predict
 from floss.command.run import run_all
+from floss.resources import handling
 from floss.version import __version__
+
+RESUME = "The same command carries on from here."
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, as an exception that unwinds and cleans up as Ctrl-C does."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -22,14 +33,39 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        flags.pop("command")(flags)
+        with handling(signal.SIGTERM, _terminate), _no_logs():
+            flags.pop("command")(flags)
     except (ValueError, OSError, MemoryError, BrokenExecutor) as error:
-        print(f"floss: {' '.join(str(error).split())}", file=sys.stderr)
+        print(f"floss: {' '.join(_explain(error).split())}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        print("floss: Interrupted. The same command carries on from here.", file=sys.stderr)
-        return 130
+    except KeyboardInterrupt as stop:
+        print(f"floss: Interrupted. {RESUME}", file=sys.stderr)
+        return 143 if isinstance(stop, Terminated) else 130
     return 0
+
+
+@contextmanager
+def _no_logs() -> Iterator[None]:
+    """Dask and Jupyter log tracebacks of the faults that get one line here."""
+    logging.disable()
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _terminate(*_: object) -> NoReturn:
+    raise Terminated
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"{error}. Free some space. {RESUME}"
+    if isinstance(error, BrokenExecutor):
+        return f"A worker was killed, perhaps for lack of memory: try fewer --jobs. {RESUME}"
+    if isinstance(error, ConnectionError | ChildProcessError):
+        return f"{error} {RESUME}"
+    return str(error) or "There is not enough memory."
 
 
 def _parser() -> Parser:
@@ -42,7 +78,7 @@ def _parser() -> Parser:
     add = run.add_argument
     add("sources", nargs="+", metavar="SOURCE", help="a dataset name, a grid file or a table")
     add("--repeats", type=int, metavar="N", help="repeats of nested CV, in place of the grid's")
-    add("--rows", type=int, metavar="N", help="train each fold on a sample of this many rows")
+    add("--rows", type=_rows, metavar="N", help="train each fold on a sample of N rows, or 'all'")
     add("--metric", help="what to tune for and compare, in place of the grid's")
     add("--out", default="runs", metavar="DIR", help="results go to DIR/<name>/ (default: runs)")
     add("--jobs", type=_jobs, default=-1, metavar="N", help="processes (default: one a core)")
@@ -81,6 +117,12 @@ def _add_reading_flags(command: argparse.ArgumentParser) -> None:
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--dates", help="day-first or month-first, for dates such as 01/02/2024")
     add("--missing", action="extend", nargs="+", metavar="CODE", help="codes for a gap, as -200")
+
+
+def _rows(text: str) -> int | str:
+    if text != "all" and not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, or all")
+    return text if text == "all" else int(text)
 
 
 def _jobs(text: str) -> int:

@@ -1,6 +1,7 @@
 """The steps around `nested_cv` that the notebooks and `floss run` share."""
 
 import ast
+import time
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -61,7 +62,14 @@ def introduce(table: Table, grid: Grid) -> Text:
     scored = f"Models are tuned and compared by {metric_name(grid['metric'])}"
     if any("class_weight" in settings for settings in grid["models"].values()):
         scored += ", with class weights on offer"
-    return Text([f"Read {table.description}.", *table.notes, *held, f"{scored}."])
+    lines = [f"Read {table.description}.", *table.notes, *held, f"{scored}."]
+    if (sample := grid.get("rows")) and sample < len(table.y):
+        lines.append(
+            f"In {counted(grid['repeats'], 'repeat')}, each fold trains on a stratified sample of "
+            f"at most {sample:,} rows, and is scored on all its held-out rows. The kept model "
+            "trains on a sample too. Change that with --rows N or --rows all."
+        )
+    return Text(lines)
 
 
 def time_needed(
@@ -78,17 +86,21 @@ def time_needed(
     positive: object = None,
     scheduler: str | None = None,
     device: str = "cpu",
+    started: float | None = None,
+    keeps_model: bool = True,
 ) -> Text:
-    """What `nested_cv` would take with the same arguments, which are checked as it would."""
+    """What `nested_cv` would take with the same arguments, which are checked as it would, and then
+    the report and any `fit_chosen`. The time counts from `started`, a `time.monotonic()`."""
     data, grid = check_inputs(X, y, grid, groups, positive, side, preprocess)
     searches, splits = make_plan(data, grid, cv, n_jobs, device, local=scheduler is None)
     tasks = f"{counted(len(searches), 'model')} on {len(splits)} folds"
     if scheduler is not None:
         return Text([f"{tasks}. The time depends on the cluster."])
-    seconds = estimate_seconds(searches, splits, n_jobs, cache_dir)
+    seconds = estimate_seconds(searches, splits, n_jobs, cache_dir, keeps_model)
     if not seconds:
         return Text([f"{tasks}, all finished earlier."])
-    return Text([f"{tasks} should take roughly {duration(max(seconds, 1))}."])
+    seconds += 0 if started is None else time.monotonic() - started
+    return Text([f"{tasks} should take roughly {duration(seconds)}, with the report."])
 
 
 def fit_chosen(

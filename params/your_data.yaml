@@ -2,6 +2,7 @@
 dataset: heart
 target: disease
 grid:
+  # On a large table, floss run TABLE adds `rows: 3000` and makes 2 repeats. A copy runs as written.
   repeats: 5
   outer_folds: 5
   inner_folds: 3

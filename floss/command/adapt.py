@@ -14,6 +14,8 @@ from floss.losses import loss_names
 
 TASKS = ("binary", "multiclass", "classification", "regression")
 IMBALANCE = 2
+# About a quarter of an hour on two cores, for the slower kinds of table.
+LARGE = {"rows": 3000, "repeats": 2}
 
 
 def adapt_grid(grid: Any, y: pd.Series, task: str | None = None, side: Any = None) -> Grid:
@@ -54,6 +56,12 @@ def offer_side(grid: Grid, table: Table) -> Grid:
     }
     standard = {name: found for name, found in grid["models"].items() if not MODELS[name].losses}
     return grid | {"coupling": coupling, "models": standard | convex | grid["models"]}
+
+
+def offer_sample(grid: Grid, rows: int) -> Grid:
+    """Fit the default grid to a large table, since an SVM's time grows as the rows squared."""
+    training = rows * (1 - 1 / grid["outer_folds"])
+    return grid | LARGE if training > LARGE["rows"] else grid
 
 
 def _one_task(grid: Mapping[str, Any], regression: bool) -> dict[str, Any]:

@@ -1,55 +1,102 @@
-"""How long a run will take, judged from one inner fold of a sample of the rows."""
+"""How long a run will take, judged from fits on a few hundred rows."""
 
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from joblib import effective_n_jobs
+from joblib import cpu_count, effective_n_jobs
 
 from floss.experiment import cache
 from floss.experiment.metrics import Metric
+from floss.experiment.models.model import Candidate
 from floss.experiment.plan import Search, few_rows
 from floss.experiment.splits import Split
 from floss.experiment.task import Task, run_task
+from floss.resources import import_torch
 
-SAMPLE_ROWS = 300
+SAMPLE_ROWS = 600
+SAMPLE_HELD_OUT = 4000
 SAMPLE_CANDIDATES = 120
+# Seconds on a 2020s server core, for the steps that cannot be tried in small.
+START_WORKERS = 6.0
+REPORT = 12.0
+REPORT_A_PREDICTION = 4e-6
+REPORT_A_COLUMN = 2e-3
 
 
 def estimate_seconds(
-    searches: list[Search], splits: list[Split], n_jobs: int | None, cache_dir: str | Path | None
+    searches: list[Search],
+    splits: list[Split],
+    n_jobs: int | None,
+    cache_dir: str | Path | None,
+    keeps_model: bool,
 ) -> float:
-    """Wall time for the tasks that the cache lacks. It is often out by a factor of two."""
-    total = 0.0
-    for search in searches:
-        pending = splits
-        if cache_dir is not None and search.cacheable:
-            paths = [cache.entry_path(Path(cache_dir), search.task(split)) for split in splits]
-            pending = [s for s, path in zip(splits, paths, strict=True) if not path.exists()]
-        if pending:
-            total += len(pending) * _task_seconds(search.task(pending[0]))
-    return total / effective_n_jobs(n_jobs)
+    """Wall time for the tasks that the cache lacks, the final fit and the report, or else 0."""
+    pending = [_count_pending(search, splits, cache_dir) for search in searches]
+    if not any(pending):
+        return 0.0
+    kept = max(searches, key=lambda search: (search.model.leads, bool(search.model.losses)))
+    data, tasks, final = kept.data, [], 0.0
+    for search, count in zip(searches, pending, strict=True):
+        is_kept = keeps_model and search is kept
+        if count or is_kept:
+            task = search.task(splits[0])
+            fitting, scoring = _task_seconds(task)
+            tasks += [fitting + scoring] * count
+            rows = min(search.grid.get("rows") or len(data.y), len(data.y))
+            final += is_kept * fitting * (rows / len(task.y)) ** task.model.growth(task.candidates)
+    workers = min(effective_n_jobs(n_jobs), cpu_count())
+    fits = max(sum(tasks) / workers, *tasks) + START_WORKERS * (workers > 1)
+    predictions = sum(len(s.variants) for s in searches) * sum(len(s.test) for s in splits)
+    report = REPORT + REPORT_A_PREDICTION * predictions + REPORT_A_COLUMN * data.frame.shape[1]
+    return fits + final + report
 
 
-def _task_seconds(task: Task) -> float:
-    fit, check = task.inner[0]
-    rows = few_rows(task, fit, SAMPLE_ROWS)
+def _count_pending(search: Search, splits: list[Split], cache_dir: str | Path | None) -> int:
+    if cache_dir is None or not search.cacheable:
+        return len(splits)
+    return sum(not cache.entry_path(Path(cache_dir), search.task(s)).exists() for s in splits)
+
+
+def _task_seconds(task: Task) -> tuple[float, float]:
+    """For tuning and refitting, and for scoring the held-out rows."""
+    if task.model.needs_torch(task.candidates):
+        import_torch()
+    rows, power = len(task.inner[0][0]), task.model.growth(task.candidates)
+    size = min(rows, SAMPLE_ROWS)
     # The last candidates share one F or a few, as all of them do in the run.
     candidates = task.candidates[-SAMPLE_CANDIDATES:]
+    _trial(task, candidates[-1:], 20)  # compiles and imports
+    seconds = _trial(task, candidates, size)
+    if rows > size:
+        # Only a part of the time grows with the rows, and a smaller trial shows which.
+        gain = max(seconds - _trial(task, candidates, size // 3), seconds / 10)
+        seconds += gain / (1 - 3**-power) * ((rows / size) ** power - 1)
+    # The winners' refits cost about half an inner fold.
+    fitting = seconds * len(task.candidates) / (len(candidates) + 1) * (len(task.inner) + 0.5)
+
+    held_out = len(task.held_out.numbers if task.transformer is None else task.held_out)
+    if held_out <= SAMPLE_ROWS:
+        return fitting, 0.0
+    scored, size = min(held_out, SAMPLE_HELD_OUT), min(rows, SAMPLE_ROWS // 3)
+    scoring = _trial(task, candidates[-1:], size, scored) - _trial(task, candidates[-1:], size)
+    scoring *= held_out / scored * (len(task.y) / size) ** (power - 1)
+    # Winners that share a kernel or a stack share the work.
+    return fitting, max(scoring, 0) * len(task.variants) ** 0.5
+
+
+def _trial(task: Task, candidates: list[Candidate], size: int, held_out: int = 1) -> float:
+    """CPU seconds to fit each candidate on `size` rows, and one more that predicts."""
+    rows = few_rows(task, task.inner[0][0], size)
     small = replace(
         task,
+        candidates=candidates,
+        variants={task.model.standard: [0]},
         train=task.train.take(rows),
         y=task.y[rows],
         side=None if task.side is None else task.side[rows],
-        held_out=task.train.take(check[:1]),
+        held_out=task.held_out.take(np.arange(held_out)),
         inner=[(np.arange(len(rows)), np.arange(len(rows))[::2])],
-        variants={task.model.standard: [0]},
         metric=Metric("accuracy" if len(task.classes) else "rmse"),
     )
-    run_task(replace(small, candidates=candidates[-1:]))  # compiles and imports
-    started = time.perf_counter()
-    run_task(replace(small, candidates=candidates))
-    seconds = (time.perf_counter() - started) * len(task.candidates) / (len(candidates) + 1)
-    growth = (len(fit) / len(rows)) ** task.model.growth(candidates)
-    return seconds * (len(task.inner) + 0.5) * growth
+    return run_task(small).seconds

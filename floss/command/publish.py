@@ -4,17 +4,20 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+import joblib
 import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbconvert import HTMLExporter
 from nbformat import NotebookNode
+from papermill.exceptions import PapermillExecutionError
 from papermill.translators import translate_parameters
 from traitlets.config import Config
 
+from floss.command.destination import source_of
 from floss.command.source import Run
-from floss.experiment.results import staged
+from floss.experiment.folder import staged
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 56rem; margin: 2rem auto;
@@ -32,20 +35,20 @@ class OwnKernel(AsyncKernelManager):
 
     def __init__(self, **options: Any) -> None:
         specs = KernelSpecManager(kernel_dirs=[])
-        super().__init__(**options, kernel_spec_manager=specs, transport_encryption="auto")
+        super().__init__(**options, kernel_spec_manager=specs)
+        self.transport_encryption = "auto"  # which an older jupyter-client ignores
 
 
 def publish(run: Run, folder: Path, placement: dict[str, Any]) -> None:
     """`placement` says where the work runs and is cached, which the stored notebook leaves out."""
-    with staged(folder) as stage:
-        notebook = papermill.execute_notebook(
-            nbformat.read(run.notebook, as_version=4),
-            None,
-            run.parameters | placement | {"folder": str(stage)},
-            progress_bar=False,
-            request_save_on_cell_execute=False,
-            kernel_manager_class=OwnKernel,
-        )
+    with staged(folder, source=source_of(run, folder)) as stage:
+        placement = placement | {"folder": str(stage)}
+        if run.keeps_model:
+            # By now the file may have changed, or gone.
+            snapshot = stage.parent / "table.joblib"
+            joblib.dump(run.table, snapshot)
+            placement["snapshot"] = str(snapshot)
+        notebook = _execute(run.notebook, run.parameters | placement)
         notebook.metadata.pop("papermill")
         for cell in notebook.cells:
             cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.tags else {}
@@ -53,6 +56,24 @@ def publish(run: Run, folder: Path, placement: dict[str, Any]) -> None:
                 cell.source = translate_parameters("python3", "python", run.parameters)
         nbformat.write(notebook, stage / f"{run.name}.ipynb")
         (stage / "report.html").write_text(_html(notebook, run.name), encoding="utf-8")
+
+
+def _execute(path: Path, parameters: dict[str, Any]) -> NotebookNode:
+    try:
+        return papermill.execute_notebook(
+            nbformat.read(path, as_version=4),
+            None,
+            parameters,
+            progress_bar=False,
+            request_save_on_cell_execute=False,
+            kernel_manager_class=OwnKernel,
+            shutdown_kernel="immediate",
+        )
+    except PapermillExecutionError as error:
+        cause = f"{error.ename}: {error.evalue.rstrip('.')}"
+    except RuntimeError as error:
+        cause = f"{str(error).rstrip('.')}, perhaps for lack of memory"
+    raise ChildProcessError(f"The report's notebook stopped. {cause}.")
 
 
 def _html(notebook: NotebookNode, name: str) -> str:

@@ -1,6 +1,7 @@
 """From a dataset name, a grid file or a table to a checked run, before anything is fitted."""
 
 import json
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import yaml
 
 from floss.bundled import bundled
 from floss.checks import nearest
-from floss.command.adapt import adapt_grid, offer_side
+from floss.command.adapt import adapt_grid, offer_sample, offer_side
 from floss.data.builtin import DATASETS
 from floss.data.table import Table, load_table
 from floss.experiment.grid import Grid, check_keys, resolve_grid
@@ -41,6 +42,12 @@ class Run:
     notebook: Path
     table: Table
     parameters: dict[str, Any]
+    reading_seconds: float
+
+    @property
+    def keeps_model(self) -> bool:
+        """Only the notebook for a user's table does."""
+        return self.notebook.stem == "your_data"
 
     @property
     def grid(self) -> Grid:
@@ -49,13 +56,18 @@ class Run:
 
 def prepare(source: str, flags: dict[str, Any]) -> Run:
     """Flags that are not None override the grid file."""
+    started = time.monotonic()
     given = {key: value for key, value in flags.items() if value is not None}
+    if given.get("rows") == "all":
+        given["rows"] = None
     settings = _settings(source) | {key: given[key] for key in TABLE_OPTIONS if key in given}
     dataset, grid = settings["dataset"], settings["grid"]
     table = load_table(dataset, **{key: settings[key] for key in READING if key in settings})
     has_own_notebook = dataset in DATASETS and not settings.keys() & TABLE_OPTIONS
     if table.side is not None and not _is_grid_file(source):
         grid = offer_side(grid, table)
+    if source not in DATASETS and not _is_grid_file(source):
+        grid = offer_sample(grid, len(table.y))
     if not has_own_notebook:
         grid = adapt_grid(grid, table.y, settings.get("task"), table.side)
     grid = resolve_grid(grid)
@@ -63,7 +75,8 @@ def prepare(source: str, flags: dict[str, Any]) -> Run:
     notebook = bundled(f"notebooks/datasets/{dataset if has_own_notebook else 'your_data'}.ipynb")
     # papermill would pass a tuple as text.
     parameters = json.loads(json.dumps(settings | {"grid": grid}, default=str))
-    return Run(Path(dataset).stem.strip(". ") or "table", notebook, table, parameters)
+    name = Path(dataset).stem.strip(". ") or "table"
+    return Run(name, notebook, table, parameters, time.monotonic() - started)
 
 
 def _is_grid_file(source: str) -> bool:

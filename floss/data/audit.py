@@ -1,9 +1,11 @@
 """Signs that a table will flatter a model, or distort the coupled loss."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from floss.checks import counted
 from floss.data.rules import rules_of
@@ -14,16 +16,29 @@ NINES = re.compile(r"-?9{2,}[789]?(\.9+)?|-9")
 ROUND = re.compile(r"-[1-9]0+|-?([1-8])\1{2,}")
 
 
+class _Values(NamedTuple):
+    """A column without its gaps."""
+
+    cells: NDArray
+    are_numbers: bool
+    distinct: int
+
+
 def audit(X: pd.DataFrame, y: pd.Series, regression: bool, grouped: bool) -> list[str]:
     found, rules = [], rules_of(X).columns
+    # Plain arrays, since pandas' overhead on each of 5,000 columns adds up to many seconds.
+    is_number = pd.api.types.is_numeric_dtype(y)
+    targets = y.to_numpy() if is_number else pd.factorize(y)[0]
     for name, column in X.items():
-        values, is_date = column.dropna(), rules[name].kind == "date"
+        filled, is_date = pd.notna(column.array), rules[name].kind == "date"
+        cells = np.asarray(column.array[filled])
+        values = _Values(cells, pd.api.types.is_numeric_dtype(column), len(pd.unique(cells)))
         in_order = _follows_rows(values)
-        if values.empty:
+        if not filled.any():
             found.append(f"Column {name!r} is empty.")
-        elif _copies(values, y[values.index], regression):
+        elif _copies(values, targets[filled], is_number, regression):
             found.append(f"Column {name!r} copies the target. Leave it out with --drop.")
-        elif not is_date and _identifies(values):
+        elif not is_date and _identifies(name, values):
             order = ", and follows the row order" if in_order else ""
             found.append(
                 f"Column {name!r} looks like an identifier{order}. Leave it out with --drop."
@@ -76,11 +91,14 @@ def total_rows(frame: pd.DataFrame) -> list[str]:
     ]
 
 
-def _follows_rows(values: pd.Series) -> bool:
+def _follows_rows(values: _Values) -> bool:
     """Mostly distinct numbers that rise or fall down the table."""
-    if not pd.api.types.is_numeric_dtype(values) or not 20 <= len(values) < 2 * values.nunique():
+    cells = values.cells
+    if not values.are_numbers or not 20 <= len(cells) < 2 * values.distinct:
         return False
-    return bool(abs(np.corrcoef(values.rank(), np.arange(len(values)))[0, 1]) > 0.97)
+    _, level, counts = np.unique(cells, return_inverse=True, return_counts=True)
+    ranks = (counts.cumsum() - counts / 2)[level]
+    return bool(abs(np.corrcoef(ranks, np.arange(len(cells)))[0, 1]) > 0.97)
 
 
 def _missing_code(column: pd.Series) -> str | None:
@@ -102,25 +120,30 @@ def _missing_code(column: pd.Series) -> str | None:
     return None
 
 
-def _copies(values: pd.Series, y: pd.Series, regression: bool) -> bool:
+def _copies(values: _Values, y: NDArray, is_number: bool, regression: bool) -> bool:
     """Nearly the same numbers, or categories that are the classes under other names."""
-    if len(values) < 10 or values.nunique() < 2 or y.nunique() < 2:
+    cells, levels = values.cells, len(pd.unique(y))
+    if len(cells) < 10 or values.distinct < 2 or levels < 2:
         return False
-    numeric = pd.api.types.is_numeric_dtype
-    if numeric(values) and numeric(y) and abs(values.corr(y)) > 0.999:
-        return True
-    if regression or values.nunique() > 2 * y.nunique():
+    if values.are_numbers and is_number:
+        known = pd.notna(y)
+        with np.errstate(all="ignore"):
+            if abs(np.corrcoef(cells[known].astype(float), y[known].astype(float))[0, 1]) > 0.999:
+                return True
+    if regression or values.distinct > 2 * levels:
         return False
-    counts = pd.crosstab(values, y)
-    missed = len(values) - counts.max(axis=1).sum()
-    return bool(missed <= 0.02 * (len(values) - counts.sum().max()))
+    counts = np.zeros((values.distinct, levels))
+    np.add.at(counts, (pd.factorize(cells)[0], pd.factorize(y)[0]), 1)
+    missed = len(cells) - counts.max(axis=1).sum()
+    return bool(missed <= 0.02 * (len(cells) - counts.sum(axis=0).max()))
 
 
-def _identifies(values: pd.Series) -> bool:
+def _identifies(name: object, values: _Values) -> bool:
     """Text that rarely repeats, or distinct numbers that count the rows or are named as an ID."""
-    if not pd.api.types.is_numeric_dtype(values):
-        return values.nunique() > max(10, len(values) / 2)
-    if not values.is_unique or len(values) < 10:
+    cells = values.cells
+    if not values.are_numbers:
+        return values.distinct > max(10, len(cells) / 2)
+    if values.distinct < len(cells) or len(cells) < 10:
         return False
-    counts_rows = values.is_monotonic_increasing or values.max() - values.min() < 2 * len(values)
-    return bool(IDENTIFIER.search(str(values.name)) or (counts_rows and not (values % 1).any()))
+    counts_rows = (cells[1:] > cells[:-1]).all() or np.ptp(cells) < 2 * len(cells)
+    return bool(IDENTIFIER.search(str(name)) or (counts_rows and (cells == cells.round()).all()))

@@ -53,5 +53,10 @@ def load(path: Path) -> Outcome | None:
 
 def store(path: Path, outcome: Outcome) -> None:
     partial = path.with_name(f"{uuid.uuid4().hex}.partial")
-    partial.write_bytes(gzip.compress(pickle.dumps(outcome), compresslevel=1))
-    os.replace(partial, path)
+    try:
+        partial.write_bytes(gzip.compress(pickle.dumps(outcome), compresslevel=1))
+        os.replace(partial, path)
+    except OSError as error:  # a failed write names no file
+        raise OSError(error.errno, error.strerror, str(path.parent)) from None
+    finally:
+        partial.unlink(missing_ok=True)

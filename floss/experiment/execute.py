@@ -1,15 +1,22 @@
 """Run tasks on local cores or a Dask cluster, skipping those that the cache holds."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from importlib import import_module
+import os
+import threading
+import warnings
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from joblib import Parallel, delayed, parallel_config
-from tqdm import tqdm
+import psutil
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 
 from floss.experiment import cache
+from floss.experiment.cluster import on_cluster
+from floss.experiment.progress import with_progress
 from floss.experiment.task import Outcome, Task, run_task
+from floss.resources import import_torch
 
 
 def execute(
@@ -35,17 +42,13 @@ def execute(
                     outcomes[index] = outcome
     pending = [index for index in range(len(jobs)) if index not in outcomes]
     if pending:
-        # An explicit False would override TQDM_DISABLE.
-        hidden = {} if progress else {"disable": True}
-        bar = tqdm(total=len(jobs), initial=len(outcomes), unit="task", smoothing=0, **hidden)
-        with bar, _backend(scheduler, needs_torch):
-            workers = -1 if scheduler else n_jobs
-            run = Parallel(workers, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-            for index, outcome in run(delayed(_numbered)(i, jobs[i][0]()) for i in pending):
+        calls = (partial(_numbered, index, jobs[index][0]()) for index in pending)
+        run = on_cluster(calls, scheduler) if scheduler else _on_cores(calls, n_jobs, needs_torch)
+        with closing(run):
+            for index, outcome in with_progress(run, len(outcomes), len(jobs)) if progress else run:
                 if index in paths:
                     cache.store(paths[index], outcome)
                 outcomes[index] = outcome
-                bar.update()
     return [outcomes[index] for index in range(len(jobs))]
 
 
@@ -53,17 +56,31 @@ def _numbered(index: int, task: Task) -> tuple[int, Outcome]:
     return index, run_task(task)
 
 
-@contextmanager
-def _backend(scheduler: str | None, needs_torch: bool) -> Iterator[None]:
-    if scheduler is None:
-        # joblib takes a late import of torch for a memory leak, and keeps restarting the worker.
-        module = "floss.nets.stack" if needs_torch else "floss"
-        with parallel_config("loky", initializer=import_module, initargs=(module,)):
-            yield
-        return
+def _on_cores(
+    calls: Iterator[Callable[[], Any]], n_jobs: int | None, needs_torch: bool
+) -> Generator[Any, None, None]:
+    with parallel_config("loky", initializer=_start_worker, initargs=(os.getpid(), needs_torch)):
+        if needs_torch and effective_n_jobs(n_jobs) == 1:
+            import_torch()
+        run = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+        results = run(delayed(call)() for call in calls)
     try:
-        from distributed import Client
-    except ImportError:
-        raise ValueError("--scheduler needs Dask: install floss with its [dask] extra.") from None
-    with Client(scheduler, timeout=10), parallel_config(backend="dask"):
-        yield
+        for result in results:  # noqa: UP028 (`yield from` would close it, with a warning)
+            yield result
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # that unfinished tasks were cancelled
+            results.close()
+
+
+def _start_worker(parent: int, needs_torch: bool) -> None:
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    if needs_torch:
+        # joblib takes a late import of torch for a memory leak, and keeps restarting the worker.
+        import_torch()
+
+
+def _exit_with(parent: int) -> None:
+    """joblib's workers would outlive a parent that is killed."""
+    with suppress(psutil.NoSuchProcess):
+        psutil.Process(parent).wait()
+    os._exit(1)

@@ -1,12 +1,13 @@
 """The results of a run, and the folder that stores them."""
 
+import gzip
 import json
 import os
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+import zlib
+from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import joblib
@@ -14,14 +15,18 @@ import numpy as np
 import pandas as pd
 
 from floss.experiment.cache import library_versions, source_hash
+from floss.experiment.candidates import expand
 from floss.experiment.dataset import Dataset
+from floss.experiment.folder import checksum, earlier_record, read_record, run_of, staged
 from floss.experiment.scores import KEYS, Scores
 from floss.experiment.splits import Split, is_partition
 from floss.experiment.summary import paper_table, summary
+from floss.experiment.variants import OWN, Variant
 from floss.losses import Loss, name_of
 from floss.version import __version__
 
 FORMAT_VERSION = 2
+FILES = ("folds.csv", "predictions.csv.gz", "summary.csv", "table.md", "table.tex", "run.json")
 TEXT_COLUMNS = ["model", "loss", "f_kind", "params", "edges", "error"]
 # A spreadsheet runs a cell that starts like a formula. The apostrophe itself is escaped too.
 FORMULA_START = r"^([=+\-@\t\r'])"
@@ -31,16 +36,20 @@ class Results(Scores):
     """Scores that print as the paper's table, and save themselves."""
 
     def save(self, folder: str | Path) -> None:
-        """Write the result files. Earlier ones are replaced only once all are ready."""
-        table = paper_table(self)
-        with staged(Path(folder)) as stage:
+        """Write the result files. Once all are ready, they replace any earlier run's."""
+        table, folder = paper_table(self), Path(folder)
+        earlier = earlier_record(folder)
+        # The two versions hash one table differently.
+        is_comparable = earlier.get("format_version") == self.run["format_version"]
+        if is_comparable and earlier["data"]["hash"] != self.run["data"]["hash"]:
+            warnings.warn(f"Replacing the results of other data in {folder}.", stacklevel=2)
+        with staged(folder) as stage:
             write_csv(self.folds, stage / "folds.csv")
             write_csv(self.predictions, stage / "predictions.csv.gz")
             write_csv(summary(self), stage / "summary.csv")
             (stage / "table.md").write_text(table.markdown(), encoding="utf-8")
             (stage / "table.tex").write_text(table.latex(), encoding="utf-8")
-            text = json.dumps(self.run, indent=2, default=jsonable, ensure_ascii=False)
-            (stage / "run.json").write_text(text + "\n", encoding="utf-8")
+            (stage / "run.json").write_text(json.dumps(self.run, default=jsonable))
 
     def __repr__(self) -> str:
         return repr(paper_table(self))
@@ -50,20 +59,20 @@ class Results(Scores):
 
 
 def load_results(folder: str | Path) -> Results:
-    """Read a result folder. `predictions` is empty if the folder has none."""
+    """Read a result folder, if it is whole. `predictions` is empty if the folder has none."""
     folder = Path(folder)
-    run = json.loads((folder / "run.json").read_text(encoding="utf-8"))
-    if run.get("format_version") not in range(1, FORMAT_VERSION + 1):
+    run = read_record(folder)
+    if run["format_version"] not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
-            f"{folder} has format version {run.get('format_version')}, "
+            f"{folder} has format version {run['format_version']}, "
             f"and this floss reads up to version {FORMAT_VERSION}. Upgrade floss."
         )
-    folds = _read_csv(folder / "folds.csv", TEXT_COLUMNS).astype({"converged": "boolean"})
+    folds = _read_whole(folder / "folds.csv", TEXT_COLUMNS, run).astype({"converged": "boolean"})
     predictions = pd.DataFrame(columns=[*KEYS, "row", "actual", "predicted"])
     if (path := folder / "predictions.csv.gz").exists():
         has_text = any(isinstance(label, str) for label in run["data"]["classes"])
-        predictions = _read_csv(path, KEYS[:3] + ["actual", "predicted"] * has_text)
-    return Results(folds, predictions, run)
+        predictions = _read_whole(path, KEYS[:3] + ["actual", "predicted"] * has_text, run)
+    return Results(folds, predictions, run_of(run))
 
 
 def describe_run(
@@ -87,13 +96,17 @@ def describe_run(
             "grouped": data.groups is not None,
             "groups": None if data.groups is None else int(data.groups.max()) + 1,
             "side": 0 if data.side is None else data.side.shape[1],
-            "hash": joblib.hash((data.rows, data.y, data.groups)),
+            "hash": data_hash(data),
         },
         "versions": {"floss": __version__, "python": platform.python_version()}
         | library_versions(),
         "source_hash": source_hash(),
         "hardware": {"machine": platform.machine(), "cores": os.cpu_count(), "device": device},
     }
+
+
+def data_hash(data: Dataset) -> str:
+    return joblib.hash((data.rows, data.y, data.groups))
 
 
 def jsonable(value: Any) -> Any:
@@ -103,24 +116,15 @@ def jsonable(value: Any) -> Any:
     return name_of(value) if callable(value) or isinstance(value, Loss) else repr(value)
 
 
-@contextmanager
-def staged(folder: Path) -> Iterator[Path]:
-    """A scratch folder whose files move into `folder` if the block succeeds."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
-        yield Path(scratch)
-        folder.mkdir(exist_ok=True)
-        for file in Path(scratch).iterdir():
-            os.replace(file, folder / file.name)
-
-
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     text = {
         name: column.str.replace(FORMULA_START, r"'\1", regex=True)
         for name, column in table.items()
         if pd.api.types.is_string_dtype(column) and _starts_like_formula(column)
     }
-    compression = {"method": "gzip", "compresslevel": 1} if path.suffix == ".gz" else None
+    # Without the time in it, the same table gives the same checksum.
+    packed = {"method": "gzip", "compresslevel": 1, "mtime": 0}
+    compression = packed if path.suffix == ".gz" else None
     table.assign(**text).to_csv(path, index=False, compression=compression, lineterminator="\n")
 
 
@@ -130,6 +134,43 @@ def _one_line(thing: object) -> str:
 
 def _starts_like_formula(column: pd.Series) -> bool:
     return bool(pd.Series(column.unique()).str.match(FORMULA_START).any())
+
+
+def _read_whole(path: Path, text: list[str], run: dict[str, Any]) -> pd.DataFrame:
+    advice = "Restore it or run again" + ", or delete it to open the rest" * (path.suffix == ".gz")
+    damaged = ValueError(
+        f"{path} is cut short, or is not the one that run.json describes. {advice}."
+    )
+    if "checksums" in run and checksum(path) != run["checksums"].get(path.name):
+        raise damaged
+    try:
+        table = _read_csv(path, text)
+        is_whole = "checksums" in run or _has_version_1_rows(table, path, run)
+    except (ValueError, KeyError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise damaged from error
+    if not is_whole:
+        raise damaged
+    return table
+
+
+def _has_version_1_rows(table: pd.DataFrame, path: Path, run: dict[str, Any]) -> bool:
+    """Version 1 has no checksums, but it ran each variant of its grid on every fold."""
+    grid, is_predictions = run["grid"], path.suffix == ".gz"
+    if is_predictions and table.empty:  # they were saved again without them
+        return True
+    with (gzip.open if is_predictions else open)(path, "rb") as file:
+        if not file.read().endswith(b"\n"):
+            return False
+    variants = [
+        # A user's estimator had the name of the standard loss.
+        (name, *(Variant("L0") if variant == OWN else variant).columns)
+        for name in grid["models"]
+        for variant in expand(grid, name)[1]
+    ]
+    expected = set(product(variants, range(grid["repeats"])))
+    each = run["data"]["rows"] if is_predictions else grid["outer_folds"]
+    counts = table.groupby(KEYS[:4]).size()
+    return {(key[:3], key[3]) for key in counts.index} == expected and bool((counts == each).all())
 
 
 def _read_csv(path: Path, text: list[str]) -> pd.DataFrame:

@@ -22,11 +22,6 @@ SMALL = {
 FILES = {"folds.csv", "predictions.csv.gz", "summary.csv", "table.md", "table.tex", "run.json"}
 
 
-@pytest.fixture(autouse=True)
-def elsewhere(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.mark.parametrize(
     ("content", "arguments", "cause"),
     [

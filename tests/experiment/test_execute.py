@@ -1,15 +1,19 @@
+import errno
 import os
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import ModuleType
 
 import pandas as pd
+import psutil
 import pytest
 
 import floss
-from floss.experiment import cache, execute
+from floss.experiment import cache, execute, progress
 
 QUICK = {"repeats": 1, "models": {"svm_rbf": {"C": [1, 10]}}}
 LONGER = {"repeats": 6, "coupling": {"losses": ["L1"], "kinds": ["R"]}, "models": {"svm_mm": {}}}
@@ -105,3 +109,81 @@ def test_dask_gives_the_same_scores_though_a_worker_is_killed(tmp_path, uninterr
         assert not job.done()
         pd.testing.assert_frame_equal(job.result(300), uninterrupted)
         assert cluster.scheduler.n_tasks >= 30
+
+
+@pytest.fixture
+def one_thread_cluster():
+    """Its worker shares this process, but unpickles what it is sent."""
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, processes=False, **local
+    ) as cluster:
+        yield cluster
+
+
+def test_a_cluster_of_one_thread_does_the_work(one_thread_cluster):
+    found = scores(QUICK, scheduler=one_thread_cluster.scheduler_address)
+    assert one_thread_cluster.workers[0].state.executed_count == 5
+    pd.testing.assert_frame_equal(found, scores(QUICK))
+
+
+def test_a_worker_that_lacks_the_users_module_is_an_error(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    module = ModuleType("only_here")
+    exec("def plain(errors, F, y): return errors.sum()", vars(module))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    coupling = {"losses": [floss.Loss(module.plain, concave=True)], "kinds": ["R"]}
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster,
+        pytest.raises(ValueError, match=r"worker cannot load.*only_here"),
+    ):
+        scores(LONGER | {"coupling": coupling}, scheduler=cluster.scheduler_address)
+
+
+def test_workers_end_with_a_killed_parent(tmp_path):
+    call = f"*floss.load_dataset('heart'), {LONGER}, cache_dir={str(tmp_path)!r}, n_jobs=2"
+    process = psutil.Popen([sys.executable, "-c", f"import floss; floss.nested_cv({call})"])
+    wait_for_entries(tmp_path, 1)
+    workers = process.children()
+    process.terminate()
+    process.wait()
+    _, alive = psutil.wait_procs(workers, timeout=60)
+    running = [worker for worker in alive if worker.status() != psutil.STATUS_ZOMBIE]
+    for worker in running:
+        worker.kill()
+    assert len(workers) >= 2 and not running
+
+
+def test_a_full_disk_keeps_the_finished_tasks(tmp_path, computed, monkeypatch):
+    def write(path, content, original=Path.write_bytes):
+        original(path, content)
+        if len(computed) == 3:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", write)
+    with pytest.raises(OSError, match=tmp_path.name):
+        scores(QUICK, cache_dir=tmp_path)
+    assert [file.suffix for file in tmp_path.iterdir()] == [".gz"] * 2
+    scores(QUICK, cache_dir=tmp_path)
+    assert len(computed) == 6
+
+
+@pytest.mark.parametrize(("quiet", "lines"), [(0, 10), (1e9, 1)])
+def test_a_log_gets_a_few_plain_lines(capsys, monkeypatch, quiet, lines):
+    monkeypatch.delenv("TQDM_DISABLE", raising=False)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", quiet)
+    assert list(progress.with_progress(range(500), 3, 503)) == list(range(500))
+    logged = capsys.readouterr().err.splitlines()
+    assert len(logged) == lines and logged[-1].startswith("503 of 503 tasks")
+
+
+@pytest.mark.parametrize("place", ["terminal", "notebook", "TQDM_DISABLE"])
+def test_elsewhere_tqdm_decides(monkeypatch, place):
+    stream = type("Stream", (), {"isatty": lambda _: place == "terminal"})
+    stream.__module__ = "ipykernel.iostream" if place == "notebook" else "io"
+    monkeypatch.setattr(sys, "stderr", stream())
+    monkeypatch.setenv("TQDM_DISABLE", "1" * (place == "TQDM_DISABLE"))
+    monkeypatch.setattr(progress, "tqdm", lambda tasks, **_: ["bar"])
+    assert list(progress.with_progress([1], 0, 1)) == ["bar"]

@@ -1,0 +1,200 @@
+"""What `floss run` makes of a table, and where it will write."""
+
+import json
+import shutil
+from pathlib import Path
+
+import joblib
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+import floss
+from floss.bundled import bundled
+from floss.cli import main
+from floss.command import estimate, run, source
+from floss.command.destination import check_destination, source_of
+from floss.experiment.folder import staged
+from floss.experiment.results import FILES
+from floss.experiment.task import Outcome
+from floss.notebook import introduce, time_needed
+
+V1 = Path(__file__).parents[1] / "released/v1/clinic"
+TINY = {"repeats": 2, "outer_folds": 2, "inner_folds": 2}
+
+
+@pytest.fixture
+def small_default_grid(monkeypatch):
+    def read(path, original=source._read_grid_file):
+        settings = original(path)
+        models = {name: {"C": [1], "gamma_scale": [1]} for name in ("svm_mm", "svr_mm")}
+        settings["grid"] |= TINY | {"models": models}
+        return settings
+
+    monkeypatch.setattr(source, "_read_grid_file", read)
+
+
+def wards(path="wards.csv", rows=60, seed=0):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"a": rng.normal(size=rows).round(3), "site": np.arange(rows) % 8})
+    table["y"] = np.where(table["a"] > 0, "p", "q")
+    Path(path).parent.mkdir(exist_ok=True)
+    table.to_csv(path, index=False)
+    return table
+
+
+@pytest.mark.parametrize(("convex", "site"), [("svm_convex", "number"), ("svr_convex", "text")])
+def test_sites_from_run_to_predict(small_default_grid, monkeypatch, tmp_path, convex, site):
+    """The file is rewritten or deleted during the run, which must not notice."""
+    table, folder = wards(), Path("runs/wards")
+    if site == "text":
+        table = table.assign(site="ward " + table["site"].astype(str), y=3 * table["a"] + 0.001)
+    table.assign(a=table["a"].mask(table.index == 0, -200)).to_csv("wards.csv", index=False)
+
+    def fit(*arguments, **options):
+        wards(rows=30) if site == "text" else Path("wards.csv").unlink()
+        return floss.nested_cv(*arguments, **options)
+
+    monkeypatch.setattr(run, "nested_cv", fit)
+    flags = ["--groups", "site", "--side", "site", "--missing", "-200", "--jobs", "1"]
+    assert main(["run", "wards.csv", *flags]) == 0
+    results = floss.load_results(folder)
+    assert set(results.folds.query("model == @convex")["f_kind"]) == {"I", "auto", "same"}
+    assert [results.run["data"][key] for key in ("rows", "columns", "name")] == [60, 1, "wards"]
+    report = (folder / "report.html").read_text("utf-8")
+    assert "60 rows and 1 feature" in report and "Missing values: 1" in report
+    for name in ("run.json", "wards.ipynb"):
+        text = (folder / name).read_text("utf-8")
+        assert ".partial" not in text and str(tmp_path) not in text
+
+    Path("new.csv").write_text("a\n-1\n1\n-200\n")
+    assert main(["predict", str(folder), "new.csv", "--out", "out.csv"]) == 0
+    expected = joblib.load(folder / "model.joblib").predict(pd.DataFrame({"a": [-1, 1, np.nan]}))
+    assert pd.read_csv("out.csv")["predicted"].tolist() == pytest.approx(expected.tolist())
+    assert expected[:2].tolist() == (
+        pytest.approx([-3, 3], abs=1) if site == "text" else ["q", "p"]
+    )
+
+    # Saving another run from Python takes away all that the command wrote, unless it was edited.
+    edited = {"wards.ipynb"} if site == "text" else set()
+    for name in edited:
+        (folder / name).write_text("edited")
+    floss.load_results(V1).save(folder)
+    assert {file.name for file in folder.iterdir()} == {*FILES, *edited}
+
+
+def test_side_missing_and_dates_in_a_grid_file():
+    table = wards().assign(day="01/02/2024", b=[-200, 1.5] * 30)
+    table.to_csv("wards.csv", index=False)
+    settings = {"dataset": "wards.csv", "target": "y", "grid": {"models": {"svm_mm": {}}}}
+    settings |= {"side": ["site"], "missing": [-200], "dates": "day-first"}
+    Path("g.yaml").write_text(yaml.safe_dump(settings))
+    found = source.prepare("g.yaml", {})
+    X = found.table.X
+    assert (list(X), list(found.table.side)) == (["a", "day", "b"], ["site"])
+    assert X["b"].isna().sum() == 30 and pd.Timestamp(X["day"][0], unit="D").month == 2
+    assert list(found.grid["models"]) == ["svm_mm"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "flags", "expected"),
+    [
+        (3750, {}, (None, 5)),
+        (3800, {}, (3000, 2)),
+        (3800, {"rows": 500, "repeats": 4}, (500, 4)),
+        (3800, {"rows": "all"}, (None, 2)),
+    ],
+)
+def test_a_large_table_is_sampled_and_says_so(rows, flags, expected):
+    wards(rows=rows)
+    found = source.prepare("wards.csv", flags)
+    assert (found.grid.get("rows"), found.grid["repeats"]) == expected
+    assert ("stratified sample" in repr(introduce(found.table, found.grid))) == bool(expected[0])
+
+
+def test_a_grid_file_is_never_sampled():
+    wards(rows=3800)
+    grid = yaml.safe_load(bundled("params/your_data.yaml").read_text())["grid"]
+    Path("g.yaml").write_text(yaml.safe_dump({"dataset": "wards.csv", "grid": grid}))
+    found = source.prepare("g.yaml", {}).grid
+    assert (found.get("rows"), found["repeats"]) == (None, 5)
+
+
+def test_the_estimate_counts_every_step(monkeypatch):
+    """On a machine where a fit takes rows² µs, and scoring a row 1 µs for each training row."""
+
+    def run_task(task):
+        rows, held_out = len(task.y), len(task.held_out.numbers)
+        return Outcome({}, 1e-6 * rows * (rows * (len(task.candidates) + 1) + held_out))
+
+    monkeypatch.setattr(estimate, "run_task", run_task)
+    monkeypatch.setattr("floss.notebook.duration", lambda seconds: f"<{seconds}>")
+    table, grid = wards(rows=40_000), TINY | {"rows": 2000, "models": {"svm_rbf": {}}}
+
+    def seconds(**options):
+        text = repr(time_needed(table[["a"]], table["y"], grid, **options))
+        return float(text[text.index("<") + 1 : text.index(">")])
+
+    tuning, scoring, report = 12 * 2.5, 40, estimate.REPORT
+    assert seconds(keeps_model=False) == pytest.approx(4 * (tuning + scoring) + report, rel=0.05)
+    assert seconds() - seconds(keeps_model=False) == pytest.approx(tuning, rel=0.05)
+    monkeypatch.setattr("floss.notebook.time.monotonic", lambda: 100)
+    assert seconds(started=0) - seconds() == pytest.approx(100)
+
+
+@pytest.fixture
+def earlier():
+    """The results of a/wards.csv."""
+    wards("a/wards.csv")
+    found, folder = source.prepare("a/wards.csv", {}), Path("runs/wards")
+    results = floss.nested_cv(*found.table[:2], TINY | {"models": {"majority": {}}}, progress=False)
+    with staged(folder, source=source_of(found, folder)) as stage:
+        results.save(stage)
+    return folder
+
+
+def test_another_tables_results_are_refused_before_any_fitting(earlier, capsys):
+    wards("b/wards.csv", seed=1)
+    wards("first.csv")
+    assert main(["run", "first.csv", "b/wards.csv"]) == 1
+    printed = capsys.readouterr()
+    (line,) = printed.err.splitlines()
+    assert "another table" in line and "--out" in line and not printed.out
+
+
+def test_the_same_table_may_be_moved_edited_or_read_in_another_way(earlier, monkeypatch):
+    wards("b/wards.csv")
+    check_destination(source.prepare("b/wards.csv", {}), earlier)
+    wards("a/wards.csv", seed=1)
+    monkeypatch.chdir("a")
+    check_destination(source.prepare("wards.csv", {"drop": ["site"]}), ".." / earlier)
+
+
+def test_a_version_1_folder_knows_its_table():
+    folder = Path(shutil.copytree(V1, "runs/clinic"))
+    X, y = (part[:72] for part in floss.load_dataset("heart"))
+    X.assign(disease=y).to_csv("clinic.csv", index=False)
+    wards("b/clinic.csv")
+    check_destination(source.prepare("clinic.csv", {}), folder)
+    with pytest.raises(OSError, match="another table"):
+        check_destination(source.prepare("b/clinic.csv", {}), folder)
+    cell = nbformat.v4.new_code_cell('dataset = "b/clinic.csv"')
+    cell.metadata.tags = ["injected-parameters"]
+    (folder / "clinic.ipynb").write_text(json.dumps({"cells": [cell]}))
+    check_destination(source.prepare("b/clinic.csv", {}), folder)
+    with pytest.raises(OSError, match="another table"):
+        check_destination(source.prepare("clinic.csv", {}), folder)
+
+
+def test_a_published_folder_may_be_rewritten():
+    folder = Path(shutil.copytree(V1.parents[3] / "reports/sonar", "reports/sonar"))
+    check_destination(source.prepare("sonar", {}), folder)
+
+
+def test_a_users_own_files_are_not_replaced(capsys):
+    wards("wards/wards.csv")
+    Path("wards/wards.ipynb").write_text("mine")
+    assert main(["run", "wards/wards.csv", "--out", "."]) == 1
+    assert "wards.ipynb belongs to no run" in capsys.readouterr().err
