@@ -61,6 +61,7 @@ def test_an_interrupt_waits_until_torch_is_imported(monkeypatch):
     assert imported[0] == "torch"
 
 
-def test_any_thread_may_import_torch():
+def test_any_thread_may_import_torch(monkeypatch):
+    monkeypatch.setattr(resources, "import_module", str)
     with ThreadPoolExecutor(1) as pool:
         pool.submit(resources.import_torch).result()

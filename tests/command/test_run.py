@@ -63,6 +63,8 @@ def test_sites_from_run_to_predict(small_default_grid, monkeypatch, tmp_path, co
     results = floss.load_results(folder)
     assert set(results.folds.query("model == @convex")["f_kind"]) == {"I", "auto", "same"}
     assert [results.run["data"][key] for key in ("rows", "columns", "name")] == [60, 1, "wards"]
+    tasks = results.folds.groupby(["model", "repeat", "fold"]).ngroups
+    assert len(list(Path("runs/.cache").iterdir())) == tasks  # the notebook fitted none again
     report = (folder / "report.html").read_text("utf-8")
     assert "60 rows and 1 feature" in report and "Missing values: 1" in report
     for name in ("run.json", "wards.ipynb"):
@@ -191,6 +193,13 @@ def test_a_version_1_folder_knows_its_table():
 def test_a_published_folder_may_be_rewritten():
     folder = Path(shutil.copytree(V1.parents[3] / "reports/sonar", "reports/sonar"))
     check_destination(source.prepare("sonar", {}), folder)
+
+
+def test_a_folder_that_a_notebook_saved_may_be_rewritten():
+    grid = TINY | {"models": {"majority": {}}}
+    for name in ("sonar", "heart", "breast", "german"):
+        floss.nested_cv(*floss.load_dataset(name), grid, progress=False).save(name)
+        check_destination(source.prepare(name, {}), Path(name))
 
 
 def test_a_users_own_files_are_not_replaced(capsys):
