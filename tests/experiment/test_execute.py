@@ -143,13 +143,15 @@ def test_a_worker_that_lacks_the_users_module_is_an_error(monkeypatch):
 
 
 def test_workers_end_with_a_killed_parent(tmp_path):
-    call = f"*floss.load_dataset('heart'), {LONGER}, cache_dir={str(tmp_path)!r}, n_jobs=2"
-    process = psutil.Popen([sys.executable, "-c", f"import floss; floss.nested_cv({call})"])
+    grid = {"repeats": 1, "models": {"majority": {}}}
+    call = f"*floss.load_dataset('heart'), {grid}, cache_dir={str(tmp_path)!r}, n_jobs=2"
+    code = f"import floss, time; floss.nested_cv({call}); time.sleep(600)"
+    process = psutil.Popen([sys.executable, "-c", code])
     wait_for_entries(tmp_path, 1)
     workers = process.children()
     process.terminate()
     process.wait()
-    _, alive = psutil.wait_procs(workers, timeout=60)
+    _, alive = psutil.wait_procs(workers, timeout=30)
     running = [worker for worker in alive if worker.status() != psutil.STATUS_ZOMBIE]
     for worker in running:
         worker.kill()
