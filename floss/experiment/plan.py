@@ -21,7 +21,7 @@ from floss.experiment.task import Task
 from floss.experiment.variants import Variant
 from floss.fitting import class_weights
 from floss.nets.network import check_device
-from floss.resources import check_memory, one_thread
+from floss.resources import check_memory, import_torch, one_thread
 
 TRIAL_ROWS = 60
 
@@ -92,6 +92,8 @@ class Search:
             task = replace(self.task(split), device="cpu")
             fold = task.fold(np.arange(len(task.y)), task.held_out.take([0]))
             fold.train = fold.train.take(few_rows(task, np.arange(len(task.y)), TRIAL_ROWS))
+            if self.needs_torch:
+                import_torch()
             with one_thread():
                 self.model.predict(fold, [self.candidates[i[0]] for i in self.variants.values()])
 

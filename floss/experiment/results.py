@@ -120,7 +120,8 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     text = {
         name: column.str.replace(FORMULA_START, r"'\1", regex=True)
         for name, column in table.items()
-        if pd.api.types.is_string_dtype(column) and _starts_like_formula(column)
+        # To pandas 2, a column of text with a gap is not text.
+        if pd.api.types.is_string_dtype(column.dropna()) and _starts_like_formula(column)
     }
     # Without the time in it, the same table gives the same checksum.
     packed = {"method": "gzip", "compresslevel": 1, "mtime": 0}

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from floss.experiment.models.model import Candidate, Fold, Model, Prediction
 from floss.experiment.preprocess import preprocess, transform
 from floss.experiment.splits import Pair
 from floss.experiment.variants import Variant
-from floss.resources import one_thread
+from floss.resources import import_torch, one_thread
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ class Outcome(NamedTuple):
 def run_task(task: Task) -> Outcome:
     """Ties between inner scores go to the earliest candidate."""
     if task.model.needs_torch(task.candidates):
-        import_module("floss.nets.stack")
+        import_torch()
     task.model.warm_up()
     started, errors = time.thread_time(), dict[int, str]()
     with one_thread():

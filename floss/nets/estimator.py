@@ -13,7 +13,7 @@ from floss.decisions import classify
 from floss.fitting import prepare_fit, prepare_predict
 from floss.losses import RootLoss, loss_names
 from floss.nets.network import Training, building_bytes, logits, stack_bytes
-from floss.resources import check_memory, one_thread
+from floss.resources import check_memory, import_torch, one_thread
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -42,7 +42,8 @@ class FlossMLPClassifier(ClassifierMixin, CouplingOptions, Training, BaseEstimat
 
         F is built from `side`, (l,) or (l, k), if that is given, and otherwise from X.
         """
-        from floss.nets.stack import train_stack  # torch is slow to import
+        import_torch()
+        from floss.nets.stack import train_stack
 
         net, data, _ = prepare_fit(self, X, y, sample_weight, side, loss_names(False, RootLoss))
         coupling, rows = coupling_of(net), len(data.y)

@@ -9,7 +9,7 @@ from sklearn.model_selection import ShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
 
 import floss
-from floss.experiment.results import FILES
+from floss.experiment.results import FILES, write_csv
 
 V1 = Path(__file__).parents[1] / "released/v1/clinic"
 GRID = {"repeats": 2, "coupling": {"losses": ["L5"], "kinds": ["R"], "neighbours": [2]}}
@@ -27,6 +27,11 @@ def test_a_folder_opens_whole(blobs, tmp_path, labels):
     assert repr(loaded) == repr(results)
     written = pd.read_csv(tmp_path / "predictions.csv.gz", dtype=str, keep_default_na=False)
     assert not written["actual"].str.startswith("=").any()
+
+
+def test_a_formula_is_quoted_in_a_column_with_a_gap(tmp_path):
+    write_csv(pd.DataFrame({"text": ["=1+1", None], "empty": [None, None]}), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text() == "text,empty\n'=1+1,\n,\n"
 
 
 def test_a_failed_save_leaves_the_earlier_results(blobs, tmp_path, monkeypatch):
