@@ -10,6 +10,7 @@ from floss.experiment.results import load_results
 from floss.experiment.statistics import compare
 from floss.losses import Loss, coupled_loss
 from floss.nets.estimator import FlossMLPClassifier
+from floss.resources import import_torch
 from floss.similarity import f_matrix
 from floss.svm import FlossSVC, FlossSVR
 from floss.version import __version__ as __version__
@@ -38,6 +39,7 @@ def __getattr__(name: str) -> Any:
     """`FLoss` needs torch, which takes seconds to import."""
     if name != "FLoss":
         raise AttributeError(f"module 'floss' has no attribute {name!r}")
+    import_torch()
     from floss.nets.loss import FLoss
 
     return FLoss

@@ -15,7 +15,7 @@ from sklearn.model_selection import ParameterGrid
 
 from floss.experiment.models import model_named
 from floss.experiment.models.model import Candidate, Model
-from floss.experiment.variants import AUTO, BASELINES, SQRT, Variant
+from floss.experiment.variants import AUTO, SQRT, Variant
 from floss.losses import name_of
 from floss.similarity import WITHOUT_WIDTH
 
@@ -78,7 +78,7 @@ def _settings(grid: dict[str, Any], name: str) -> tuple[dict[str, Any], dict[str
 def _losses(section: dict[str, Any], model: Model) -> list[Any]:
     """The coupled losses that a model tries."""
     listed = [loss for loss in section["losses"] if model.suits(loss)] or model.losses
-    return [loss for loss in listed if loss not in BASELINES]
+    return [loss for loss in listed if loss != model.standard.loss]
 
 
 def _couplings(section: dict[str, Any], model: Model) -> Iterator[tuple[list[Variant], Candidate]]:

@@ -15,10 +15,10 @@ from floss.experiment.candidates import check_size
 from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from floss.experiment.models import MODELS
 from floss.experiment.preprocess import VERSION
-from floss.experiment.variants import AUTO, OWN
-from floss.losses import LOSSES, RootLoss, as_loss, check_loss, loss_names, name_of
+from floss.experiment.variants import AUTO
+from floss.losses import RootLoss, as_loss, check_loss, loss_names, name_of
 from floss.options import CONTROLS, COUNT, OPTIONS, POSITIVE, Reader, choice, either, number
-from floss.similarity import KINDS, check_kind
+from floss.similarity import check_kind
 
 Grid = dict[str, Any]
 
@@ -141,9 +141,9 @@ def _coupling(section: Any, regression: bool, kinds: list[str]) -> dict[str, Any
     elif section["controls"] is True:
         section["controls"] = CONTROLS
     coupling = {key: _list_of(readers[key], f"{where}.{key}", section[key]) for key in section}
-    for key, built_in in (("losses", LOSSES), ("kinds", KINDS)):
-        own = [name_of(option) for option in coupling[key] if not isinstance(option, str)]
-        names = [*built_in, AUTO.loss, OWN.loss, *own]
+    for key, taken in (("losses", {*loss_names(regression, RootLoss)}), ("kinds", {*"RQMLI"})):
+        taken |= {AUTO.loss, *(option for option in coupling[key] if isinstance(option, str))}
+        names = [*taken, *(name_of(f) for f in coupling[key] if not isinstance(f, str))]
         if len(set(names)) < len(names):
             raise ValueError(f"{where}.{key}: rows are named after functions, so rename one.")
     return coupling | {"normalize": normalize}

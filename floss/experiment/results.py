@@ -6,7 +6,6 @@ import os
 import platform
 import warnings
 import zlib
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +14,12 @@ import numpy as np
 import pandas as pd
 
 from floss.experiment.cache import library_versions, source_hash
-from floss.experiment.candidates import expand
 from floss.experiment.dataset import Dataset
 from floss.experiment.folder import checksum, earlier_record, read_record, run_of, staged
 from floss.experiment.scores import KEYS, Scores
 from floss.experiment.splits import Split, is_partition
 from floss.experiment.summary import paper_table, summary
-from floss.experiment.variants import OWN, Variant
+from floss.experiment.variants import AUTO
 from floss.losses import Loss, name_of
 from floss.version import __version__
 
@@ -155,23 +153,20 @@ def _read_whole(path: Path, text: list[str], run: dict[str, Any]) -> pd.DataFram
 
 
 def _has_version_1_rows(table: pd.DataFrame, path: Path, run: dict[str, Any]) -> bool:
-    """Version 1 has no checksums, but it ran each variant of its grid on every fold."""
+    """Version 1 has no checksums, but it ran each model's variants on every fold."""
     grid, is_predictions = run["grid"], path.suffix == ".gz"
     if is_predictions and table.empty:  # they were saved again without them
         return True
     with (gzip.open if is_predictions else open)(path, "rb") as file:
         if not file.read().endswith(b"\n"):
             return False
-    variants = [
-        # A user's estimator had the name of the standard loss.
-        (name, *(Variant("L0") if variant == OWN else variant).columns)
-        for name in grid["models"]
-        for variant in expand(grid, name)[1]
-    ]
-    expected = set(product(variants, range(grid["repeats"])))
+    counts = table.groupby(KEYS[:4]).size().unstack("repeat")
     each = run["data"]["rows"] if is_predictions else grid["outer_folds"]
-    counts = table.groupby(KEYS[:4]).size()
-    return {(key[:3], key[3]) for key in counts.index} == expected and bool((counts == each).all())
+    has_all = set(table["model"]) == set(grid["models"]) and counts.shape[1] == grid["repeats"]
+    losses = set(table["loss"])
+    if AUTO.loss in losses:
+        has_all &= losses >= set(grid["coupling"]["losses"])
+    return has_all and bool((counts == each).all(axis=None))
 
 
 def _read_csv(path: Path, text: list[str]) -> pd.DataFrame:

@@ -14,7 +14,8 @@ from floss.checks import check_choice, check_number
 from floss.experiment.metrics import CLASSIFICATION_METRICS
 from floss.experiment.models import model_named
 from floss.experiment.scores import Scores
-from floss.experiment.variants import AUTO, BASELINES, SQRT, Variant
+from floss.experiment.variants import AUTO, SQRT, Variant
+from floss.options import CONTROLS
 
 ALPHA = 0.05
 NO_VERDICT = "no verdict"
@@ -166,12 +167,12 @@ def _differences(
         check_number("margin", margin, 0)
     folds = results.distinct_folds().set_index(["repeat", "fold"])
     rows = dict(list(folds.groupby(["model", "loss", "f_kind"])))
-    records = []
+    standards, records = folds.groupby("model")["loss"].first(), []
     for (model, variant), against, (other, rival) in pairs:
         ours, theirs = rows[model, *variant.columns], rows[other, *rival.columns]
         differences = ours[metric] - theirs[metric]
         means = (row[metric][differences.notna()].mean() for row in (theirs, ours))
-        share = _coupled_share(ours["params"]) if variant == AUTO else np.nan
+        share = _coupled_share(ours["params"], standards[model]) if variant == AUTO else np.nan
         interval = fold_interval(results, differences)
         records.append((model, *variant.columns, against, metric, *means, *interval, share))
     table = pd.DataFrame(records, columns=[*COLUMNS[:7], *Interval._fields, "coupled_share"])
@@ -180,16 +181,15 @@ def _differences(
     return table.assign(margin=default if margin is None else margin)
 
 
-def _coupled_share(params: pd.Series) -> float:
-    chosen = pd.Series([json.loads(text).get("loss") for text in params if text])
-    return 1 - chosen.isin(BASELINES).mean()
+def _coupled_share(params: pd.Series, standard: str) -> float:
+    return pd.Series([json.loads(text).get("loss") != standard for text in params if text]).mean()
 
 
 def _adjust(table: pd.DataFrame) -> NDArray:
     """Holm within three sets for each model: `auto` alone, the variants, and the controls."""
     keys = table[["model", "loss", "f_kind", "against"]].replace({"loss": {"L2": "L5"}})
     tests = table[["p"]].join(keys).drop_duplicates(list(keys))
-    sets = tests.groupby(["model", tests["loss"] == AUTO.loss, tests["against"].isin(BASELINES)])
+    sets = tests.groupby(["model", tests["loss"] == AUTO.loss, tests["against"].isin(CONTROLS)])
     tests["p"] = sets["p"].transform(lambda p: holm(p.to_numpy()))
     return keys.merge(tests)["p"].to_numpy()
 

@@ -1,5 +1,6 @@
 """One row for each variant, and the units in which a metric is shown, and the paper's table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +11,10 @@ from floss.experiment.metrics import CLASSIFICATION_METRICS
 from floss.experiment.scores import Scores
 from floss.experiment.statistics import compare_variants
 from floss.experiment.variants import AUTO, BASELINES, Variant
+from floss.options import CONTROLS
 
 ROW = ["model", "loss", "f_kind"]
+MAIN = (*BASELINES, AUTO)
 NAMES = {"auc": "AUC", "f1": "F1", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
 
 
@@ -70,18 +73,17 @@ def summary(results: Scores) -> pd.DataFrame:
 
 def against_standard(compared: pd.DataFrame) -> pd.DataFrame:
     """The rows of `compare` that are not against a control."""
-    return compared[compared["against"].isin(BASELINES)].copy()
+    return compared[~compared["against"].isin(CONTROLS)].copy()
 
 
 def main_rows(table: pd.DataFrame) -> pd.DataFrame:
     """The baselines, and each coupled model's standard and `auto` rows."""
-    return table[table["loss"].isin([*BASELINES, AUTO.loss])]
+    return _rows_where(table, lambda variant: variant in MAIN)
 
 
 def distinct_variants(table: pd.DataFrame) -> pd.DataFrame:
     """The coupled variants without controls, where L2 and L5 share one row."""
-    variants = map(Variant.from_columns, table["loss"], table["f_kind"])
-    rows = table.loc[[v != AUTO and v.loss not in BASELINES and not v.control for v in variants]]
+    rows = _rows_where(table, lambda variant: variant not in MAIN and not variant.control)
     if {"L2", "L5"} <= set(rows["loss"]):
         rows = rows[rows["loss"] != "L2"].replace({"loss": {"L5": "L2=L5"}})
     return rows
@@ -94,14 +96,14 @@ def row_groups(results: Scores) -> dict[str, pd.DataFrame]:
         results.metric, ascending=ascending, kind="stable"
     )
     return {
-        "baseline": table[table["loss"].isin(BASELINES)],
+        "baseline": _rows_where(table, lambda variant: variant in BASELINES),
         "tuned": table[table["loss"] == AUTO.loss],
         "best four": ranked.head(4),
     }
 
 
 def row_name(model: str, loss: str, f_kind: str) -> str:
-    return f"{model} {loss}" if loss in (*BASELINES, AUTO.loss) else f"{model} {loss} {f_kind}"
+    return f"{model} {loss}" if Variant(loss, f_kind) in MAIN else f"{model} {loss} {f_kind}"
 
 
 def paper_table(results: Scores) -> Table:
@@ -115,6 +117,11 @@ def paper_table(results: Scores) -> Table:
     if rows["stalled"].any():
         cells["unconverged fits"] = rows["stalled"].map("{:,}".format)
     return Table(cells.reset_index(drop=True), _caption(results))
+
+
+def _rows_where(table: pd.DataFrame, keep: Callable[[Variant], bool]) -> pd.DataFrame:
+    rows = pd.MultiIndex.from_frame(table[["loss", "f_kind"]])
+    return table[rows.isin([row for row in rows.unique() if keep(Variant.from_columns(*row))])]
 
 
 def _caption(results: Scores) -> str:

@@ -27,5 +27,5 @@ AUTO = Variant("auto", "auto")
 # A user's estimator, whose loss is its own affair.
 OWN = Variant("own", "own")
 SQRT = Variant("L3", "I", "sqrt")
-# The losses of the rows that couple nothing. Each model has one such row, which comes first.
-BASELINES = (*(name for name, loss in LOSSES.items() if loss.standard), OWN.loss)
+# The rows that couple nothing. Each model has one, which comes first.
+BASELINES = (*(Variant(name) for name, loss in LOSSES.items() if loss.standard), OWN)

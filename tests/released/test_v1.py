@@ -96,3 +96,24 @@ def test_a_grid_file_still_runs(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", (V1 / "notebook_names.txt").read_text().split())
 def test_a_name_in_a_released_notebook_resolves(name):
     assert pkgutil.resolve_name(name) is not None
+
+
+@pytest.mark.parametrize("name", ["squared", "discount", "own", "mine"])
+def test_a_function_may_have_a_name_that_floss_took_later(name, tmp_path):
+    def loss(F, y):
+        return F**2
+
+    def same(X, gamma):
+        return floss.f_matrix(X, "Q", gamma)
+
+    loss.__name__ = name
+    coupling = {"losses": [loss], "kinds": [same], "gamma": [1]}
+    grid = {"repeats": 1, "coupling": coupling, "models": {"svm_mm": {"C": [9], "C_l0": [1e-9]}}}
+    floss.nested_cv(X, y, grid, progress=False).save(tmp_path)
+    # Without checksums, as in version 1, the grid must vouch for the rows.
+    record = json.loads((tmp_path / "run.json").read_text()) | {"format_version": 1}
+    del record["checksums"]
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    results = floss.load_results(tmp_path)
+    assert floss.compare(results)["coupled_share"][0] == 1
+    assert list(report.paper_table(results).cells["group"]) == ["baseline", "tuned", "best four"]
