@@ -39,6 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"floss: {' '.join(_explain(error).split())}", file=sys.stderr)
         return 1
     except KeyboardInterrupt as stop:
+        # The notebook's abandoned coroutines would log tracebacks later, as they are collected.
+        logging.getLogger("asyncio").disabled = True
         print(f"floss: Interrupted. {RESUME}", file=sys.stderr)
         return 143 if isinstance(stop, Terminated) else 130
     return 0
