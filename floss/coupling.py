@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from floss.losses import AnyLoss, LossLike, as_loss
+from floss.losses import AnyLoss, ConvexLoss, Loss, LossLike, as_loss
 from floss.similarity import Kind, Matrix, Similarity
 
 
@@ -47,6 +47,24 @@ class Coupling:
         mean = self.similarity.normalize == "mean"
         return self.loss.penalty(F, labels, mean, self.control == "row_sums")
 
+    @property
+    def matrices(self) -> int:
+        """How many dense (l, l) arrays exist at once while the penalty is made, F included."""
+        loss, recipe = self.loss, self.similarity
+        is_dense = recipe.kind != "I" and recipe.nearest is None
+        if isinstance(loss, ConvexLoss):
+            is_diagonal = loss.standard or not loss.strength or self.control == "row_sums"
+            copies = is_dense if is_diagonal else 2 + is_dense
+        elif isinstance(loss, Loss):
+            copies = 1 + (is_dense and self.control == "row_sums")
+        elif loss.function is not None:
+            copies = 2 + is_dense
+        else:
+            copies = is_dense * (1 + (loss.same != loss.cross) + (recipe.normalize == "mean"))
+        copies += is_dense and self.control == "shuffled"
+        # A user's function gives a whole F, which is then checked, copied and sorted.
+        return max(copies, (2 if is_dense else 4) * callable(recipe.kind))
+
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class CouplingOptions:
@@ -77,9 +95,13 @@ def make_penalties(data: TrainingSet, couplings: Iterable[Coupling], seed: int) 
     labels = np.zeros(len(data.y), dtype=int) if data.regression else data.y
     for similarity, group in groupby(couplings, lambda coupling: coupling.similarity):
         F = similarity.matrix(data.compared)
-        penalties = [coupling.penalty(F, labels, seed) for coupling in group]
-        del F  # frees l² numbers for the caller's kernel
-        yield from penalties
+        waiting = list(group)
+        while waiting:
+            penalty = waiting.pop(0).penalty(F, labels, seed)
+            if not waiting:
+                del F  # frees l² numbers for the caller's kernel
+            yield penalty
+            del penalty
 
 
 def _shuffle_within_class(y: NDArray, seed: int) -> NDArray:

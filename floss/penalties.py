@@ -5,12 +5,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from floss.similarity import Matrix
+from floss.solvers.compiled import add_rows, compiled
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,25 @@ class RootPenalty:
     def _times(self, u: NDArray) -> NDArray:
         if self.G.ndim == 1:
             return u * self.G
-        return (u.reshape(-1, u.shape[-1]) @ self.G).reshape(u.shape)
+        rows = u.reshape(-1, u.shape[-1])
+        if len(rows) > 2 or not isinstance(self.G, np.ndarray):
+            return (rows @ self.G).reshape(u.shape)
+        product = np.empty_like(rows)
+        _times_above_floor(product, rows, self.G, self._sums)
+        return product.reshape(u.shape)
+
+    @cached_property
+    def _sums(self) -> NDArray:
+        return self.G.sum(axis=0)
+
+
+@compiled
+def _times_above_floor(product: NDArray, u: NDArray, G: NDArray, sums: NDArray) -> None:
+    """u @ G. In MM all rows without slack share the least u, so most of G need not be read."""
+    for side in range(len(u)):
+        floor = u[side].min()
+        product[side] = floor * sums
+        add_rows(product[side], u[side] - floor, G)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class _CoupledMachine(Machine, BaseEstimator):
         labels = np.zeros(len(data.y), dtype=int) if data.regression else data.y
         rows = sum(sorted(np.bincount(labels))[-2:])
         advice = "Fit a sample of the rows, or FlossMLPClassifier with a batch_size."
-        check_memory(machine_bytes(rows), f"An SVM on {rows:,} rows", advice)
+        check_memory(machine_bytes(rows, [machine]), f"An SVM on {rows:,} rows", advice)
         (fit,) = fit_machines(data, [machine], machine.random_state)
 
         histories = [solution.history for solution in fit.solutions]

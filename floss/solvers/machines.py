@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -9,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floss.coupling import Coupling, TrainingSet, coupling_of, make_penalties
-from floss.kernels import Kernel
+from floss.kernels import Kernel, LazyKernel, Rows
 from floss.losses import ConvexLoss, Loss, RootLoss
+from floss.solvers import blocks
 from floss.solvers.convex import solve_convex
 from floss.solvers.mm import solve_mm
 from floss.solvers.options import Machine
@@ -18,17 +20,29 @@ from floss.solvers.problem import Point, Problem, Solution
 
 
 class Fit(NamedTuple):
-    """Coefficients (pairs, l), intercepts (pairs,) and the solution for each pair of classes."""
+    """For each pair of classes, its solution and its places among the `size` training rows."""
 
-    coef: NDArray
-    intercept: NDArray
     solutions: list[Solution]
+    subsets: list[NDArray]
+    size: int
+
+    @property
+    def coef(self) -> NDArray:
+        """(pairs, l), which is mostly zeros if there are many classes."""
+        coef = np.zeros((len(self.subsets), self.size))
+        for pair, rows in enumerate(self.subsets):
+            coef[pair, rows] = self.solutions[pair].a
+        return coef
+
+    @property
+    def intercept(self) -> NDArray:
+        return np.array([solution.b for solution in self.solutions])
 
     @property
     def converged(self) -> bool | None:
-        """None for the swarm, which has no test of convergence."""
+        """The worst over the pairs. See `Solution` for None."""
         found = [solution.converged for solution in self.solutions]
-        return None if None in found else all(found)
+        return False if False in found else None if None in found else True
 
 
 def fit_machines(data: TrainingSet, machines: Sequence[Machine], seed: int) -> list[Fit]:
@@ -39,23 +53,28 @@ def fit_machines(data: TrainingSet, machines: Sequence[Machine], seed: int) -> l
     subsets = [np.arange(len(data.y))]
     if not data.regression:
         pairs = combinations(np.unique(data.y), 2)
-        subsets = [np.flatnonzero(np.isin(data.y, pair)) for pair in pairs]
-    shape = len(subsets), len(data.y)
-    fits = [Fit(np.zeros(shape), np.zeros(len(subsets)), []) for _ in machines]
-    for pair, rows in enumerate(subsets):
-        for index, solution in _solve_all(data.take(rows), machines, by_coupling, seed).items():
-            fits[index].coef[pair, rows], fits[index].intercept[pair] = solution.a, solution.b
-            fits[index].solutions.append(solution)
-    return fits
+        subsets = [np.flatnonzero((data.y == i) | (data.y == j)) for i, j in pairs]
+    found = [_solve_all(data.take(rows), machines, by_coupling, seed) for rows in subsets]
+    return [Fit([pair[i] for pair in found], subsets, len(data.y)) for i in range(len(machines))]
 
 
 def kernel_of(m: Machine) -> Kernel:
     return Kernel(m.kernel, 0.0 if isinstance(m.gamma, str) else m.gamma, m.degree, m.coef0)
 
 
-def machine_bytes(rows: int, kernels: int = 1, losses: int = 1) -> float:
-    """Peak memory: every kernel, one F, and a G for each loss on that F."""
-    return 8.0 * rows**2 * (kernels + losses + 1)
+def machine_bytes(rows: int, machines: Sequence[Machine]) -> float:
+    """The peak of `fit_machines` beyond copies of X, where the largest pair has `rows` rows."""
+    couplings = [coupling_of(m, m.f_strength) for m in machines]
+    held = {kernel_of(m) for m, c in zip(machines, couplings, strict=True) if _holds_k(rows, c)}
+    matrices = max(max(c.matrices, isinstance(c.loss, ConvexLoss) * bool(held)) for c in couplings)
+    # A lone coupling's scratch arrays are gone before its kernel is made.
+    is_lone = len(set(couplings)) == 1 and matrices > 1 and not isinstance(couplings[0].loss, Loss)
+    square = rows**2 * (len(held) + matrices - is_lone)
+    block = blocks.DENSE_ROWS**2 * (not all(_holds_k(rows, c) for c in couplings))
+    # Numbers for each row: the search for its neighbours, the solver's iterates, and the answers.
+    nearest = max(min(c.similarity.nearest or 0, rows) for c in couplings)
+    swarm = max(m.n_particles * (2 * m.n_updates + 12) * (m.solver == "pso") for m in machines)
+    return 8.0 * (square + block + rows * (100 + 15 * nearest + swarm + 4 * len(machines)))
 
 
 def solve(problem: Problem, start: Point, loss: RootLoss | Loss, m: Machine, seed: int) -> Solution:
@@ -92,28 +111,35 @@ def _solve_all(
     else:
         data = data._replace(y=(data.y == data.y.max()).astype(int))
         y = 2.0 * data.y - 1
-    kernels: dict[Kernel, NDArray] = {}
+    held = cache(lambda kernel: _finite_kernel(data.X, kernel).toarray())
     starts: dict[tuple[Any, ...], Point] = {}
-    solutions = {}
-    for coupling, penalty in zip(by_coupling, make_penalties(data, by_coupling, seed), strict=True):
-        for index in by_coupling[coupling]:
-            m, loss = machines[index], coupling.loss
-            if (kernel := kernel_of(m)) not in kernels:
-                kernels[kernel] = _finite_kernel(data.X, kernel)
-            if isinstance(loss, ConvexLoss):
-                solutions[index] = solve_convex(kernels[kernel], y, data.weights, penalty, m)
-                continue
-            same_side = data.regression and loss.same_side
-            problem = Problem(kernels[kernel], y, data.weights, m.C, penalty, m.epsilon, same_side)
-            standard = (kernel, m.C, m.epsilon, m.tol, m.max_iter)
-            if standard not in starts:
-                starts[standard] = problem.standard(m.tol, m.max_iter)
-            solutions[index] = solve(problem, starts[standard], loss, m, seed)
+
+    def solve_one(m: Machine, coupling: Coupling, penalty: Any) -> Solution:
+        loss, kernel = coupling.loss, kernel_of(m)
+        K = held(kernel) if _holds_k(len(y), coupling) else _finite_kernel(data.X, kernel)
+        if isinstance(loss, ConvexLoss):
+            return solve_convex(K, y, data.weights, penalty, m)
+        same_side = data.regression and loss.same_side
+        problem = Problem(K, y, data.weights, m.C, penalty, m.epsilon, same_side)
+        if (standard := (kernel, m.C, m.epsilon, m.tol, m.max_iter)) not in starts:
+            starts[standard] = problem.standard(m.tol, m.max_iter)
+        return solve(problem, starts[standard], loss, m, seed)
+
+    solutions, penalties = {}, make_penalties(data, by_coupling, seed)
+    for coupling, indices in by_coupling.items():
+        penalty = next(penalties)
+        for index in indices:
+            solutions[index] = solve_one(machines[index], coupling, penalty)
+        del penalty  # before the next one is made
     return solutions
 
 
-def _finite_kernel(X: NDArray, kernel: Kernel) -> NDArray:
-    K = kernel.matrix(X, X)
-    if not np.isfinite(np.diag(K)).all():
+def _holds_k(rows: int, coupling: Coupling) -> bool:
+    """Beside a dense F, memory is quadratic already, and MM's many solves can share one K."""
+    return rows <= blocks.DENSE_ROWS or coupling.matrices > 0
+
+
+def _finite_kernel(X: Rows, kernel: Kernel) -> LazyKernel:
+    if not np.isfinite(kernel.diagonal(X)).all():
         raise ValueError("The kernel overflows. Scale the features, or lower gamma or degree.")
-    return K
+    return LazyKernel(kernel, X, np.zeros(X.shape[0]))

@@ -2,14 +2,16 @@
 
 Φ is concave, so its tangent bounds it from above, and minimising that bound is an ordinary SVM
 with one C for each sample. Each step lowers J with ξ + δ in place of ξ. The method is local.
+Where K is not held, steps are dear, so each δ is left as soon as J settles.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from floss.kernels import LazyKernel
+from floss.solvers.compiled import compiled
 from floss.solvers.options import Machine
 from floss.solvers.problem import Point, Problem, Solution
 
@@ -17,6 +19,8 @@ from floss.solvers.problem import Point, Problem, Solution
 STAGES = ((1e-3, 3e-2, 10.0), (1e-6, 1e-3, 0.1))
 KKT_TOLERANCE = 1e-2
 TIE = 1e-6
+# J has settled when a step lowers it by less than this share.
+LEAST_GAIN = 1e-3
 
 
 def solve_mm(problem: Problem, start: Point, m: Machine) -> Solution:
@@ -46,23 +50,28 @@ def mm_steps(
 def _descend(problem: Problem, point: Point, m: Machine) -> Solution:
     points = [point]
 
-    def run_stage(start: Point, delta: float, settled: float, factor: float) -> bool:
-        """Add iterates, and say whether they ended at a fixed point."""
+    def run_stage(start: Point, delta: float, settled: float, factor: float) -> bool | None:
+        """Add iterates, and say whether they ended at a fixed point, or None if only J settled."""
         for step in mm_steps(problem, start, delta, settled, m.tol * factor, m.max_iter):
             # An unfinished solve can raise J many times over.
             if not step.converged or len(points) > m.max_steps:
                 return False
             points.append(step)
+            if isinstance(problem.K, LazyKernel):
+                before, after = (problem.objective(p.a, p.b, p.f, delta) for p in (start, step))
+                if before - after < LEAST_GAIN * after:
+                    return None
+            start = step
         return True
 
     for stage in STAGES:
-        settled = run_stage(points[-1], *stage)
+        ended = run_stage(points[-1], *stage)
     history, best = _lowest(problem, points)
-    if settled and not _is_fixed(problem, points[best]):
+    if ended and best < len(points) - 1 and not _is_fixed(problem, points[best]):
         # Smoothing led past a lower point, so finish from there instead.
-        settled = run_stage(points[best], *STAGES[-1])
+        ended = run_stage(points[best], *STAGES[-1])
         history, best = _lowest(problem, points)
-    converged = settled and _is_fixed(problem, points[best])
+    converged = ended and (best == len(points) - 1 or _is_fixed(problem, points[best]))
     return Solution(points[best].a, points[best].b, float(history[best]), history, converged)
 
 
@@ -82,24 +91,22 @@ def _tangent_problem(
     problem: Problem, point: Point, delta: float
 ) -> tuple[NDArray, float, tuple[NDArray, NDArray]]:
     """The next solve's warm start, how far that is from `point`, and its bounds."""
-    slacks = problem.slacks(point.f)
+    slacks, start = problem.slacks(point.f), point.a.copy()
     bounds = problem.limits(problem.box(slacks, delta))
-    return *_follow_box(point.a, slacks, *bounds), bounds
+    return start, _follow_box(start, slacks, *bounds), bounds
 
 
-@njit(cache=True, error_model="numpy")
-def _follow_box(
-    a: NDArray, slacks: NDArray, lower: NDArray, upper: NDArray
-) -> tuple[NDArray, float]:
-    """Where the KKT conditions want a in a new box, and the largest move as a share of the box.
+@compiled
+def _follow_box(a: NDArray, slacks: NDArray, lower: NDArray, upper: NDArray) -> float:
+    """Put a where the KKT conditions want it in a new box. Returns the largest relative move.
 
     A row with slack belongs on its bound, and any other row within it.
     """
-    moved, violation = a.copy(), 0.0
+    violation = 0.0
     for k in range(len(a)):
         bound = upper[k] if a[k] > 0 else lower[k]
         has_slack = slacks[0, k] + slacks[-1, k] > 1e-8
         if a[k] != 0 and (has_slack or abs(a[k]) > abs(bound)):
-            moved[k] = bound
             violation = max(violation, abs(bound - a[k]) / max(abs(bound), abs(a[k])))
-    return moved, violation
+            a[k] = bound
+    return violation

@@ -1,12 +1,15 @@
 """The primal problem that every solver is given: J = ½aᵀKa + C·Φ(ξ), with f = Ka + b."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from floss.kernels import LazyKernel
 from floss.penalties import Penalty
+from floss.solvers.blocks import smo_in_blocks
+from floss.solvers.compiled import compiled
 from floss.solvers.smo import smo
 
 
@@ -21,7 +24,10 @@ class Point(NamedTuple):
 
 
 class Solution(NamedTuple):
-    """What a solver returns. `history` holds J at the start and after each step."""
+    """What a solver returns. `history` holds J at the start and after each step.
+
+    `converged` is None where the solver stopped by design, without a test for a fixed point.
+    """
 
     a: NDArray
     b: float
@@ -38,7 +44,7 @@ class Problem:
     `same_side` keeps errors above and below the tube apart, and otherwise one.
     """
 
-    K: NDArray
+    K: NDArray | LazyKernel
     y: NDArray
     weights: NDArray
     C: float
@@ -47,17 +53,15 @@ class Problem:
     same_side: bool = False
 
     def slacks(self, f: NDArray) -> NDArray:
-        """ξ (..., sides, l) for outputs f (..., l)."""
-        f = f[..., None, :]
-        if self.epsilon is None:
-            return np.maximum(1 - self.y * f, 0)
-        miss = self.y - f
-        miss = np.concatenate([miss, -miss], axis=-2) if self.same_side else np.abs(miss)
-        return np.maximum(miss - self.epsilon, 0)
+        """ξ (sides, l) for outputs f (l,), or (n, sides, l) for (n, l)."""
+        slacks = np.empty((f.size // len(self.y), 1 + self.same_side, len(self.y)))
+        _fill_slacks(slacks, f.reshape(-1, len(self.y)), self.y, self.epsilon)
+        return slacks if f.ndim > 1 else slacks[0]
 
     def objective(self, a: NDArray, b: NDArray | float, f: NDArray, delta: float = 0.0) -> NDArray:
         """J for a and f (..., l), with ξ + δ in place of ξ. A batch passes b as (..., 1)."""
-        loss = self.penalty.value(self.slacks(f) + delta, self.weights).sum(axis=-1)
+        slacks = self.slacks(f) + delta if delta else self.slacks(f)
+        loss = self.penalty.value(slacks, self.weights).sum(axis=-1)
         return np.vecdot(a, f - b) / 2 + self.C * loss
 
     def box(self, slacks: NDArray, delta: float) -> NDArray:
@@ -66,10 +70,9 @@ class Problem:
 
     def limits(self, box: NDArray) -> tuple[NDArray, NDArray]:
         """The lower and upper bounds on a, each (l,)."""
-        if self.epsilon is None:
-            signed = self.y * box[0]
-            return np.minimum(signed, 0), np.maximum(signed, 0)
-        return -box[-1], box[0]
+        lower, upper = np.empty(len(self.y)), np.empty(len(self.y))
+        _fill_limits(lower, upper, box, self.y, self.epsilon is None)
+        return lower, upper
 
     def solve(
         self, lower: NDArray, upper: NDArray, start: NDArray, tol: float, max_iter: int
@@ -84,9 +87,35 @@ class Problem:
         else:
             tol = min(tol, max(self.epsilon, 1e-9))
             targets, epsilon = self.y, max(self.epsilon - tol / 2, 0.0)
-        return Point(*smo(self.K, targets, epsilon, lower, upper, start, tol, max_iter))
+        return solve_dual(self.K, targets, epsilon, lower, upper, start, tol, max_iter)
 
     def standard(self, tol: float, max_iter: int) -> Point:
         """The standard SVM at this C, from which both solvers start."""
         lower, upper = self.limits(self.C * self.weights[None])
         return self.solve(lower, upper, np.zeros(len(self.y)), tol, max_iter)
+
+
+def solve_dual(K: NDArray | LazyKernel, *rest: Any) -> Point:
+    """`smo`, in blocks if K is not held."""
+    return Point(*(smo_in_blocks(K, *rest) if isinstance(K, LazyKernel) else smo(K, *rest)))
+
+
+@compiled
+def _fill_slacks(slacks: NDArray, f: NDArray, y: NDArray, epsilon: float | None) -> None:
+    for n in range(len(f)):
+        for k in range(len(y)):
+            if epsilon is None:
+                slacks[n, 0, k] = max(1 - y[k] * f[n, k], 0)
+            elif slacks.shape[1] == 1:
+                slacks[n, 0, k] = max(abs(y[k] - f[n, k]) - epsilon, 0)
+            else:
+                slacks[n, 0, k] = max(y[k] - f[n, k] - epsilon, 0)
+                slacks[n, 1, k] = max(f[n, k] - y[k] - epsilon, 0)
+
+
+@compiled
+def _fill_limits(lower: NDArray, upper: NDArray, box: NDArray, y: NDArray, signed: bool) -> None:
+    """With `signed`, each aₖ keeps to the side of its label."""
+    for k in range(len(y)):
+        lower[k] = 0 if signed and y[k] > 0 else -box[-1, k]
+        upper[k] = 0 if signed and y[k] < 0 else box[0, k]

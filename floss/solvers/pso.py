@@ -8,6 +8,7 @@ from unittest.mock import patch
 import numpy as np
 from numpy.typing import NDArray
 
+from floss.solvers.compiled import compiled
 from floss.solvers.options import SwarmOptions
 from floss.solvers.problem import Point, Problem, Solution
 
@@ -29,7 +30,7 @@ def solve_pso(problem: Problem, start: Point, m: SwarmOptions, seed: int) -> Sol
     scatter = float(np.min(m.scatter)), float(np.max(m.scatter))
     noise, pulls = _draws(seed, m.n_particles, len(start.a) + 1, m.n_updates, scatter)
     position = np.append(start.a, start.b) + problem.C * noise
-    swarm = Swarm(position, np.zeros_like(position), pbest_pos=position)
+    swarm = Swarm(position, np.zeros_like(position), pbest_pos=position.copy())
     swarm.pbest_cost = np.full(m.n_particles, np.inf)
 
     def evaluate() -> float:
@@ -41,17 +42,28 @@ def solve_pso(problem: Problem, start: Point, m: SwarmOptions, seed: int) -> Sol
 
     evaluate()
     history = [float(swarm.current_cost[0])]
-    # pyswarms' own velocity update draws from NumPy's global generator.
-    for own, social in pulls:
-        swarm.velocity = (
-            m.inertia * swarm.velocity
-            + m.phi_p * own * (swarm.pbest_pos - swarm.position)
-            + m.phi_g * social * (swarm.best_pos - swarm.position)
-        )
-        swarm.position = swarm.position + swarm.velocity
+    weights = float(m.inertia), float(m.phi_p), float(m.phi_g)
+    for pull in pulls:
+        _fly(swarm.position, swarm.velocity, swarm.pbest_pos, swarm.best_pos, pull, weights)
         history.append(evaluate())
     best = swarm.best_pos
     return Solution(best[:-1], float(best[-1]), history[-1], np.array(history), None)
+
+
+@compiled
+def _fly(
+    x: NDArray, v: NDArray, own: NDArray, best: NDArray, pull: NDArray, weights: tuple[float, ...]
+) -> None:
+    """One move, in place. pyswarms' own would draw from NumPy's global generator."""
+    inertia, phi_p, phi_g = weights
+    for n in range(len(x)):
+        for k in range(len(best)):
+            v[n, k] = (
+                inertia * v[n, k]
+                + phi_p * pull[0, n, k] * (own[n, k] - x[n, k])
+                + phi_g * pull[1, n, k] * (best[k] - x[n, k])
+            )
+            x[n, k] += v[n, k]
 
 
 @lru_cache(maxsize=1)

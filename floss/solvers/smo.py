@@ -6,16 +6,17 @@ rule of Fan, Chen and Lin (JMLR 6, 2005). K is (l, l) and every other array is (
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from floss.solvers.compiled import add_rows, compiled
+
 MAX_NEWTON_SIZE = 1500
+# Iterations times variables in one compiled call: a few tenths of a second, deaf to Ctrl-C.
+BURST = 10**8
 SIGN_BIT_OFF = np.int64(2**63 - 1)
+ROUNDING = float(np.finfo(np.float64).eps)
 
-compiled = njit(cache=True, error_model="numpy")
 
-
-@compiled
 def smo(
     K: NDArray,
     targets: NDArray,
@@ -29,29 +30,63 @@ def smo(
     """Solve from `start`, which need not be feasible.
 
     Returns a, the intercept b, the outputs Ka + b, the iterations used, and whether the largest
-    violation of the KKT conditions fell to `tol` within `max_iter` iterations.
+    violation of the KKT conditions fell to `tol` within `max_iter` iterations (-1 for no limit).
     """
-    size = len(targets)
-    a = _feasible(start, lower, upper)
-    residual = targets.copy()
-    for k in range(size):
-        if a[k] != 0:
-            _subtract_row(residual, a[k], K[k])
-    # Raising aₖ gains residual + rise per unit, and lowering it costs residual + fall.
-    # At a bound they are ∓∞, which keeps the searches free of branches.
-    rise, fall = np.empty(size), np.empty(size)
-    for k in range(size):
-        rise[k], fall[k] = _offsets(a[k], lower[k], upper[k], epsilon)
-    diagonal = np.diag(K).copy()
-    free = np.sum(rise == fall)
-    newton_at = _newton_period(free, size) // 4 if free else size
+    a, residual = start.copy(), targets.copy()
+    make_feasible(a, lower, upper)
+    add_rows(residual, -a, K)
+    b, iterations, converged = improve(K, a, residual, epsilon, lower, upper, tol, max_iter)
+    return a, b, targets - residual + b, iterations, converged
 
-    iteration = 0
+
+def improve(
+    K: NDArray,
+    a: NDArray,
+    residual: NDArray,
+    epsilon: float,
+    lower: NDArray,
+    upper: NDArray,
+    tol: float,
+    max_iter: int,
+) -> tuple[float, int, bool]:
+    """Move a and its residual t − Ka in place, keeping Σa. Returns b, iterations and success."""
+    done, newton_at = 0, -1
+    while True:
+        pause = done + BURST // len(a)
+        pause = pause if max_iter < 0 else min(pause, max_iter)
+        b, gap, is_sound, done, newton_at = _iterate(
+            K, a, residual, epsilon, lower, upper, tol, done, pause, newton_at
+        )
+        if not is_sound or gap <= tol or done == max_iter:
+            return b, done, is_sound and gap <= tol
+
+
+@compiled
+def _iterate(
+    K: NDArray,
+    a: NDArray,
+    residual: NDArray,
+    epsilon: float,
+    lower: NDArray,
+    upper: NDArray,
+    tol: float,
+    iteration: int,
+    pause: int,
+    newton_at: int,
+) -> tuple[float, float, bool, int, int]:
+    """Returns b, the largest violation, whether to trust it, and the two counters to resume at."""
+    size, diagonal = len(a), np.diag(K)
+    rise, fall = np.empty(size), np.empty(size)
+    set_offsets(rise, fall, a, lower, upper, epsilon)
+    if newton_at < 0:
+        free = np.sum(rise == fall)
+        newton_at = _newton_period(free, size) // 4 if free else size
+
     while True:
         i = _steepest(residual, rise)
         top = residual[i] + rise[i]
         j, gap = _partner(residual, fall, top, K[i], diagonal, diagonal[i])
-        if not gap > tol or iteration == max_iter:
+        if not gap > tol or iteration == pause:
             break
         iteration += 1
         if iteration > newton_at:
@@ -59,7 +94,8 @@ def smo(
             newton_at = iteration + _newton_period(np.sum(rise == fall), size)
             continue
         curvature = max(diagonal[i] + diagonal[j] - 2 * K[i, j], 1e-12)
-        stop_i, stop_j = _stop(a[i], 1.0, lower[i], upper[i]), _stop(a[j], -1.0, lower[j], upper[j])
+        stop_i = _stop(a[i], 1.0, lower[i], upper[i], epsilon)
+        stop_j = _stop(a[j], -1.0, lower[j], upper[j], epsilon)
         step = min((top - residual[j] - fall[j]) / curvature, stop_i - a[i], a[j] - stop_j)
         a[i] = stop_i if step == stop_i - a[i] else a[i] + step
         a[j] = stop_j if step == a[j] - stop_j else a[j] - step
@@ -68,25 +104,52 @@ def smo(
         for k in range(size):
             residual[k] -= step * (K[i, k] - K[j, k])
 
-    bottom = np.min(residual + fall)
-    b = bottom if np.isinf(top) else top if np.isinf(bottom) else (top + bottom) / 2
-    return a, b, targets - residual + b, iteration, bool(gap <= tol and np.isfinite(b))
+    b = intercept(top, np.min(residual + fall))
+    return b, gap, np.isfinite(b) and is_precise(a, diagonal, tol), iteration, newton_at
 
 
 @compiled
-def _feasible(start: NDArray, lower: NDArray, upper: NDArray) -> NDArray:
+def intercept(top: float, bottom: float) -> float:
+    """b lies between the most that a rise gains and the least that a fall costs."""
+    return bottom if np.isinf(top) else top if np.isinf(bottom) else (top + bottom) / 2
+
+
+@compiled
+def is_precise(a: NDArray, diagonal: NDArray, tol: float) -> bool:
+    """Whether rounding in Ka is below `tol`. With unscaled features it can exceed the outputs."""
+    squares = largest = 0.0
+    for k in range(len(a)):
+        squares += a[k] ** 2 * diagonal[k]
+        largest = max(largest, diagonal[k])
+    return ROUNDING * np.sqrt(squares * largest) <= max(tol, 1e-6)
+
+
+@compiled
+def make_feasible(a: NDArray, lower: NDArray, upper: NDArray) -> None:
     """Clip to the box and restore Σa = 0, moving only free variables if they have the room."""
-    a = np.minimum(np.maximum(start, lower), upper)
+    for k in range(len(a)):
+        a[k] = min(max(a[k], lower[k]), upper[k])
     excess = a.sum()
     room = np.zeros(len(a))
     for k in range(len(a)):
         if a[k] != 0 and lower[k] < a[k] < upper[k]:
-            room[k] = min(abs(_stop(a[k], -excess, lower[k], upper[k]) - a[k]), abs(a[k]))
+            room[k] = min(abs(_stop(a[k], -excess, lower[k], upper[k], 1.0) - a[k]), abs(a[k]))
     if room.sum() <= abs(excess):
         room = np.where(a * excess > 0, np.abs(a), 0.0)
     if room.sum() > 0:
         a -= excess / room.sum() * room
-    return a
+
+
+@compiled
+def set_offsets(
+    rise: NDArray, fall: NDArray, a: NDArray, lower: NDArray, upper: NDArray, epsilon: float
+) -> None:
+    """Raising aₖ gains residual + rise per unit, and lowering it costs residual + fall.
+
+    At a bound they are ∓∞, which keeps the searches free of branches. Free variables have both equal.
+    """
+    for k in range(len(a)):
+        rise[k], fall[k] = _offsets(a[k], lower[k], upper[k], epsilon)
 
 
 @compiled
@@ -97,17 +160,11 @@ def _offsets(a: float, lower: float, upper: float, epsilon: float) -> tuple[floa
 
 
 @compiled
-def _stop(a: float, direction: float, lower: float, upper: float) -> float:
-    """Where a variable must halt: at its bound, or at the kink of |a| at zero."""
-    if a * direction < 0:
+def _stop(a: float, direction: float, lower: float, upper: float, epsilon: float) -> float:
+    """Where a variable must halt: at its bound, or at the kink of ε|a| at zero."""
+    if a * direction < 0 and epsilon > 0:
         return 0.0
     return upper if direction > 0 else lower
-
-
-@compiled
-def _subtract_row(residual: NDArray, factor: float, row: NDArray) -> None:
-    for k in range(len(residual)):
-        residual[k] -= factor * row[k]
 
 
 @compiled
@@ -185,20 +242,20 @@ def _newton(
     except Exception:  # Numba cannot name LinAlgError; pair steps carry on without us
         return
     direction -= direction.mean()
-    change = np.zeros(len(a))
-    for p in range(n):
-        _subtract_row(change, direction[p], K[free[p]])
+    move, change = np.zeros(len(a)), np.zeros(len(a))
+    move[free] = direction
+    add_rows(change, move, K)
     # An exact line search, so that a badly solved system cannot raise the objective.
-    slope, curvature = np.sum(direction * pull[:n]), -np.sum(direction * change[free])
+    slope, curvature = np.sum(direction * pull[:n]), np.sum(move * change)
     if not slope > 0:
         return
     step, blocking = slope / curvature if curvature > 0 else np.inf, -1
     for p, k in enumerate(free):
-        reach = (_stop(a[k], direction[p], lower[k], upper[k]) - a[k]) / direction[p]
+        reach = (_stop(a[k], direction[p], lower[k], upper[k], epsilon) - a[k]) / direction[p]
         if direction[p] != 0 and reach < step:
             step, blocking = reach, p
     for p, k in enumerate(free):
-        stop = _stop(a[k], direction[p], lower[k], upper[k])
+        stop = _stop(a[k], direction[p], lower[k], upper[k], epsilon)
         a[k] = stop if p == blocking else a[k] + step * direction[p]
         rise[k], fall[k] = _offsets(a[k], lower[k], upper[k], epsilon)
-    _subtract_row(residual, -step, change)
+    residual -= step * change

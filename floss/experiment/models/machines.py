@@ -6,14 +6,23 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from floss.decisions import classify, vote
 from floss.experiment.models.model import Candidate, Fold, Model, Prediction
 from floss.experiment.variants import Variant
+from floss.kernels import pieces
 from floss.losses import ConvexLoss, RootLoss, loss_names
 from floss.solvers.machines import Fit, fit_machines, kernel_of, machine_bytes
 from floss.solvers.options import MMOptions, SVMOptions, SwarmOptions
 from floss.svm import FlossSVC, FlossSVR
+
+# Candidates share the held-out kernel, up to about this many pairs of classes at a time.
+OUTPUTS_AT_ONCE = 256
+LESS_MEMORY = (
+    "Set f_nearest (nearest in a grid's coupling) to 10, say, with the paper's losses, or use mlp "
+    "with a batch_size, which are both linear in the rows, or use a sample of them"
+)
 
 
 class Machines(Model):
@@ -36,21 +45,28 @@ class Machines(Model):
 
         predictions = {}
         for kernel, indices in by_kernel.items():
-            coef = np.vstack([fits[index].coef for index in indices])
-            sums = kernel.outputs(fold.held_out, fold.train.X, coef)
-            for index, part in zip(indices, np.hsplit(sums, len(indices)), strict=True):
-                fit, outputs = fits[index], part + fits[index].intercept
-                scores = outputs[:, 0] if self.regression else vote(outputs, len(fold.classes))
-                predicted = scores if self.regression else classify(scores)
-                predictions[index] = Prediction(predicted, scores, settings[index], fit.converged)
+            for piece in pieces(len(indices), 1 + OUTPUTS_AT_ONCE // len(fits[0].solutions)):
+                coef = np.vstack([fits[index].coef for index in indices[piece]])
+                sums = kernel.outputs(fold.held_out, fold.train.X, coef).T
+                parts = sums.reshape(len(indices[piece]), -1, sums.shape[1])
+                for index, part in zip(indices[piece], parts, strict=True):
+                    predictions[index] = self._decide(fold, part.T, fits[index], settings[index])
         return [predictions[index] for index in range(len(candidates))]
 
+    def _decide(self, fold: Fold, sums: NDArray, fit: Fit, params: dict[str, Any]) -> Prediction:
+        outputs = sums + fit.intercept
+        scores = outputs[:, 0] if self.regression else vote(outputs, len(fold.classes))
+        predicted = scores if self.regression else classify(scores)
+        return Prediction(predicted, scores, params, fit.converged)
+
     def memory(self, rows: int, candidates: list[Candidate]) -> tuple[float, str]:
-        shape = ("kernel", "gamma", "gamma_scale", "degree", "coef0")
-        kernels = len({tuple(map(c.get, shape)) for c in candidates})
-        losses = len({(c["loss"], c.get("control"), c.get("f_strength")) for c in candidates}) - 1
-        advice = "Use mlp with a batch_size, which is linear in the rows, or a sample of them"
-        return machine_bytes(rows, kernels, losses), advice
+        """`rows` counts the two largest classes, since each pair is fitted alone."""
+        return machine_bytes(rows, self._outlines(candidates)), LESS_MEMORY
+
+    def _outlines(self, candidates: list[Candidate]) -> list[Any]:
+        """Without data the widths are relative, which still tells different ones apart."""
+        names = {"gamma_scale": "gamma", "neighbours": "f_gamma"}
+        return [self.estimator({names.get(k, k): v for k, v in c.items()}) for c in candidates]
 
     def growth(self, candidates: list[Candidate]) -> float:
         return 2.0
@@ -62,6 +78,7 @@ class Machines(Model):
 @cache
 def _compile_solvers() -> None:
     FlossSVC(random_state=0).fit([[0.0], [1.0]], [0, 1])
+    FlossSVR(random_state=0).fit([[0.0], [1.0]], [0, 1])
 
 
 # The cap on iterations is the paper's.
