@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from sklearn.base import is_regressor
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_array, check_random_state, get_tags
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -19,6 +20,9 @@ from floss.coupling import TrainingSet
 from floss.losses import check_loss
 from floss.options import check_options
 from floss.similarity import check_kind, resolve_gamma
+
+# Above this share of stored entries, dense rows are much faster in under seven times the memory.
+DENSE_SHARE = 0.1
 
 
 def prepare_fit(
@@ -35,7 +39,8 @@ def prepare_fit(
     )
     check_loss("loss", model.loss, losses)
     check_kind("f_kind", model.f_kind)
-    rows, targets = validate_data(model, X, y, dtype=np.float64, y_numeric=regression)
+    rows, targets = validate_data(model, X, y, y_numeric=regression, **_accepted(model))
+    rows = _tidy(rows)
     side = None if side is None else check_side(side, len(targets))
     weights = _sample_weights(sample_weight, len(targets))
     if not regression:
@@ -59,7 +64,7 @@ def prepare_fit(
 
 def prepare_predict(model: Any, X: ArrayLike) -> NDArray:
     check_is_fitted(model)
-    return validate_data(model, X, dtype=np.float64, reset=False)
+    return _tidy(validate_data(model, X, reset=False, **_accepted(model)))
 
 
 def class_weights(class_weight: Any, labels: NDArray) -> NDArray:
@@ -70,6 +75,22 @@ def class_weights(class_weight: Any, labels: NDArray) -> NDArray:
         known = {str(label): label for label in np.unique(labels).tolist()}
         class_weight = {known.get(str(key), key): weight for key, weight in class_weight.items()}
     return compute_sample_weight(class_weight, labels)
+
+
+def _accepted(model: Any) -> dict[str, Any]:
+    return {"dtype": np.float64, "accept_sparse": get_tags(model).input_tags.sparse and "csr"}
+
+
+def _tidy(rows: Any) -> Any:
+    """Sparse rows in a copy that stores equal rows alike, or dense if that is hardly larger."""
+    if not sparse.issparse(rows):
+        return rows
+    if rows.nnz > DENSE_SHARE * rows.shape[0] * rows.shape[1]:
+        return rows.toarray()
+    rows = sparse.csr_array(rows, copy=True)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    return rows
 
 
 def _sample_weights(sample_weight: Any, rows: int) -> NDArray:

@@ -1,20 +1,23 @@
 """F: how alike two rows are, judged by their features or by side columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.optimize import brentq
 from scipy.spatial.distance import cdist, pdist
-from sklearn.neighbors import kneighbors_graph
+from sklearn.metrics.pairwise import manhattan_distances
 from sklearn.utils import check_array
 
 from floss.checks import check_choice, check_matrix, check_side
+from floss.kernels import Rows, pieces, rbf_exponents
 from floss.options import OPTIONS
+from floss.resources import check_memory
+from floss.solvers.neighbours import equal_rows, nearest_rows
 
 Kind = str | Callable[[NDArray, float], NDArray]
 # An (l, l) NumPy array, SciPy sparse array or torch tensor.
@@ -51,39 +54,39 @@ class Similarity:
     normalize: bool | str = True
     nearest: int | None = None
 
-    def matrix(self, rows: NDArray) -> Matrix:
+    def matrix(self, rows: Rows) -> Matrix:
         """F (l, l) for rows (l, k). It is sparse for the identity, and with `nearest`."""
+        size = rows.shape[0]
         if self.kind == "I":
-            return sparse.eye_array(len(rows), format="csr")
+            return sparse.eye_array(size, format="csr")
         if callable(self.kind):
-            F = check_matrix("F", self.kind(rows, self.gamma), len(rows)).copy()
+            F = check_matrix("F", self.kind(rows, self.gamma), size).copy()
             F = F if self.nearest is None else _keep_largest(F, self.nearest)
         else:
             points, decay = _points(rows, self.kind), DECAYS[self.kind]
             F = self._dense(points, decay) if self.nearest is None else self._sparse(points, decay)
         values: Any = F.data if sparse.issparse(F) else F
         if self.normalize and values.any():
-            values *= normalising_factor(values, len(rows), self.normalize, np)
+            values *= normalising_factor(values, size, self.normalize, np)
         return F
 
-    def _dense(self, points: NDArray, decay: Decay) -> NDArray:
+    def _dense(self, points: Rows, decay: Decay) -> NDArray:
         """Built in pieces, since at 10,000 rows each temporary copy would cost 0.8 GB."""
-        F, step = np.empty((len(points), len(points))), 1 + PIECE_SIZE // len(points)
-        for first in range(0, len(points), step):
-            distances = cdist(points[first : first + step], points, decay.metric)
-            F[first : first + step] = decay.similarity(distances, self.gamma, np)
+        F = np.empty((points.shape[0],) * 2)
+        for rows, distances in _distances(points, decay.metric):
+            F[rows] = decay.similarity(distances, self.gamma, np)
         return F
 
-    def _sparse(self, points: NDArray, decay: Decay) -> sparse.csr_array:
+    def _sparse(self, points: Rows, decay: Decay) -> sparse.csr_array:
         """A pair is kept if either row is among the other's nearest."""
-        count, F = min(self.nearest or 0, len(points) - 1), sparse.eye_array(len(points))
-        if count:
-            is_squared = decay.metric == "sqeuclidean"
-            centred = points - points.mean(axis=0)
-            graph = kneighbors_graph(centred, count, mode="distance", p=2 if is_squared else 1)
-            graph.data = decay.similarity(graph.data ** (2 if is_squared else 1), self.gamma, np)
-            F = F + graph.maximum(graph.T)
-        return sparse.csr_array(F)
+        size = points.shape[0]
+        count, F = min(self.nearest or 0, size - 1), sparse.eye_array(size, format="csr")
+        if not count:
+            return F
+        near, distances = nearest_rows(points, count, decay.metric)
+        entries = decay.similarity(distances, self.gamma, np).ravel()
+        graph = sparse.csr_array((entries, (np.arange(size).repeat(count), near.ravel())), F.shape)
+        return F + graph.maximum(graph.T)
 
 
 def f_matrix(
@@ -99,7 +102,8 @@ def f_matrix(
     L: exp(−γ‖xᵢ − xⱼ‖₁), "same": 1 where rows are equal, which may be text, I: the identity,
     or a function `(X, gamma) -> F`. `normalize` scales F to the identity's Frobenius norm, √l,
     or with "mean" to a mean row sum of 1. `nearest` keeps only that many neighbours of each row,
-    and of the rows that have it as one, in a SciPy sparse array.
+    and of the rows that have it as one, in a SciPy sparse array. Equal rows take turns as
+    neighbours, so each is used about as often.
     """
     check_kind("kind", kind)
     gamma = OPTIONS["f_gamma"]("gamma", gamma)
@@ -107,6 +111,9 @@ def f_matrix(
     nearest = OPTIONS["f_nearest"]("nearest", nearest)
     is_plain = np.ndim(X) == 2 and kind != "same"
     rows = check_array(X, dtype=np.float64) if is_plain else check_side(X)
+    if nearest is None:
+        advice = "Set nearest (f_nearest in an estimator) to 10, say, for a sparse one."
+        check_memory(8.0 * len(rows) ** 2, f"A dense F of {len(rows):,} rows", advice)
     F = Similarity(kind, resolve_gamma(rows, gamma, kind), normalize, nearest).matrix(rows)
     return dense(F) if nearest is None else F
 
@@ -124,13 +131,17 @@ def normalising_factor(values: Any, rows: int, normalize: bool | str, xp: Any) -
     return rows / values.sum() if normalize == "mean" else rows**0.5 / xp.linalg.norm(values)
 
 
-def resolve_gamma(rows: NDArray, gamma: float | str, kind: Kind = "R") -> float:
+def resolve_gamma(rows: Rows, gamma: float | str, kind: Kind = "R") -> float:
     """ "scale" is 1/(d·variance), or 1/(d·sd) for the Manhattan distance, and "auto" is 1/d."""
     if not isinstance(gamma, str):
         return float(gamma)
     if gamma == "auto":
         return 1 / rows.shape[1]
-    spread = 0 if rows.dtype == object else rows.std() if kind == "L" else rows.var()
+    if sparse.issparse(rows):
+        variance = max(rows.multiply(rows).mean() - rows.mean() ** 2, 0)
+    else:
+        variance = 0 if rows.dtype == object else rows.var()
+    spread = np.sqrt(variance) if kind == "L" else variance
     return float(1 / (rows.shape[1] * spread)) if spread > 0 else 1.0
 
 
@@ -165,14 +176,25 @@ def gamma_for_neighbours(rows: NDArray, kind: Kind, neighbours: float, among: in
     return float(np.exp(brentq(excess, *ends, xtol=1e-6)))
 
 
-def _points(rows: NDArray, kind: str) -> NDArray:
+def _points(rows: Rows, kind: str) -> Rows:
     """Numbers (l, k) between which the kind's distance is taken."""
     if kind == "same":
-        codes = np.column_stack([pd.factorize(column)[0] for column in rows.T])
-        return np.unique(codes, axis=0, return_inverse=True)[1].reshape(-1, 1).astype(np.float64)
+        return equal_rows(rows).reshape(-1, 1).astype(np.float64)
     if rows.dtype == object:
         raise ValueError(f"side holds text, and kind {kind} needs numbers. Use the kind 'same'.")
     return rows.astype(np.float64, copy=False)
+
+
+def _distances(points: Rows, metric: str) -> Iterator[tuple[slice, NDArray]]:
+    """From a few rows at a time to all rows."""
+    if sparse.issparse(points) and metric == "sqeuclidean":
+        scale = resolve_gamma(points, "scale")
+        for rows, exponents in rbf_exponents(points, points, scale).strips():
+            yield rows, np.maximum(exponents / -scale, 0)
+        return
+    between = manhattan_distances if sparse.issparse(points) else partial(cdist, metric=metric)
+    for rows in pieces(points.shape[0], 1 + PIECE_SIZE // points.shape[0]):
+        yield rows, between(points[rows], points)
 
 
 def _keep_largest(F: NDArray, count: int) -> sparse.csr_array:

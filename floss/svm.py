@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from floss.decisions import classify, vote
 from floss.fitting import prepare_fit, prepare_predict
@@ -17,6 +19,12 @@ from floss.losses import LossLike, loss_names
 from floss.resources import check_memory
 from floss.solvers.machines import fit_machines, kernel_of, machine_bytes
 from floss.solvers.options import Machine
+
+COPIES_OF_X = 6
+LESS_MEMORY = (
+    "Set f_nearest=10, say, which keeps F sparse for the paper's losses and a built-in f_kind. "
+    "Or fit a sample of the rows, or FlossMLPClassifier with a batch_size."
+)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -28,14 +36,28 @@ class _CoupledMachine(Machine, BaseEstimator):
 
     random_state: Any = None
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    @property
+    def coef_(self) -> NDArray:
+        """The weights (pairs, d) of a linear kernel, laid out as in scikit-learn."""
+        check_is_fitted(self)
+        if Kernel(*self._kernel).name != "linear":
+            raise AttributeError('coef_ exists only for kernel="linear".')
+        weights = self._pair_coef @ self.support_vectors_
+        return weights if len(weights) == 1 else -weights
+
     def _fit(self, X: ArrayLike, y: ArrayLike, sample_weight: Any, side: Any) -> NDArray:
         """Returns the support vectors' class indices, or zeros in regression."""
         losses = loss_names(is_regressor(self))
         machine, data, places = prepare_fit(self, X, y, sample_weight, side, losses)
         labels = np.zeros(len(data.y), dtype=int) if data.regression else data.y
         rows = sum(sorted(np.bincount(labels))[-2:])
-        advice = "Fit a sample of the rows, or FlossMLPClassifier with a batch_size."
-        check_memory(machine_bytes(rows, [machine]), f"An SVM on {rows:,} rows", advice)
+        needed = machine_bytes(rows, [machine]) + COPIES_OF_X * 8 * data.X.size
+        check_memory(needed, f"An SVM on {rows:,} rows", LESS_MEMORY)
         (fit,) = fit_machines(data, [machine], machine.random_state)
 
         histories = [solution.history for solution in fit.solutions]
@@ -44,6 +66,7 @@ class _CoupledMachine(Machine, BaseEstimator):
         self.objective_history_: NDArray = np.sum(padded, axis=0)
         self.objective_ = sum(solution.objective for solution in fit.solutions)
         self.converged_ = bool(fit.converged)
+        self.stopped_early_ = fit.converged is None and machine.solver == "mm"
         self.n_iter_ = max(steps - 1, 1)
         if fit.converged is False:
             message = "No fixed point was reached. Scale X, or raise max_iter or max_steps."
@@ -73,11 +96,15 @@ class FlossSVC(ClassifierMixin, _CoupledMachine):
     is I for "squared", I + ρF for "surcharge" and (I + ρF)⁻¹ for "discount", and ρ is
     `f_strength`. `control` takes similarity away: "shuffled", "row_sums" or "sqrt".
 
-    `tol` and `max_iter` bound each inner solve. The other options, and `support_`,
-    `support_vectors_`, `dual_coef_` and `intercept_`, are as in scikit-learn's `SVC`. More than two
-    classes are fitted one against one. `objective_` is J, `objective_history_` is J at the start
-    and after each step, and `converged_` says that a fixed point was reached, which PSO never
-    claims.
+    `tol` and `max_iter` (-1 for no limit) bound each inner solve. The other options, and
+    `support_`, `support_vectors_`, `dual_coef_`, `intercept_` and `coef_`, are as in scikit-learn's
+    `SVC`. More than two classes are fitted one against one. `objective_` is J, `objective_history_`
+    is J at the start and after each step, and `converged_` says that a fixed point was reached,
+    which PSO never claims.
+
+    Above 3,000 rows in a pair of classes, memory is linear for "L0", "squared" and the paper's
+    losses with `f_nearest`. MM then stops once a step lowers J by less than 0.1%. That is by
+    design, so there is no warning: `stopped_early_` is true, and `converged_` is false.
     """
 
     class_weight: dict[Any, float] | str | None = None
@@ -89,7 +116,7 @@ class FlossSVC(ClassifierMixin, _CoupledMachine):
         sample_weight: ArrayLike | None = None,
         side: ArrayLike | None = None,
     ) -> Self:
-        """X is (l, d). Weights enter as ξ ← w·ξ, and a row of zero weight is left out.
+        """X is (l, d), dense or sparse. Weights enter as ξ ← w·ξ, and zero leaves a row out.
 
         F is built from `side`, (l,) or (l, k), if that is given, and otherwise from X.
         """
