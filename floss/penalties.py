@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 from floss.similarity import Matrix
 from floss.solvers.compiled import add_rows, compiled
 
+# A larger G leaves the processor's cache, and is best read once for a whole batch of errors.
+CACHED_ROWS = 1000
+
 
 @dataclass(frozen=True)
 class RootPenalty:
@@ -38,7 +41,7 @@ class RootPenalty:
         if self.G.ndim == 1:
             return u * self.G
         rows = u.reshape(-1, u.shape[-1])
-        if len(rows) > 2 or not isinstance(self.G, np.ndarray):
+        if not isinstance(self.G, np.ndarray) or (len(rows) > 2 and len(self.G) > CACHED_ROWS):
             return (rows @ self.G).reshape(u.shape)
         product = np.empty_like(rows)
         _times_above_floor(product, rows, self.G, self._sums)
@@ -51,7 +54,7 @@ class RootPenalty:
 
 @compiled
 def _times_above_floor(product: NDArray, u: NDArray, G: NDArray, sums: NDArray) -> None:
-    """u @ G. In MM all rows without slack share the least u, so most of G need not be read."""
+    """u @ G. All rows without slack share the least u, so most of G need not be read."""
     for side in range(len(u)):
         floor = u[side].min()
         product[side] = floor * sums

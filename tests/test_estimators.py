@@ -28,7 +28,7 @@ each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 
 def exemptions(estimator):
     reason = "A weight of k counts a row k times, but the coupled loss counts k copies k² times."
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return {f"check_sample_weight_equivalence_on_{x}_data": reason for x in ("dense", "sparse")}
 
 
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=exemptions)

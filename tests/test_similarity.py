@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 from oracles import KINDS, literal_f
+from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from floss import f_matrix
 from floss.kernels import Kernel
 from floss.similarity import gamma_for_neighbours
+from floss.solvers.neighbours import nearest_rows
 
 
 @pytest.mark.parametrize("normalize", [True, False])
@@ -57,3 +59,30 @@ def test_kernels_are_scikit_learns(blobs, kernel):
 def test_bad_options_are_named(blobs, options, message):
     with pytest.raises(ValueError, match=message):
         f_matrix(blobs()[0], **options)
+
+
+@pytest.mark.parametrize("metric", ["sqeuclidean", "cityblock"])
+@pytest.mark.parametrize("columns", [2, 12])
+@pytest.mark.parametrize("form", ["plain", "ties and copies", "two far clusters"])
+def test_the_nearest_rows_are_the_nearest(form, columns, metric):
+    X = np.random.default_rng(0).normal(size=(90, columns))
+    if form == "ties and copies":
+        X = X.round()[np.arange(90) ** 2 % 41]
+    X[::2, 0] += 1e9 * (form == "two far clusters")
+    near, distances = nearest_rows(X, 6, metric)
+    every = cdist(X, X, metric) + np.diag(np.full(90, np.inf))
+    np.testing.assert_allclose(distances, np.sort(every)[:, :6])
+    np.testing.assert_allclose(distances, np.take_along_axis(every, near, 1))
+    assert all(len(set(row)) == 6 for row in near)
+
+
+def test_equal_rows_are_neighbours_equally_often():
+    sites = np.array(["a"] * 40 + ["b"] * 3 + ["c"])
+    F = f_matrix(sites, "same", normalize=False, nearest=4)
+    assert F.sum(axis=1).tolist() == [9] * 40 + [3] * 3 + [1]
+    assert not F.toarray()[sites[:, None] != sites].any()
+
+
+def test_a_dense_f_that_cannot_fit_is_refused():
+    with pytest.raises(MemoryError, match="f_nearest"):
+        f_matrix(np.zeros((10**6, 1)))

@@ -1,6 +1,10 @@
+from pathlib import Path
+
+import joblib
 import numpy as np
 import pytest
 from oracles import literal_f, literal_loss
+from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, SVR
 
@@ -80,5 +84,58 @@ def test_a_bad_option_is_named(blobs, option):
 
 
 def test_a_fit_that_cannot_fit_in_memory_is_refused():
-    with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB.*batch_size"):
+    with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB.*f_nearest"):
         FlossSVC().fit(np.zeros((10**6, 1)), np.arange(10**6) % 2)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_coef_is_scikit_learns(blobs, classes):
+    X, y = blobs(classes=classes or 2)
+    ours, theirs = (FlossSVC, SVC) if classes else (FlossSVR, SVR)
+    model = ours(loss="L0", kernel="linear", tol=1e-7)
+    assert not hasattr(model, "coef_") and not hasattr(ours().fit(X, y), "coef_")
+    peer = theirs(kernel="linear", tol=1e-7).fit(X, y)
+    np.testing.assert_allclose(model.fit(X, y).coef_, peer.coef_, atol=1e-4)
+
+
+def test_coef_needs_only_what_version_1_stored():
+    model = joblib.load(Path(__file__).parent / "released/v1/svr.joblib")
+    model._kernel = ("linear", *model._kernel[1:])
+    np.testing.assert_allclose(model.coef_[0], model.predict(np.eye(2)) - model.intercept_)
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [(FlossSVC, SVC), (FlossSVR, SVR)])
+def test_auto_gamma_and_no_cap_are_scikit_learns(blobs, ours, theirs):
+    (X, y), shared = blobs(), {"gamma": "auto", "max_iter": -1, "tol": 1e-7}
+    model, peer = ours(loss="L0", **shared).fit(3 * X, y), theirs(**shared).fit(3 * X, y)
+    np.testing.assert_allclose(model.dual_coef_, peer.dual_coef_, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"kernel": "linear", "f_kind": "L"},
+        {"kernel": "poly", "f_kind": "same"},
+        {"f_kind": "M"},
+        {"f_nearest": 59},
+        {"f_nearest": 59, "f_kind": "L"},
+        {"loss": "discount"},
+    ],
+    ids=str,
+)
+def test_sparse_rows_give_what_dense_ones_do(blobs, options):
+    X, y = blobs(classes=3)
+    X = np.pad(X * (X > -0.5), [(0, 0), (0, 40)])
+    X[:5] = X[5:10]
+    forms = X, sparse.coo_matrix(X)
+    expected, model = (FlossSVC(tol=1e-8, **options).fit(rows, y) for rows in forms)
+    assert sparse.issparse(model.support_vectors_)
+    for fitted, rows in [(model, forms[0]), (model, forms[1]), (expected, forms[1])]:
+        found = fitted.decision_function(rows)
+        np.testing.assert_allclose(found, expected.decision_function(X), atol=1e-4)
+
+
+def test_a_wide_sparse_table_stays_sparse():
+    X = sparse.random_array((300, 10**6), density=2e-5, format="csr", random_state=0)
+    model = FlossSVC(f_nearest=3).fit(X, np.arange(300) % 2)
+    assert sparse.issparse(model.support_vectors_) and model.score(X, np.arange(300) % 2) > 0.9

@@ -77,10 +77,11 @@ def _descend(problem: Problem, point: Point, m: Machine) -> Solution:
 
 def _lowest(problem: Problem, points: list[Point]) -> tuple[NDArray, int]:
     """J at each point, and the index of the latest that ties with the lowest."""
-    a, b, f = (np.array([point[field] for point in points]) for field in range(3))
-    history = problem.objective(a, b[:, None], f)
-    ties = history <= min(history.min() + TIE * abs(history.min()), history[0])
-    return history, int(max(np.flatnonzero(ties), default=0))
+    a, b, f, *_ = zip(*points, strict=True)
+    history = problem.objective(np.array(a), np.array(b)[:, None], np.array(f))
+    least = history.min()
+    ties = history <= min(least + TIE * abs(least), history[0])
+    return history, max(ties.nonzero()[0].tolist(), default=0)
 
 
 def _is_fixed(problem: Problem, point: Point) -> bool:

@@ -33,8 +33,7 @@ def smo(
     violation of the KKT conditions fell to `tol` within `max_iter` iterations (-1 for no limit).
     """
     a, residual = start.copy(), targets.copy()
-    make_feasible(a, lower, upper)
-    add_rows(residual, -a, K)
+    _begin(K, a, residual, lower, upper)
     b, iterations, converged = improve(K, a, residual, epsilon, lower, upper, tol, max_iter)
     return a, b, targets - residual + b, iterations, converged
 
@@ -59,6 +58,12 @@ def improve(
         )
         if not is_sound or gap <= tol or done == max_iter:
             return b, done, is_sound and gap <= tol
+
+
+@compiled
+def _begin(K: NDArray, a: NDArray, residual: NDArray, lower: NDArray, upper: NDArray) -> None:
+    make_feasible(a, lower, upper)
+    add_rows(residual, -a, K)
 
 
 @compiled
@@ -146,7 +151,8 @@ def set_offsets(
 ) -> None:
     """Raising aₖ gains residual + rise per unit, and lowering it costs residual + fall.
 
-    At a bound they are ∓∞, which keeps the searches free of branches. Free variables have both equal.
+    At a bound they are ∓∞, which keeps the searches free of branches. Elsewhere, off the kink at
+    zero, they are equal, and the variable is free.
     """
     for k in range(len(a)):
         rise[k], fall[k] = _offsets(a[k], lower[k], upper[k], epsilon)
@@ -211,7 +217,7 @@ def _partner(
 @compiled
 def _newton_period(free: int, size: int) -> int:
     """About how many pair steps cost as much as one Newton step."""
-    return 20 + free + (free**3 // 25 + 6 * free**2) // (size + 60)
+    return 20 + free + (free**3 // 50 + 6 * free**2) // (size + 60)
 
 
 @compiled
@@ -230,23 +236,26 @@ def _newton(
     n = len(free)
     if not 2 < n <= MAX_NEWTON_SIZE:
         return
-    system, pull = np.ones((n + 1, n + 1)), np.zeros(n + 1)
-    system[n, n] = 0
-    for p in range(n):
-        for q in range(n):
-            system[p, q] = K[free[p], free[q]]
-        system[p, p] += 1e-10 * system[p, p] + 1e-300
-        pull[p] = residual[free[p]] + rise[free[p]]
+    pull = residual[free] + rise[free]
+    # The last variable balances the others, which leaves a positive definite system.
+    system, last = np.empty((n - 1, n - 1)), K[free[-1]][free]
+    for p in range(n - 1):
+        row = K[free[p]]
+        for q in range(p + 1):
+            system[p, q] = system[q, p] = row[free[q]] - last[p] - last[q] + last[-1]
+        system[p, p] += 1e-10 * (row[free[p]] + last[-1]) + 1e-300
     try:
-        direction = np.linalg.solve(system, pull)[:n]
+        factor = np.linalg.cholesky(system)
     except Exception:  # Numba cannot name LinAlgError; pair steps carry on without us
         return
-    direction -= direction.mean()
+    direction = pull - pull[-1]
+    _substitute(factor, direction)
+    direction[-1] = -direction[:-1].sum()
     move, change = np.zeros(len(a)), np.zeros(len(a))
     move[free] = direction
     add_rows(change, move, K)
     # An exact line search, so that a badly solved system cannot raise the objective.
-    slope, curvature = np.sum(direction * pull[:n]), np.sum(move * change)
+    slope, curvature = np.sum(direction * pull), np.sum(move * change)
     if not slope > 0:
         return
     step, blocking = slope / curvature if curvature > 0 else np.inf, -1
@@ -259,3 +268,16 @@ def _newton(
         a[k] = stop if p == blocking else a[k] + step * direction[p]
         rise[k], fall[k] = _offsets(a[k], lower[k], upper[k], epsilon)
     residual -= step * change
+
+
+@compiled
+def _substitute(L: NDArray, x: NDArray) -> None:
+    """x ← (LLᵀ)⁻¹x for a lower triangular L, which Numba's linear algebra lacks."""
+    for p in range(len(L)):
+        x[p] /= L[p, p]
+        for q in range(p + 1, len(L)):
+            x[q] -= L[q, p] * x[p]
+    for p in range(len(L) - 1, -1, -1):
+        for q in range(p + 1, len(L)):
+            x[p] -= L[q, p] * x[q]
+        x[p] /= L[p, p]
