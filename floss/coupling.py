@@ -54,16 +54,16 @@ class Coupling:
         is_dense = recipe.kind != "I" and recipe.nearest is None
         if isinstance(loss, ConvexLoss):
             is_diagonal = loss.standard or not loss.strength or self.control == "row_sums"
-            copies = is_dense if is_diagonal else 2 + is_dense
+            copies = is_dense if is_diagonal else 3
         elif isinstance(loss, Loss):
             copies = 1 + (is_dense and self.control == "row_sums")
         elif loss.function is not None:
-            copies = 2 + is_dense
+            copies = 4 + is_dense
         else:
             copies = is_dense * (1 + (loss.same != loss.cross) + (recipe.normalize == "mean"))
         copies += is_dense and self.control == "shuffled"
         # A user's function gives a whole F, which is then checked, copied and sorted.
-        return max(copies, (2 if is_dense else 4) * callable(recipe.kind))
+        return max(copies, (3 if is_dense else 4) * callable(recipe.kind))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

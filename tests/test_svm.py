@@ -136,6 +136,6 @@ def test_sparse_rows_give_what_dense_ones_do(blobs, options):
 
 
 def test_a_wide_sparse_table_stays_sparse():
-    X = sparse.random_array((300, 10**6), density=2e-5, format="csr", random_state=0)
+    X = sparse.random_array((300, 10**6), density=2e-5, random_state=np.random.default_rng(0))
     model = FlossSVC(f_nearest=3).fit(X, np.arange(300) % 2)
     assert sparse.issparse(model.support_vectors_) and model.score(X, np.arange(300) % 2) > 0.9

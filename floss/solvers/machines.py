@@ -17,6 +17,7 @@ from floss.solvers.convex import solve_convex
 from floss.solvers.mm import solve_mm
 from floss.solvers.options import Machine
 from floss.solvers.problem import Point, Problem, Solution
+from floss.solvers.smo import MAX_NEWTON_SIZE
 
 
 class Fit(NamedTuple):
@@ -66,15 +67,18 @@ def machine_bytes(rows: int, machines: Sequence[Machine]) -> float:
     """The peak of `fit_machines` beyond copies of X, where the largest pair has `rows` rows."""
     couplings = [coupling_of(m, m.f_strength) for m in machines]
     held = {kernel_of(m) for m, c in zip(machines, couplings, strict=True) if _holds_k(rows, c)}
-    matrices = max(max(c.matrices, isinstance(c.loss, ConvexLoss) * bool(held)) for c in couplings)
-    # A lone coupling's scratch arrays are gone before its kernel is made.
-    is_lone = len(set(couplings)) == 1 and matrices > 1 and not isinstance(couplings[0].loss, Loss)
-    square = rows**2 * (len(held) + matrices - is_lone)
+    is_convex = any(isinstance(c.loss, ConvexLoss) for c in couplings)
+    matrices = max(is_convex and bool(held), *(c.matrices for c in couplings))
+    # A lone coupling's F is gone before its kernel is made, unless the penalty is F itself.
+    loss = couplings[0].loss
+    drops_f = not isinstance(loss, Loss) and matrices > 1 - getattr(loss, "root", False)
+    square = rows**2 * (len(held) + matrices - (drops_f and len(set(couplings)) == 1))
+    newton = 2 * min(rows, MAX_NEWTON_SIZE) ** 2 * is_convex
     block = blocks.DENSE_ROWS**2 * (not all(_holds_k(rows, c) for c in couplings))
-    # Numbers for each row: the search for its neighbours, the solver's iterates, and the answers.
+    # Numbers for each row: strips of K, iterates, the search for neighbours, and the answers.
     nearest = max(min(c.similarity.nearest or 0, rows) for c in couplings)
     swarm = max(m.n_particles * (2 * m.n_updates + 12) * (m.solver == "pso") for m in machines)
-    return 8.0 * (square + block + rows * (100 + 15 * nearest + swarm + 4 * len(machines)))
+    return 8.0 * (square + newton + block + rows * (350 + 15 * nearest + swarm + 4 * len(machines)))
 
 
 def solve(problem: Problem, start: Point, loss: RootLoss | Loss, m: Machine, seed: int) -> Solution:
