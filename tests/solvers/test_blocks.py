@@ -12,6 +12,7 @@ from floss.experiment.models import MODELS
 from floss.experiment.models.model import Fold
 from floss.solvers import blocks, mm
 from floss.solvers.machines import machine_bytes
+from floss.solvers.smo import smo
 
 
 @pytest.fixture
@@ -100,6 +101,11 @@ def test_a_kernel_lost_in_rounding_is_not_convergence(blobs, small_blocks, in_bl
         small_blocks()
     with pytest.warns(ConvergenceWarning):
         assert not FlossSVR(loss="L0", kernel=kernel, gamma=1).fit(X, y).converged_
+
+
+def test_a_start_whose_outputs_are_rounding_is_not_convergence():
+    K, box, start = np.full((2, 2), 1e18), np.ones(2), np.array([1.0, -1.0])
+    assert not smo(K, start, 0.0, -box, box, start, 1e-3, -1)[4]
 
 
 def peak_of(work):
