@@ -5,12 +5,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from floss.similarity import Matrix
+from floss.solvers.compiled import add_rows, compiled
+
+# A larger G leaves the processor's cache, and is best read once for a whole batch of errors.
+CACHED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,25 @@ class RootPenalty:
     def _times(self, u: NDArray) -> NDArray:
         if self.G.ndim == 1:
             return u * self.G
-        return (u.reshape(-1, u.shape[-1]) @ self.G).reshape(u.shape)
+        rows = u.reshape(-1, u.shape[-1])
+        if not isinstance(self.G, np.ndarray) or (len(rows) > 2 and len(self.G) > CACHED_ROWS):
+            return (rows @ self.G).reshape(u.shape)
+        product = np.empty_like(rows)
+        _times_above_floor(product, rows, self.G, self._sums)
+        return product.reshape(u.shape)
+
+    @cached_property
+    def _sums(self) -> NDArray:
+        return self.G.sum(axis=0)
+
+
+@compiled
+def _times_above_floor(product: NDArray, u: NDArray, G: NDArray, sums: NDArray) -> None:
+    """u @ G. All rows without slack share the least u, so most of G need not be read."""
+    for side in range(len(u)):
+        floor = u[side].min()
+        product[side] = floor * sums
+        add_rows(product[side], u[side] - floor, G)
 
 
 @dataclass(frozen=True)
