@@ -22,18 +22,20 @@ from floss.nets.network import Training
 def growth(model: Any, sizes: Iterable[int]) -> pd.DataFrame:
     """CPU seconds and peak resident GB for rising `sizes`, in one fresh process.
 
-    The table is synthetic, with 20 features. Memory is sampled every 5 ms, and includes Python.
+    The table is synthetic, with 20 features. Memory is sampled every 5 ms. `peak_gb` includes Python
+    and its libraries, and `added_gb` does not.
     """
     records = []
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         worker = psutil.Process(pool.submit(os.getpid).result())
         pool.submit(synthetic_fit_seconds, model, 100).result()  # imports and compiles
+        idle = worker.memory_info().rss
         for rows in sizes:
             job, peak = pool.submit(synthetic_fit_seconds, model, rows), worker.memory_info().rss
             while wait([job], timeout=0.005).not_done:
                 peak = max(peak, worker.memory_info().rss)
-            records.append((rows, job.result(), peak / 1e9))
-    return pd.DataFrame(records, columns=["rows", "seconds", "peak_gb"])
+            records.append((rows, job.result(), peak / 1e9, (peak - idle) / 1e9))
+    return pd.DataFrame(records, columns=["rows", "seconds", "peak_gb", "added_gb"])
 
 
 def synthetic_fit_seconds(model: Any, rows: int) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial.distance import cdist
-from sklearn.utils.extmath import row_norms, safe_sparse_dot
+from sklearn.utils.extmath import safe_sparse_dot
 
 Rows = Any
 
@@ -51,7 +51,7 @@ class Kernel(NamedTuple):
         return K
 
     def diagonal(self, A: Rows) -> NDArray:
-        inner = np.zeros(A.shape[0]) if self.name == "rbf" else row_norms(A, squared=True)
+        inner = np.zeros(A.shape[0]) if self.name == "rbf" else _squared_norms(A)
         return self._apply(inner, inner)
 
     def outputs(self, A: Rows, B: Rows, coef: NDArray) -> NDArray:
@@ -120,7 +120,7 @@ def rbf_exponents(A: Rows, B: Rows, gamma: float) -> Pairs:
     else:
         centre = B.mean(axis=0)
         near_a, near_b = A - centre, B - centre
-    own_a, own_b = gamma * row_norms(near_a, True), gamma * row_norms(near_b, True)
+    own_a, own_b = gamma * _squared_norms(near_a), gamma * _squared_norms(near_b)
     if own_b.max() > LARGEST_EXPONENT:
         return Pairs(A, B, lambda A, B: -gamma * _squared_differences(A, B))
     left = [near_a, np.column_stack([own_a, np.ones_like(own_a)])]
@@ -128,6 +128,10 @@ def rbf_exponents(A: Rows, B: Rows, gamma: float) -> Pairs:
     if is_sparse:
         return Pairs(sparse.hstack(left, "csr"), sparse.hstack(right, "csr"), _inner)
     return Pairs(np.hstack(left), np.hstack(right), _inner)
+
+
+def _squared_norms(A: Rows) -> NDArray:
+    return A.multiply(A).sum(axis=1) if sparse.issparse(A) else np.vecdot(A, A)
 
 
 def _inner(A: Rows, B: Rows) -> NDArray:
@@ -138,4 +142,4 @@ def _squared_differences(A: Rows, B: Rows) -> NDArray:
     if not sparse.issparse(A):
         return cdist(A, B, "sqeuclidean")
     copies = np.ones(B.shape[0], dtype=int)
-    return np.array([row_norms(B - A[i * copies], squared=True) for i in range(A.shape[0])])
+    return np.array([_squared_norms(B - A[i * copies]) for i in range(A.shape[0])])

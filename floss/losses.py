@@ -32,7 +32,6 @@ class RootLoss:
     root: bool = False
     same_side: bool = True
     function: Callable[[NDArray, NDArray], NDArray] | None = None
-    concave = True
 
     @property
     def standard(self) -> bool:
@@ -68,6 +67,8 @@ class RootLoss:
         self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False
     ) -> RootPenalty:
         """`mean` scales G to a mean row sum of 1, and `row_sums` keeps only those, as weights."""
+        if self.standard:
+            return RootPenalty(np.ones(len(y)))
         G = self.matrix(F, y)
         if mean and G.sum():
             G = G * (len(y) / G.sum())

@@ -75,9 +75,11 @@ class Search:
                     found.append(f"{key}:{'low' if value == span[0] else 'high'}")
         return found
 
-    def check_memory(self, rows: int, n_jobs: int | None) -> None:
-        """Estimate the peak for `rows` training rows in each of `n_jobs` processes."""
-        needed, advice = self.model.memory(rows, self.candidates)
+    def check_memory(self, train: NDArray, n_jobs: int | None) -> None:
+        """Estimate the peak for these training rows in each of `n_jobs` processes."""
+        rows = len(train)
+        sizes = [rows] if self.data.regression else np.bincount(self.data.y[train]).tolist()
+        needed, advice = self.model.memory(sizes, self.candidates)
         needed += 40.0 * len(self.data.y) * self.data.n_features
         workers = effective_n_jobs(n_jobs)
         job = f"{self.name} on {rows:,} training rows, {workers} at a time,"
@@ -123,7 +125,7 @@ def make_plan(
     if local:
         check_device(device)
         for search in searches:
-            search.check_memory(max(len(split.train) for split in splits), n_jobs)
+            search.check_memory(max((split.train for split in splits), key=len), n_jobs)
     for search in searches:
         search.try_out(splits[0])
     return searches, splits

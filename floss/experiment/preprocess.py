@@ -38,8 +38,8 @@ def to_rows(X: pd.DataFrame, version: int = VERSION) -> Rows:
     """Codes follow the sorted categories, and a missing value is the last category."""
     is_number = number_columns(X, version)
     codes = [
-        pd.factorize(column, sort=True, use_na_sentinel=False)[0]
-        for column in as_text(X.loc[:, ~is_number]).T
+        pd.factorize(X.iloc[:, j].astype("string"), sort=True, use_na_sentinel=False)[0]
+        for j in np.flatnonzero(~is_number)
     ]
     return Rows(as_numbers(X.loc[:, is_number]), np.array(codes, dtype=int).reshape(-1, len(X)).T)
 
@@ -104,13 +104,13 @@ def seeds_for(estimator: Any, seed: int) -> dict[str, int]:
 def number_columns(X: pd.DataFrame, version: int = VERSION) -> NDArray:
     """Which columns (d,) are numbers or times, however stored. True and False are categories."""
 
-    def is_number(column: pd.Series) -> bool:
-        if column.dtype == object:
-            types = set(map(type, column.dropna()))
+    def is_number(position: int, dtype: Any) -> bool:
+        if dtype == np.dtype(object):
+            types = set(map(type, X.iloc[:, position].dropna()))
             return bool not in types and all(issubclass(kind, Real | Decimal) for kind in types)
-        return column.dtype.kind in ("iufb" if version == 1 else "iufmM")
+        return dtype.kind in ("iufb" if version == 1 else "iufmM")
 
-    return np.array([is_number(column) for _, column in X.items()], dtype=bool)
+    return np.array([is_number(*column) for column in enumerate(X.dtypes)], dtype=bool)
 
 
 # Kept models name the next two functions.

@@ -149,7 +149,11 @@ def test_a_grids_memory_estimate_is_near_the_peak(blobs):
     ]
     model = MODELS["svm_mm"]
     model.warm_up()
-    assert 0.9 < model.memory(800, grid)[0] / peak_of(lambda: model.predict(fold, grid)) < 1.3
+    assert (
+        0.9
+        < model.memory([400, 400, 300], grid)[0] / peak_of(lambda: model.predict(fold, grid))
+        < 1.3
+    )
 
 
 def test_a_sparse_f_needs_no_square_array(blobs, monkeypatch):

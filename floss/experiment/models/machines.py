@@ -59,9 +59,9 @@ class Machines(Model):
         predicted = scores if self.regression else classify(scores)
         return Prediction(predicted, scores, params, fit.converged)
 
-    def memory(self, rows: int, candidates: list[Candidate]) -> tuple[float, str]:
-        """`rows` counts the two largest classes, since each pair is fitted alone."""
-        return machine_bytes(rows, self._outlines(candidates)), LESS_MEMORY
+    def memory(self, sizes: list[int], candidates: list[Candidate]) -> tuple[float, str]:
+        """Each pair of classes is fitted alone."""
+        return machine_bytes(sum(sorted(sizes)[-2:]), self._outlines(candidates)), LESS_MEMORY
 
     def _outlines(self, candidates: list[Candidate]) -> list[Any]:
         """Without data the widths are relative, which still tells different ones apart."""

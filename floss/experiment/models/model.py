@@ -102,8 +102,8 @@ class Model(ABC):
     def predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
         """What each candidate's estimator would predict, with as much work shared as possible."""
 
-    def memory(self, rows: int, candidates: list[Candidate]) -> tuple[float, str]:
-        """The peak bytes of `predict` beyond the table's own, and how to need fewer."""
+    def memory(self, sizes: list[int], candidates: list[Candidate]) -> tuple[float, str]:
+        """The peak bytes of `predict` on classes of these `sizes`, and how to need fewer."""
         return 0.0, "Use fewer rows or columns"
 
     def growth(self, candidates: list[Candidate]) -> float:

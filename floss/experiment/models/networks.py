@@ -39,9 +39,9 @@ class Networks(Model):
                     predictions[index] = Prediction(classify(scores), scores, settings[index])
         return [predictions[index] for index in range(len(candidates))]
 
-    def memory(self, rows: int, candidates: list[Candidate]) -> tuple[float, str]:
+    def memory(self, sizes: list[int], candidates: list[Candidate]) -> tuple[float, str]:
         """The fullest stack that `_split` allows, and the F that is being built for it."""
-        options = self.estimator({}).get_params()
+        options, rows = self.estimator({}).get_params(), sum(sizes)
         nets = [self.estimator({k: c[k] for k in c if k in options}) for c in candidates]
         alone = [stack_bytes([coupling_of(net)], rows, net) for net in nets]
         building = max(building_bytes(coupling_of(net), rows, net) for net in nets)
