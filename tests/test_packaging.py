@@ -18,6 +18,8 @@ SETTINGS = tomllib.loads((TOP / "pyproject.toml").read_text())
 TARGETS = re.findall(r"^\.PHONY:(.*)", (TOP / "Makefile").read_text(), re.M)[0].split()
 # papermill starts the kernel, and pandas writes Markdown with tabulate.
 INDIRECT = {"ipykernel", "tabulate"}
+# The benchmark times scikit-learn-intelex only where it happens to be installed.
+PEERS = {"daal4py", "sklearnex", "scikit-learn-intelex"}
 
 
 def specifiers(lines):
@@ -48,7 +50,7 @@ def imported(nodes_of):
 
 
 def test_the_dependencies_are_what_is_imported():
-    assert (imported(ast.walk) | INDIRECT) - OPTIONAL.keys() == REQUIRED.keys()
+    assert (imported(ast.walk) | INDIRECT) - OPTIONAL.keys() - PEERS == REQUIRED.keys()
 
 
 def test_every_module_imports_without_the_extras():

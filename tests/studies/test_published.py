@@ -11,7 +11,7 @@ from floss.data.builtin import DATASETS
 from floss.experiment.grid import resolve_grid
 from floss.experiment.scores import KEYS
 from floss.report import paper_table
-from floss.studies import published, when_it_helps
+from floss.studies import control, published, structured, when_it_helps
 
 TOP = Path(__file__).parents[2]
 # Accuracy of the SVM, AdaBoost and MLP in Fernández-Delgado et al., JMLR 15 (2014).
@@ -90,3 +90,29 @@ def test_the_readme_quotes_the_reports(runs):
     readme = " ".join((TOP / "README.md").read_text("utf-8").replace("−", "-").split())
     for _, *figures in published.pooled_table(published.comparisons(runs)[0]).cells.to_numpy():
         assert " | ".join(figures) in readme
+
+
+def test_the_positive_control_finds_a_planted_gain_and_no_other():
+    stored = pd.read_csv(TOP / "reports/structure/control.csv")
+    better = stored["verdict"].eq("better").groupby([stored["arm"], stored["correlation"]]).mean()
+    assert better["auto", 0.9] > 0.5 and better["auto", 0] <= 0.05
+    assert better["discount, shuffled F"].max() <= 0.05
+    fresh = control.trial("time", 0.9, seed=0).merge(stored, on=list(stored)[:4])
+    assert list(fresh["score_x"]) == pytest.approx(list(fresh["score_y"]), rel=0.01)
+    assert len(fresh) == 5
+
+
+def test_a_structured_table_comes_out_the_same():
+    stored = pd.read_csv(TOP / "reports/structure/scores.csv")
+    assert list(stored["dataset"].unique()) == list(structured.SOURCES)
+    fresh, stored = structured.run_table("respiratory"), stored.query("dataset == 'respiratory'")
+    assert list(fresh["score"]) == pytest.approx(list(stored["score"]), abs=0.005)
+
+
+def test_the_readme_quotes_the_structured_study():
+    readme = " ".join((TOP / "README.md").read_text("utf-8").replace("−", "-").split())
+    auto = structured.across_tables(pd.read_csv(TOP / "reports/structure/scores.csv")).iloc[0]
+    assert "{difference:+.2f}% ({low:+.2f} to {high:+.2f})".format(**auto) in readme
+    strong = pd.read_csv(TOP / "reports/structure/control.csv").query("correlation == 0.9")
+    better = strong.query("arm == 'auto'")["verdict"] == "better"
+    assert f"{better.sum()} of {len(better)} such tables" in readme
