@@ -1,7 +1,7 @@
 """A coupling is a loss with its recipe for F. Given training rows, it becomes a penalty."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -82,9 +82,12 @@ def coupling_of(options: CouplingOptions, strength: float = 1.0) -> Coupling:
     """From options whose `f_gamma` is a number already."""
     if options.control == "sqrt":
         return Coupling(as_loss("L3"), Similarity())
-    loss = as_loss(options.loss, strength)
+    loss = as_loss(options.loss)
     if loss.standard:
         return Coupling(loss, Similarity())
+    if isinstance(loss, ConvexLoss):
+        is_whole_kernel = isinstance(options.f_kind, str) and options.f_nearest is None
+        loss = replace(loss, strength=strength, trusts_f=is_whole_kernel)
     gamma = 0.0 if isinstance(options.f_gamma, str) else options.f_gamma
     recipe = Similarity(options.f_kind, gamma, options.f_normalize, options.f_nearest)
     return Coupling(loss, recipe, options.control)

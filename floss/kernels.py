@@ -93,6 +93,9 @@ class LazyKernel:
     def __rmatmul__(self, a: NDArray) -> NDArray:
         return self.kernel.sums(self._pairs, np.atleast_2d(a)).T.reshape(a.shape) + a * self.ridge
 
+    def __matmul__(self, a: NDArray) -> NDArray:
+        return (a.T @ self).T
+
     def diagonal(self) -> NDArray:
         return self.kernel.diagonal(self.X) + self.ridge
 

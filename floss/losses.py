@@ -1,7 +1,7 @@
 """The losses: the paper's, the convex ones, and a user's own. Each is defined only here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -80,11 +80,15 @@ class RootLoss:
 
 @dataclass(frozen=True)
 class ConvexLoss:
-    """Φ = rᵀSr for signed corrections r, with S = (I + ρF)^power and ρ the `strength`."""
+    """Φ = rᵀSr for signed corrections r, with S = (I + ρF)^power and ρ the `strength`.
+
+    `trusts_f` says that F is known to be positive semidefinite.
+    """
 
     name: str
     power: int
     strength: float = 1.0
+    trusts_f: bool = False
     tasks = (CLASSIFICATION, REGRESSION)
 
     @property
@@ -97,6 +101,8 @@ class ConvexLoss:
             return (1 + self.strength * F.sum(axis=1)) ** -self.power
         raised = self.strength * dense(F)
         raised[np.diag_indices(len(y))] += 1
+        if self.power == -1 and self.trusts_f:
+            return raised
         factor, failed = lapack.dpotrf(raised.T, lower=True)
         if failed:
             raise ValueError(
@@ -174,11 +180,10 @@ _BUILT_IN: list[AnyLoss] = [
 LOSSES = {loss.name: loss for loss in _BUILT_IN}
 
 
-def as_loss(loss: LossLike, strength: float = 1.0) -> AnyLoss:
+def as_loss(loss: LossLike) -> AnyLoss:
     if callable(loss):
         return RootLoss(name_of(loss), (CLASSIFICATION, REGRESSION), function=loss)
-    found = LOSSES[loss] if isinstance(loss, str) else loss
-    return replace(found, strength=strength) if isinstance(found, ConvexLoss) else found
+    return LOSSES[loss] if isinstance(loss, str) else loss
 
 
 def loss_names(regression: bool, kinds: Any = AnyLoss) -> list[str]:

@@ -92,6 +92,8 @@ def test_an_s_that_is_not_positive_definite_is_refused(blobs, loss):
     model = FlossSVC(loss=loss, f_kind=lambda X, gamma: 1 - np.eye(len(X)), f_strength=20)
     with pytest.raises(ValueError, match="positive definite"):
         model.fit(*blobs())
+    with pytest.raises(ValueError, match="positive definite"):
+        model.set_params(f_kind="R", f_gamma=0.01, f_nearest=10).fit(*blobs())
 
 
 def test_a_network_takes_no_convex_loss(blobs):
