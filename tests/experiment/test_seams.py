@@ -26,7 +26,7 @@ PROTOCOL = {"repeats": 2, "outer_folds": 3, "inner_folds": 2}
 MACHINE = {"C": [0.2, 2], "gamma": [0.05, 0.5]}
 ONE = {"C": [1], "gamma": [0.3]}
 COUPLING = {"losses": ["L5"], "kinds": ["R"], "neighbours": [2]}
-SITES = np.array([f"site {index // 6}" for index in range(90)])
+SITES = np.array([f"site {index % 15}" for index in range(90)])
 
 
 def run(X, y, models, grid=None, **options):
@@ -72,7 +72,7 @@ def test_stored_params_rebuild_every_row(blobs, tmp_path, model, estimator, sett
 
 def test_convex_regression_is_rebuilt_and_kept_with_its_side(blobs):
     X, _ = blobs(rows=90)
-    y = X[:, 0] + 3 * np.random.default_rng(0).normal(size=15).repeat(6)
+    y = X[:, 0] + 3 * np.random.default_rng(0).normal(size=15)[np.arange(90) % 15]
     grid = PROTOCOL | {"models": {"svr_convex": ONE | {"C_l0": [1e-4]}}}
     results = floss.nested_cv(X, y, grid, side=SITES, groups=SITES, progress=False)
     assert list(results.folds["loss"].unique()) == ["squared", "auto", "surcharge", "discount"]
