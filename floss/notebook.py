@@ -1,7 +1,7 @@
-"""The steps around `nested_cv` that the notebooks and `floss run` share."""
+"""The steps around `nested_cv` in a notebook. Their messages name its variables, and no flags."""
 
 import ast
-import time
+import os
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -9,28 +9,19 @@ from typing import Any
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from floss.checks import counted
-from floss.command.adapt import adapt_grid
-from floss.command.estimate import estimate_seconds
-from floss.data.table import Table, load_table
+from floss.command import adapt, estimate
+from floss.command.changes import change_grid
+from floss.command.variables import naming_variables
+from floss.data import table as tables
 from floss.data.transformer import with_rules
-from floss.display import Text, duration
 from floss.experiment import final
-from floss.experiment.grid import Grid, check_keys, is_regression
-from floss.experiment.plan import check_inputs, make_plan
+from floss.experiment.grid import Grid, check_keys, resolve_grid
 from floss.experiment.results import Results
-from floss.experiment.summary import metric_name
-from floss.report.words import describe
+from floss.report.about import introduce as _introduce
 
-__all__ = [
-    "adapt_grid",
-    "check_parameters",
-    "fit_chosen",
-    "introduce",
-    "load_table",
-    "project_folder",
-    "time_needed",
-]
+adapt_grid = naming_variables(adapt.adapt_grid)
+introduce = naming_variables(_introduce)
+time_needed = naming_variables(estimate.time_needed)
 
 
 def check_parameters(dataset: str, about: str | None = None) -> None:
@@ -54,53 +45,24 @@ def project_folder(name: str) -> Path:
     raise FileNotFoundError(f"There is no {name}/ here or above. Start in a checkout of floss.")
 
 
-def introduce(table: Table, grid: Grid) -> Text:
-    """How the file was read, what it holds, and how it will be scored."""
-    held = describe(table.X, table.y, table.groups, is_regression(grid)).paragraphs
-    if table.side is not None:
-        held.append(f"F is built from {', '.join(map(repr, table.side))}, and not from features.")
-    scored = f"Models are tuned and compared by {metric_name(grid['metric'])}"
-    if any("class_weight" in settings for settings in grid["models"].values()):
-        scored += ", with class weights on offer"
-    lines = [f"Read {table.description}.", *table.notes, *held, f"{scored}."]
-    if (sample := grid.get("rows")) and sample < len(table.y):
-        lines.append(
-            f"In {counted(grid['repeats'], 'repeat')}, each fold trains on a stratified sample of "
-            f"at most {sample:,} rows, and is scored on all its held-out rows. The kept model "
-            "trains on a sample too. Change that with --rows N or --rows all."
-        )
-    return Text(lines)
+def make_grid(grid: Any, repeats: int | None = None, changes: Any = None) -> Grid:
+    """`change_grid`, checked and with its defaults filled in, so that a typo fails at once."""
+    return resolve_grid(change_grid(grid, repeats, changes))
 
 
-def time_needed(
-    X: Any,
-    y: Any,
-    grid: Grid,
-    *,
-    groups: Any = None,
-    side: Any = None,
-    cv: Any = None,
-    preprocess: Any = None,
-    n_jobs: int | None = None,
-    cache_dir: str | Path | None = None,
-    positive: object = None,
-    scheduler: str | None = None,
-    device: str = "cpu",
-    started: float | None = None,
-    keeps_model: bool = True,
-) -> Text:
-    """What `nested_cv` would take with the same arguments, which are checked as it would, and then
-    the report and any `fit_chosen`. The time counts from `started`, a `time.monotonic()`."""
-    data, grid = check_inputs(X, y, grid, groups, positive, side, preprocess)
-    searches, splits = make_plan(data, grid, cv, n_jobs, device, local=scheduler is None)
-    tasks = f"{counted(len(searches), 'model')} on {len(splits)} folds"
-    if scheduler is not None:
-        return Text([f"{tasks}. The time depends on the cluster."])
-    seconds = estimate_seconds(searches, splits, n_jobs, cache_dir, keeps_model)
-    if not seconds:
-        return Text([f"{tasks}, all finished earlier."])
-    seconds += 0 if started is None else time.monotonic() - started
-    return Text([f"{tasks} should take roughly {duration(seconds)}, with the report."])
+def at_home(path: Any) -> Any:
+    """`path`, with a leading ~ as the home folder. None stays None."""
+    return os.path.expanduser(path) if str(path).startswith("~") else path
+
+
+@naming_variables
+def load_table(path: str | Path, *options: Any, **named: Any) -> tables.Table:
+    """A built-in dataset or a file. The options are those of `floss.data.table.load_table`."""
+    try:
+        return tables.load_table(at_home(path), *options, **named)
+    except FileNotFoundError as error:
+        start = "" if Path(at_home(path)).is_absolute() else f" The path starts at {Path.cwd()}."
+        raise FileNotFoundError(f"`dataset`: {error}{start}") from None
 
 
 def fit_chosen(

@@ -30,8 +30,9 @@ def adapt_grid(grid: Any, y: pd.Series, task: str | None = None, side: Any = Non
             raise ValueError(f"--task binary: target {y.name!r} has {y.nunique():,} values.")
     if isinstance(grid, Mapping) and isinstance(grid.get("models"), Mapping):
         offered = {MODELS[name].regression for name in grid["models"] if name in MODELS}
-        if len(offered) == 2:
-            grid = _one_task(grid, (task or infer_task(y)) == "regression")
+        # Models of one task decide it, and then only the other task's losses have to go.
+        wanted = offered.pop() if len(offered) == 1 else (task or infer_task(y)) == "regression"
+        grid = _one_task(grid, wanted)
     resolved = resolve_grid(grid, None if side is None else check_side(side))
     regression = is_regression(resolved)
     if task is not None and regression != (task == "regression"):
@@ -65,7 +66,7 @@ def offer_sample(grid: Grid, rows: int) -> Grid:
 
 
 def _one_task(grid: Mapping[str, Any], regression: bool) -> dict[str, Any]:
-    """Unknown names stay, so that the validator reports them."""
+    """Unknown names stay, and so do losses of which none suits, for the validator to report."""
     models = {
         name: settings
         for name, settings in grid["models"].items()
@@ -74,5 +75,6 @@ def _one_task(grid: Mapping[str, Any], regression: bool) -> dict[str, Any]:
     coupling = grid.get("coupling")
     if isinstance(coupling, Mapping) and isinstance(coupling.get("losses"), list):
         foreign = [x for x in loss_names(not regression) if x not in loss_names(regression)]
-        coupling = {**coupling, "losses": [x for x in coupling["losses"] if x not in foreign]}
+        suited = [x for x in coupling["losses"] if x not in foreign]
+        coupling = {**coupling, "losses": suited or coupling["losses"]}
     return {**grid, "models": models, "coupling": coupling}

@@ -21,7 +21,7 @@ def source_of(run: Run, folder: Path) -> str:
     dataset = run.parameters["dataset"]
     if dataset in DATASETS:
         return dataset
-    path = Path(dataset).absolute()
+    path = Path(os.path.expanduser(dataset)).absolute()
     # The name stays, since a link such as latest.csv is one source wherever it points.
     path = path.parent.resolve() / path.name
     with suppress(ValueError):  # on another drive

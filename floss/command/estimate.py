@@ -1,15 +1,20 @@
 """How long a run will take, judged from fits on a few hundred rows."""
 
+import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from joblib import cpu_count, effective_n_jobs
 
+from floss.checks import counted
+from floss.display import Text, duration
 from floss.experiment import cache
+from floss.experiment.grid import Grid
 from floss.experiment.metrics import Metric
 from floss.experiment.models.model import Candidate
-from floss.experiment.plan import Search, few_rows
+from floss.experiment.plan import Search, check_inputs, few_rows, make_plan
 from floss.experiment.splits import Split
 from floss.experiment.task import Task, run_task
 from floss.resources import import_torch
@@ -22,6 +27,37 @@ START_WORKERS = 6.0
 REPORT = 12.0
 REPORT_A_PREDICTION = 4e-6
 REPORT_A_COLUMN = 2e-3
+
+
+def time_needed(
+    X: Any,
+    y: Any,
+    grid: Grid,
+    *,
+    groups: Any = None,
+    side: Any = None,
+    cv: Any = None,
+    preprocess: Any = None,
+    n_jobs: int | None = None,
+    cache_dir: str | Path | None = None,
+    positive: object = None,
+    scheduler: str | None = None,
+    device: str = "cpu",
+    started: float | None = None,
+    keeps_model: bool = True,
+) -> Text:
+    """What `nested_cv` would take with the same arguments, which are checked as it would, and then
+    the report and any `fit_chosen`. The time counts from `started`, a `time.monotonic()`."""
+    data, grid = check_inputs(X, y, grid, groups, positive, side, preprocess)
+    searches, splits = make_plan(data, grid, cv, n_jobs, device, local=scheduler is None)
+    tasks = f"{counted(len(searches), 'model')} on {len(splits)} folds"
+    if scheduler is not None:
+        return Text([f"{tasks}. The time depends on the cluster."])
+    seconds = estimate_seconds(searches, splits, n_jobs, cache_dir, keeps_model)
+    if not seconds:
+        return Text([f"{tasks}, all finished earlier."])
+    seconds += 0 if started is None else time.monotonic() - started
+    return Text([f"{tasks} should take roughly {duration(seconds)}, with the report."])
 
 
 def estimate_seconds(

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from floss.experiment.results import write_csv
 
 def predict(folder: Path, table: Path, out: Path, **reading_options: Any) -> None:
     """Write a CSV with a column `predicted`. The options are those of `read_new_rows`."""
-    folder, table, out = Path(folder), Path(table), Path(out)
+    folder, table, out = (Path(expanduser(path)) for path in (folder, table, out))
     for source in (table, folder / "model.joblib", folder / "run.json"):
         if out.exists() and source.exists() and out.samefile(source):
             raise ValueError(f"--out: {out} is an input, and would be lost. Choose another file.")

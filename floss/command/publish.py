@@ -1,6 +1,5 @@
-"""Execute a run's notebook with papermill, and write it and its HTML report."""
+"""Execute a run's notebook with papermill, and write it and the report of its results."""
 
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -9,25 +8,16 @@ import nbformat
 import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
-from nbconvert import HTMLExporter
+from nbconvert.filters import markdown2html_mistune
 from nbformat import NotebookNode
 from papermill.exceptions import PapermillExecutionError
 from papermill.translators import translate_parameters
-from traitlets.config import Config
 
 from floss.command.destination import source_of
 from floss.command.source import Run
 from floss.experiment.folder import staged
-
-STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 56rem; margin: 2rem auto;
-       padding: 0 1rem; }
-table { border-collapse: collapse; margin: 1rem 0; font-size: 0.9rem; }
-th, td { padding: 0.2rem 0.7rem; text-align: left; border-bottom: 1px solid #ddd; }
-img { max-width: 100%; margin: 1rem 0; }
-pre, .output_html { overflow-x: auto; }
-.anchor-link { display: none; }
-"""
+from floss.experiment.results import load_results
+from floss.report.page import page
 
 
 class OwnKernel(AsyncKernelManager):
@@ -55,7 +45,7 @@ def publish(run: Run, folder: Path, placement: dict[str, Any]) -> None:
             if "injected-parameters" in cell.metadata.get("tags", []):
                 cell.source = translate_parameters("python3", "python", run.parameters)
         nbformat.write(notebook, stage / f"{run.name}.ipynb")
-        (stage / "report.html").write_text(_html(notebook, run.name), encoding="utf-8")
+        (stage / "report.html").write_text(_report(run, notebook, stage), encoding="utf-8")
 
 
 def _execute(path: Path, parameters: dict[str, Any]) -> NotebookNode:
@@ -76,12 +66,10 @@ def _execute(path: Path, parameters: dict[str, Any]) -> NotebookNode:
     raise ChildProcessError(f"The report's notebook stopped. {cause}.")
 
 
-def _html(notebook: NotebookNode, name: str) -> str:
-    """One file with no scripts: the prose and the outputs, without cells tagged "setup"."""
-    config = Config({"TagRemovePreprocessor": {"remove_cell_tags": ["setup"]}})
-    exporter = HTMLExporter(
-        config, template_name="basic", exclude_input=True, exclude_output_prompt=True
-    )
-    body, _ = exporter.from_notebook_node(notebook)
-    head = f'<meta charset="utf-8"><title>floss: {escape(name)}</title><style>{STYLE}</style>'
-    return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>{body}</body></html>\n'
+def _report(run: Run, notebook: NotebookNode, stage: Path) -> str:
+    results = load_results(stage)
+    if run.keeps_model:
+        return page(results, run.table, joblib.load(stage / "model.joblib"))
+    # A dataset's notebook opens with a title, and then tells of the data and credits them.
+    story = notebook.cells[0].source.partition("\n")[2]
+    return page(results, run.table, story=markdown2html_mistune(story))

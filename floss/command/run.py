@@ -1,20 +1,22 @@
 """Say what was read, cross-validate, and publish the notebook."""
 
 import time
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
 from floss.command.destination import check_destination
+from floss.command.estimate import time_needed
 from floss.command.source import Run, prepare
 from floss.experiment.cv import nested_cv
 from floss.experiment.summary import paper_table
-from floss.notebook import introduce, time_needed
+from floss.report.about import introduce
 from floss.report.words import verdict
 
 
 def run_all(sources: list[str], flags: dict[str, Any]) -> None:
     """Every source is read and checked before the first is fitted."""
-    runs, out = [prepare(source, flags) for source in sources], Path(flags["out"])
+    runs, out = [prepare(source, flags) for source in sources], Path(expanduser(flags["out"]))
     names = [run.name for run in runs]
     for name in names:
         if names.count(name) > 1:

@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import dataclass
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,8 @@ def prepare(source: str, flags: dict[str, Any]) -> Run:
         given["rows"] = None
     settings = _settings(source) | {key: given[key] for key in TABLE_OPTIONS if key in given}
     dataset, grid = settings["dataset"], settings["grid"]
-    table = load_table(dataset, **{key: settings[key] for key in READING if key in settings})
+    reading = {key: settings[key] for key in READING if key in settings}
+    table = load_table(expanduser(dataset), **reading)
     has_own_notebook = dataset in DATASETS and not settings.keys() & TABLE_OPTIONS
     if table.side is not None and not _is_grid_file(source):
         grid = offer_side(grid, table)
@@ -84,7 +86,7 @@ def _is_grid_file(source: str) -> bool:
 
 
 def _settings(source: str) -> dict[str, Any]:
-    path = Path(source)
+    path = Path(expanduser(source))
     if source in DATASETS:
         return _read_grid_file(bundled(f"params/{source}.yaml"))
     if not path.is_file():

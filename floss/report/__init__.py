@@ -1,16 +1,27 @@
 """What a notebook shows: tables, sentences computed from the results, and plots."""
 
 from floss.experiment.summary import paper_table
-from floss.report.plots import plot_differences, plot_forest, plot_predictions, plot_scores
+from floss.report.about import describe, kept_model, method
+from floss.report.names import key
+from floss.report.plots import (
+    plot_differences,
+    plot_forest,
+    plot_predictions,
+    plot_scores,
+    plot_verdict,
+)
 from floss.report.similarity import f_table, plot_f
 from floss.report.tables import comparison_table, metric_table, variant_table
-from floss.report.words import cautions, describe, verdict
+from floss.report.words import cautions, verdict
 
 __all__ = [
     "cautions",
     "comparison_table",
     "describe",
     "f_table",
+    "kept_model",
+    "key",
+    "method",
     "metric_table",
     "paper_table",
     "plot_differences",
@@ -18,6 +29,7 @@ __all__ = [
     "plot_forest",
     "plot_predictions",
     "plot_scores",
+    "plot_verdict",
     "variant_table",
     "verdict",
 ]

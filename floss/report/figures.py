@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 from floss.display import plot_text
 
 GREY, BLUE, ORANGE, GREEN = "#555555", "#0072b2", "#d55e00", "#009e73"
+# The width, in inches, at which a figure's text can still be read on a phone.
+NARROW = 4.4
 
 
 def figure(width: float, height: float, *shape: int, **options: Any) -> tuple[Figure, Any]:

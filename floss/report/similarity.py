@@ -15,7 +15,8 @@ from floss.display import Table, plot_text
 from floss.experiment.grid import is_regression, resolve_grid
 from floss.experiment.preprocess import VERSION, preprocess, to_rows
 from floss.losses import name_of
-from floss.report.figures import figure
+from floss.report.figures import NARROW, figure
+from floss.report.names import kind_name
 from floss.similarity import WITHOUT_WIDTH, Similarity, dense, gamma_for_neighbours, resolve_gamma
 
 MAX_ROWS = 1100
@@ -25,11 +26,13 @@ def plot_f(X: pd.DataFrame, y: pd.Series, grid: Mapping[str, Any], side: Any = N
     """Each kind at the grid's widest F. Rows go by class and then by likeness, or by target."""
     matrices, labels = _matrices(X, y, grid, side)
     widest = {kind: list(widths.items())[-1] for kind, widths in matrices.items()}
-    fig, axes = figure(1 + 2.1 * len(widest), 2.5, 1, len(widest), squeeze=False)
-    for ax, (kind, (width, F)) in zip(axes[0], widest.items(), strict=True):
-        image = ax.imshow(F.clip(1e-3), norm=LogNorm(1e-3, 1), cmap="Blues")
+    shape = -(-len(widest) // 2), min(len(widest), 2)
+    fig, axes = figure(NARROW, 2.8 if len(widest) == 1 else 2.2 * shape[0], *shape, squeeze=False)
+    for ax in axes.flat:
         ax.set(xticks=[], yticks=[], frame_on=False)
-        ax.set_title(plot_text(f"{kind}, {width}"), fontsize=10)
+    for ax, (kind, (width, F)) in zip(axes.flat, widest.items(), strict=False):
+        image = ax.imshow(F.clip(1e-3), norm=LogNorm(1e-3, 1), cmap="Blues")
+        ax.set_title(plot_text(f"{kind}\n{width}"), fontsize=10)
         for border in np.flatnonzero(np.diff(labels)) + 0.5:
             ax.axhline(border, color="black", linewidth=0.5)
             ax.axvline(border, color="black", linewidth=0.5)
@@ -46,9 +49,12 @@ def f_table(X: pd.DataFrame, y: pd.Series, grid: Mapping[str, Any], side: Any = 
         }
     )
     caption = (
-        "‖F − I‖ / ‖I‖ for the normalised F: 0 is the identity, and 1.41 has nothing in common "
-        f"with it. Here it runs from {distances.min().min():.2f} to {distances.max().max():.2f}."
+        "How far each F is from the identity matrix I, which couples nothing: ‖F − I‖ / ‖I‖, once "
+        "F is normalised. It is 0 if each row is similar only to itself, and nears √2 = 1.41 if "
+        "each is just as similar to many others."
     )
+    if distances.index.str.startswith("neighbours").any():
+        caption += " “Neighbours” is a row's total similarity to the others, on average."
     cells = distances.map(lambda distance: "" if np.isnan(distance) else f"{distance:.2f}")
     return Table(cells.reset_index(names="width"), caption)
 
@@ -80,7 +86,7 @@ def _matrices(
     nearest, matrices = coupling.get("nearest", [None])[-1], {}
     for kind in coupling["kinds"]:
         gammas = {"any width": 0.0} if kind in WITHOUT_WIDTH else _gammas(rows, kind, coupling)
-        matrices[name_of(kind)] = {
+        matrices[kind_name(name_of(kind))] = {
             width: dense(Similarity(kind, gamma, False, nearest).matrix(rows[order]))
             for width, gamma in gammas.items()
         }

@@ -4,9 +4,11 @@ import pandas as pd
 
 from floss.display import Table
 from floss.experiment.results import Results
-from floss.experiment.statistics import compare_variants, primary_model
-from floss.experiment.summary import distinct_variants, main_rows, summary, units_of
+from floss.experiment.statistics import primary_model
+from floss.experiment.summary import distinct_variants, main_rows, paper_table, summary, units_of
 from floss.options import CONTROLS
+from floss.report.names import kind_name, loss_name, model_name, variant_name
+from floss.report.rounding import shown_comparisons
 
 NOTHING_COUPLED = Table(pd.DataFrame(), "The grid has no coupled model.")
 
@@ -19,15 +21,25 @@ def variant_table(results: Results, model: str | None = None) -> Table:
     units, rows = units_of(results), summary(results).query("model == @model")
     scores = distinct_variants(rows).pivot_table(results.metric, "loss", "f_kind", sort=False)
     standard, auto = map(units.show, main_rows(rows)[results.metric])
-    caption = f"Mean {units.label} of {model}, by loss and F kind. "
-    caption += f"{rows['loss'].iloc[0]}: {standard}. auto: {auto}."
-    return Table(scores.map(units.show).rename_axis(columns=None).reset_index(), caption)
+    caption = f"Mean {units.label} of {model_name(model)}, by loss and kind of F. "
+    caption += f"Standard loss: {standard}. Free to couple: {auto}."
+    cells = scores.map(units.show).rename(columns=kind_name).rename_axis(columns=None)
+    return Table(cells.reset_index(), caption)
+
+
+def score_table(results: Results) -> Table:
+    """`paper_table` in plain names, with the score where a phone shows it."""
+    paper = paper_table(results)
+    rows, better = paper.cells, "Lower" if results.lower_is_better() else "Higher"
+    rest = rows.drop(columns=["group", "model", "loss", "F"]).assign(group=rows["group"])
+    cells = _named(rows["model"], rows["loss"], rows["F"]).join(rest)
+    return Table(cells, f"{better} is better. {paper.caption}")
 
 
 def metric_table(results: Results) -> Table:
     """Every metric for the baselines and the `auto` rows."""
     rows = main_rows(summary(results))
-    cells = rows[["model", "loss"]].copy()
+    cells = _named(rows["model"], rows["loss"], rows["f_kind"])
     for metric in results.metrics:
         units = units_of(results, metric)
         cells[units.label] = rows[metric].map(units.show)
@@ -41,13 +53,29 @@ def metric_table(results: Results) -> Table:
 
 def comparison_table(results: Results) -> Table:
     """`floss.compare` in the metric's units, for each family's `auto` row and for any controls."""
-    compared, units = compare_variants(results), units_of(results)
+    compared, units = shown_comparisons(results), units_of(results)
     rows = compared[(compared["loss"] == "auto") | compared["against"].isin(CONTROLS)]
     if rows.empty:
         return NOTHING_COUPLED
-    cells = rows[["model", "loss"]].assign(F=rows["f_kind"], against=rows["against"])
-    cells["difference"] = [units.show(value, "+") for value in rows["difference"]]
-    cells["95% interval"] = list(map(units.interval, rows["low"], rows["high"]))
+    cells = _named(rows["model"], rows["loss"], rows["f_kind"])
+    if rows["against"].isin(CONTROLS).any():
+        cells["against"] = rows["against"].map(loss_name)
+    else:
+        cells = cells.drop(columns="loss")
     cells["verdict"] = rows["verdict"]
-    caption = f"Paired differences in {units.label}, with Nadeau-Bengio intervals."
+    cells["change"] = [units.show(value, "+") for value in rows["difference"]]
+    spans = map(units.interval, rows["low"], rows["high"])
+    cells["95% interval"] = pd.Series(list(spans), rows.index).mask(rows["p"].isna(), "")
+    unit = f", in{units.points}" if units.points else ""
+    caption = (
+        f"The change in {units.name} that coupling brought{unit}, on the same folds. The "
+        "intervals allow for folds that share their training rows."
+    )
+    for reason in filter(None, rows["reason"].unique()):
+        caption += f" There is no verdict where {reason}."
     return Table(cells, caption)
+
+
+def _named(models: pd.Series, losses: pd.Series, kinds: pd.Series) -> pd.DataFrame:
+    variants = list(map(variant_name, losses, kinds))
+    return pd.DataFrame({"model": models.map(model_name), "loss": variants})

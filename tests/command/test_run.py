@@ -16,10 +16,11 @@ from floss.bundled import bundled
 from floss.cli import main
 from floss.command import estimate, run, source
 from floss.command.destination import check_destination, source_of
+from floss.command.estimate import time_needed
 from floss.experiment.folder import staged
 from floss.experiment.results import FILES
 from floss.experiment.task import Outcome
-from floss.notebook import introduce, time_needed
+from floss.report.about import introduce
 
 V1 = Path(__file__).parents[1] / "released/v1/clinic"
 TINY = {"repeats": 2, "outer_folds": 2, "inner_folds": 2}
@@ -67,6 +68,9 @@ def test_sites_from_run_to_predict(small_default_grid, monkeypatch, tmp_path, co
     assert len(list(Path("runs/.cache").iterdir())) == tasks  # the notebook fitted none again
     report = (folder / "report.html").read_text("utf-8")
     assert "60 rows and 1 feature" in report and "Missing values: 1" in report
+    assert "(the groups)" in report and "judged by the side columns" in report
+    kept = joblib.load(folder / "model.joblib")[-1]
+    assert f"C = {getattr(kept, 'regressor', kept).C:g}," in report
     for name in ("run.json", "wards.ipynb"):
         text = (folder / name).read_text("utf-8")
         assert ".partial" not in text and str(tmp_path) not in text
@@ -116,6 +120,14 @@ def test_a_large_table_is_sampled_and_says_so(rows, flags, expected):
     assert ("stratified sample" in repr(introduce(found.table, found.grid))) == bool(expected[0])
 
 
+def test_paths_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    wards("home/wards.csv")
+    Path("home/g.yaml").write_text("dataset: ~/wards.csv\ngrid: {models: {majority: {}}}")
+    for name in ("~/wards.csv", "~/g.yaml"):
+        assert source_of(source.prepare(name, {}), Path("home/runs")) == "../wards.csv"
+
+
 def test_a_grid_file_is_never_sampled():
     wards(rows=3800)
     grid = yaml.safe_load(bundled("params/your_data.yaml").read_text())["grid"]
@@ -132,7 +144,7 @@ def test_the_estimate_counts_every_step(monkeypatch):
         return Outcome({}, 1e-6 * rows * (rows * (len(task.candidates) + 1) + held_out))
 
     monkeypatch.setattr(estimate, "run_task", run_task)
-    monkeypatch.setattr("floss.notebook.duration", lambda seconds: f"<{seconds}>")
+    monkeypatch.setattr("floss.command.estimate.duration", lambda seconds: f"<{seconds}>")
     table, grid = wards(rows=40_000), TINY | {"rows": 2000, "models": {"svm_rbf": {}}}
 
     def seconds(**options):
@@ -142,7 +154,7 @@ def test_the_estimate_counts_every_step(monkeypatch):
     tuning, scoring, report = 12 * 2.5, 40, estimate.REPORT
     assert seconds(keeps_model=False) == pytest.approx(4 * (tuning + scoring) + report, rel=0.05)
     assert seconds() - seconds(keeps_model=False) == pytest.approx(tuning, rel=0.05)
-    monkeypatch.setattr("floss.notebook.time.monotonic", lambda: 100)
+    monkeypatch.setattr("floss.command.estimate.time.monotonic", lambda: 100)
     assert seconds(started=0) - seconds() == pytest.approx(100)
 
 

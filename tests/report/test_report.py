@@ -47,8 +47,8 @@ def test_edges_and_unconverged_fits_get_a_warning():
     text = repr(
         report.cautions(floss.nested_cv(*floss.load_dataset("sonar"), grid, progress=False))
     )
-    assert "svm_rbf L0 chose the highest C in 100% of folds" in text
-    assert "fits of svm_linear L0 did not converge" in text
+    assert "SVM, Gaussian (standard) chose the highest C in 100% of folds" in text
+    assert "fits of SVM, linear (standard) did not converge" in text
 
 
 def test_controls_are_switched_on_in_the_grid(blobs):

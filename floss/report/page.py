@@ -1,0 +1,142 @@
+"""report.html: one file with no scripts, which opens with the verdict."""
+
+import base64
+import io
+from html import escape
+
+from matplotlib.figure import Figure
+from sklearn.pipeline import Pipeline
+
+from floss.checks import counted
+from floss.data.table import Table
+from floss.display import Text
+from floss.experiment.results import Results
+from floss.experiment.statistics import primary_model
+from floss.report import about, names, plots, similarity, tables, words
+
+STYLE = """
+body { font: 16px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 46rem;
+       margin: 1rem auto 3rem; padding: 0 1rem; }
+h1, p, dt { overflow-wrap: anywhere; }
+h1 { font-size: 1.3rem; line-height: 1.25; margin: 0; }
+h2 { font-size: 1.2rem; margin: 2.2rem 0 0; }
+h3 { font-size: 1rem; margin: 1.2rem 0 0; }
+p, figure, dl { margin: 0.7rem 0; }
+.verdict { font-size: 1.1rem; font-weight: 600;
+           border-left: 4px solid #0072b2; padding-left: 0.7rem; }
+table { display: block; overflow-x: auto; border-collapse: collapse; margin-top: 1rem;
+        font-size: 0.9rem; }
+td:nth-child(n + 3) { white-space: nowrap; }
+th, td { padding: 0.2rem 0.8rem 0.2rem 0; text-align: left; border-bottom: 1px solid #ddd; }
+img { width: 100%; max-width: 30rem; }
+figcaption, table + p { font-size: 0.9rem; color: #555; }
+dt { font-weight: 600; margin-top: 0.3rem; }
+dt code { font-weight: 400; color: #555; }
+dd { margin-left: 1rem; }
+"""
+
+
+def page(results: Results, table: Table, kept: Pipeline | None = None, story: str = "") -> str:
+    """`story` is HTML of our own about a built-in dataset. All else is escaped."""
+    name, coupled = escape(str(results.run["data"]["name"])), primary_model(results)
+    parts = [
+        f"<h1>Does a coupled loss help on {name}?</h1>",
+        *_opening(results, table),
+        "<h2>What was compared</h2>",
+        about.method(results)._repr_html_(),
+        "<h2>The table</h2>",
+        story,
+        about.introduce(table, results.grid)._repr_html_(),
+        "<h2>How good are the models?</h2>",
+        tables.score_table(results)._repr_html_(),
+        tables.metric_table(results)._repr_html_(),
+        _predictions(results),
+        *(_coupling(results, table, coupled) if coupled else []),
+        "<h2>Can the fits be trusted?</h2>",
+        words.cautions(results)._repr_html_(),
+    ]
+    if kept is not None:
+        parts += ["<h2>The model that was kept</h2>", about.kept_model(kept, results)._repr_html_()]
+    parts += ["<h2>Key</h2>", *_key(results)]
+    head = (
+        '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>floss: {name}</title><style>{STYLE}</style>"
+    )
+    body = "\n".join(parts)
+    return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
+
+
+def _opening(results: Results, table: Table) -> list[str]:
+    """Short enough for a phone's first screen."""
+    task = f"Predicting {table.y.name!r} from {counted(table.X.shape[1], 'feature')}"
+    idea = "A coupled loss ties together the errors of similar rows in training."
+    parts = [f"<p>{escape(task)}, in {len(table.y):,} rows. {idea}</p>"]
+    parts += [f'<p class="verdict">{escape(line)}</p>' for line in words.headlines(results)]
+    if changes := words.changes(results):
+        caption = (
+            "The dot is the change when the model is free to couple, and the bar is its 95% "
+            f"interval, if it has one. {words.margin(results)}"
+        )
+        parts += [_figure(plots.plot_verdict(results), changes[0], caption)]
+        parts += [f"<p>{escape(changes[0])}</p>"]
+    return parts
+
+
+def _coupling(results: Results, table: Table, model: str) -> list[str]:
+    inputs = table.X, table.y, results.grid, table.side
+    variants = (
+        f"{names.model_name(model)}: each loss and kind of F against the standard loss, on the "
+        "same folds. Bars are 95% intervals, and the band is too small to matter."
+    )
+    order = "by their side columns" if table.side is not None else "by likeness"
+    if results.run["data"]["task"] != "regression":
+        order = f"by class, with lines between the classes, and then {order}"
+    elif table.side is None:
+        order = "by the target"
+    matrices = (
+        f"Each kind of F at its widest. Rows are sorted {order}. Two rows' errors are coupled "
+        "wherever F is dark, so a bare diagonal would couple nothing."
+    )
+    return [
+        "<h2>Does any model or loss gain?</h2>",
+        tables.comparison_table(results)._repr_html_(),
+        _figure(plots.plot_differences(results, model), "An interval for each variant", variants),
+        Text(words.variants(results))._repr_html_(),
+        "<h2>Was there anything to couple?</h2>",
+        _figure(similarity.plot_f(*inputs), "Each matrix F, darker for similar rows", matrices),
+        similarity.f_table(*inputs)._repr_html_(),
+    ]
+
+
+def _predictions(results: Results) -> str:
+    if results.run["data"]["task"] == "regression":
+        alt = "Predictions against the true values"
+        caption = "Each dot is a held-out row. A perfect prediction would lie on the line."
+    else:
+        alt = "A ROC curve for each model"
+        caption = (
+            "ROC curves: how much of a class is found (sensitivity) for each rate of false alarms "
+            "(1 − specificity). Higher is better, and the diagonal is guessing."
+        )
+    return _figure(plots.plot_predictions(results), alt, caption)
+
+
+def _key(results: Results) -> list[str]:
+    """Lists, which wrap on a phone where a table would not."""
+    key, parts = names.key(results), []
+    for what, rows in key.cells.map(escape).groupby("what", sort=False):
+        entries = "".join(
+            f"<dt>{name} <code>{code * (code != name)}</code></dt><dd>{meaning}</dd>"
+            for _, name, code, meaning in rows.to_numpy()
+        )
+        parts.append(f"<h3>{what[0].upper()}{what[1:]}</h3><dl>{entries}</dl>")
+    return [f"<p>{escape(key.caption)}</p>", *parts]
+
+
+def _figure(figure: Figure | None, alt: str, caption: str) -> str:
+    if figure is None:
+        return ""
+    figure.savefig(png := io.BytesIO(), format="png", dpi=170)
+    source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    image = f'<img alt="{escape(alt)}" src="{source}">'
+    return f"<figure>{image}<figcaption>{escape(caption)}</figcaption></figure>"
