@@ -3,7 +3,6 @@ import subprocess
 import sys
 
 import joblib
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -95,17 +94,29 @@ def test_several_classes_and_a_quantity_in_one_command(tmp_path, blobs):
         )
 
 
-def papermill(tmp_path, parameters):
+def papermill(tmp_path, parameters, *flags, name="sonar"):
     (tmp_path / "p.yaml").write_text(parameters)
-    notebook = bundled("notebooks/datasets/sonar.ipynb")
-    command = [sys.executable, "-m", "papermill", notebook, "out.ipynb", "-f", "p.yaml"]
+    notebook = bundled(f"notebooks/datasets/{name}.ipynb")
+    command = [sys.executable, "-m", "papermill", notebook, "out.ipynb", "-f", "p.yaml", *flags]
     return subprocess.run(command, capture_output=True, text=True)
 
 
-def test_bare_papermill_runs_a_grid_file(tmp_path):
-    grid = "grid: {repeats: 1, models: {svm_linear: {C: [1e-3]}}}"
-    assert papermill(tmp_path, f"dataset: sonar\n{grid}").returncode == 0
-    assert "svm_linear" in str([c.get("outputs") for c in nbformat.read("out.ipynb", 4).cells])
+@pytest.mark.parametrize("name", ["sonar", "your_data"])
+def test_bare_papermill_runs_a_grid_file_with_changes(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    grid = "grid: {repeats: 9, seed: 4, models: {svm_linear: {C: [5], tol: 1e-3}}}"
+    flags = ["-p", "repeats", "1", "-p", "changes", "models.svm_linear.C: [1e-3]"]
+    flags += ["-p", "folder", "~/out", "-p", "cache", "~/cache"]
+    finished = papermill(tmp_path, f"dataset: sonar\n{grid}", *flags, name=name)
+    assert finished.returncode == 0, finished.stderr
+    found = floss.load_results(tmp_path / "home/out").grid
+    settings = found["models"]["svm_linear"]
+    assert (found["repeats"], found["seed"], settings["C"], settings["tol"]) == (
+        1,
+        4,
+        *[[1e-3]] * 2,
+    )
+    assert (tmp_path / "home/cache").is_dir()
 
 
 def test_bare_papermill_stops_at_an_unknown_key(tmp_path):
