@@ -14,7 +14,7 @@ READY := $(VENV)/.ready
 .PHONY: run test lint paper study structure benchmark notebooks lab
 
 run: $(READY)
-	$(PY) -m floss run sonar --repeats 1
+	$(PY) -m floss run sonar --repeats 2
 
 test: $(READY)
 	TQDM_DISABLE=1 $(PY) -m pytest -n 2 --dist loadscope --nbval --nbval-current-env tests notebooks
@@ -47,7 +47,7 @@ notebooks: $(READY)
 
 lab: $(READY)
 	$(INSTALL) jupyterlab
-	$(PY) -m jupyterlab notebooks
+	JUPYTER_CONFIG_PATH=.jupyter $(PY) -m jupyterlab
 
 # An environment that exists is kept, and so is any build of the pinned torch in it.
 $(VENV)/bin/pip:

@@ -21,6 +21,23 @@ def snippets(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
+def prose(path):
+    if path.suffix != ".ipynb":
+        return path.read_text("utf-8")
+    cells = nbformat.read(path, 4).cells
+    return "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+
+
+def anchors(path):
+    """As JupyterLab makes them in a notebook, and as GitHub does in a page."""
+    headings = [text.replace(" ", "-") for text in re.findall(r"^#+ (.+)", prose(path), re.M)]
+    return (
+        headings
+        if path.suffix == ".ipynb"
+        else [re.sub(r"[^\w-]", "", h.lower()) for h in headings]
+    )
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if snippets(p, "python")], ids=lambda p: p.name)
 def test_python_snippets_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -46,13 +63,19 @@ def test_the_documented_grid_shows_the_defaults():
 
 
 @pytest.mark.parametrize("path", PAGES + NOTEBOOKS, ids=lambda path: str(path.relative_to(TOP)))
-def test_links_lead_somewhere(path):
-    text = path.read_text("utf-8")
-    if path.suffix == ".ipynb":
-        cells = nbformat.reads(text, 4).cells
-        text = "".join(cell.source for cell in cells if cell.cell_type == "markdown")
-    targets = re.findall(r"\]\((?!http)([^)#]+)", text)
-    assert [target for target in targets if not (path.parent / target).exists()] == []
+def test_links_lead_to_files_that_make_lab_serves(path):
+    """JupyterLab opens no folder, and nothing above its root. The README may link to a folder."""
+
+    def leads_somewhere(link):
+        name, _, anchor = link.partition("#")
+        target = (path.parent / name).resolve() if name else path
+        opens = target.is_file() or (path.suffix == ".md" and target.is_dir())
+        return (
+            opens and TOP.resolve() in target.parents and (not anchor or anchor in anchors(target))
+        )
+
+    links = re.findall(r"\]\((?!http)([^)]+)\)", prose(path))
+    assert [link for link in links if not leads_somewhere(link)] == []
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: str(path.relative_to(TOP)))
