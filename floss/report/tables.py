@@ -73,7 +73,7 @@ def comparison_table(results: Results) -> Table:
     )
     for reason in filter(None, rows["reason"].unique()):
         caption += f" There is no verdict where {reason}."
-    return Table(cells, caption)
+    return Table(cells.drop_duplicates(), caption)  # L2 and L5 are one loss
 
 
 def _named(models: pd.Series, losses: pd.Series, kinds: pd.Series) -> pd.DataFrame:
