@@ -1,14 +1,14 @@
 """A coupling is a loss with its recipe for F. Given training rows, it becomes a penalty."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from floss.losses import AnyLoss, LossLike, as_loss
+from floss.losses import AnyLoss, ConvexLoss, Loss, LossLike, as_loss
 from floss.similarity import Kind, Matrix, Similarity
 
 
@@ -47,6 +47,24 @@ class Coupling:
         mean = self.similarity.normalize == "mean"
         return self.loss.penalty(F, labels, mean, self.control == "row_sums")
 
+    @property
+    def matrices(self) -> int:
+        """How many dense (l, l) arrays exist at once while the penalty is made, F included."""
+        loss, recipe = self.loss, self.similarity
+        is_dense = recipe.kind != "I" and recipe.nearest is None
+        if isinstance(loss, ConvexLoss):
+            is_diagonal = loss.standard or not loss.strength or self.control == "row_sums"
+            copies = is_dense if is_diagonal else 3
+        elif isinstance(loss, Loss):
+            copies = 1 + (is_dense and self.control == "row_sums")
+        elif loss.function is not None:
+            copies = 4 + is_dense
+        else:
+            copies = is_dense * (1 + (loss.same != loss.cross) + (recipe.normalize == "mean"))
+        copies += is_dense and self.control == "shuffled"
+        # A user's function gives a whole F, which is then checked, copied and sorted.
+        return max(copies, (3 if is_dense else 4) * callable(recipe.kind))
+
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class CouplingOptions:
@@ -64,9 +82,12 @@ def coupling_of(options: CouplingOptions, strength: float = 1.0) -> Coupling:
     """From options whose `f_gamma` is a number already."""
     if options.control == "sqrt":
         return Coupling(as_loss("L3"), Similarity())
-    loss = as_loss(options.loss, strength)
+    loss = as_loss(options.loss)
     if loss.standard:
         return Coupling(loss, Similarity())
+    if isinstance(loss, ConvexLoss):
+        is_whole_kernel = isinstance(options.f_kind, str) and options.f_nearest is None
+        loss = replace(loss, strength=strength, trusts_f=is_whole_kernel)
     gamma = 0.0 if isinstance(options.f_gamma, str) else options.f_gamma
     recipe = Similarity(options.f_kind, gamma, options.f_normalize, options.f_nearest)
     return Coupling(loss, recipe, options.control)
@@ -77,9 +98,13 @@ def make_penalties(data: TrainingSet, couplings: Iterable[Coupling], seed: int) 
     labels = np.zeros(len(data.y), dtype=int) if data.regression else data.y
     for similarity, group in groupby(couplings, lambda coupling: coupling.similarity):
         F = similarity.matrix(data.compared)
-        penalties = [coupling.penalty(F, labels, seed) for coupling in group]
-        del F  # frees l² numbers for the caller's kernel
-        yield from penalties
+        waiting = list(group)
+        while waiting:
+            penalty = waiting.pop(0).penalty(F, labels, seed)
+            if not waiting:
+                del F  # frees l² numbers for the caller's kernel
+            yield penalty
+            del penalty
 
 
 def _shuffle_within_class(y: NDArray, seed: int) -> NDArray:

@@ -1,7 +1,7 @@
 """The losses: the paper's, the convex ones, and a user's own. Each is defined only here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,6 @@ class RootLoss:
     root: bool = False
     same_side: bool = True
     function: Callable[[NDArray, NDArray], NDArray] | None = None
-    concave = True
 
     @property
     def standard(self) -> bool:
@@ -68,6 +67,8 @@ class RootLoss:
         self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False
     ) -> RootPenalty:
         """`mean` scales G to a mean row sum of 1, and `row_sums` keeps only those, as weights."""
+        if self.standard:
+            return RootPenalty(np.ones(len(y)))
         G = self.matrix(F, y)
         if mean and G.sum():
             G = G * (len(y) / G.sum())
@@ -79,11 +80,15 @@ class RootLoss:
 
 @dataclass(frozen=True)
 class ConvexLoss:
-    """Φ = rᵀSr for signed corrections r, with S = (I + ρF)^power and ρ the `strength`."""
+    """Φ = rᵀSr for signed corrections r, with S = (I + ρF)^power and ρ the `strength`.
+
+    `trusts_f` says that F is known to be positive semidefinite.
+    """
 
     name: str
     power: int
     strength: float = 1.0
+    trusts_f: bool = False
     tasks = (CLASSIFICATION, REGRESSION)
 
     @property
@@ -96,6 +101,8 @@ class ConvexLoss:
             return (1 + self.strength * F.sum(axis=1)) ** -self.power
         raised = self.strength * dense(F)
         raised[np.diag_indices(len(y))] += 1
+        if self.power == -1 and self.trusts_f:
+            return raised
         factor, failed = lapack.dpotrf(raised.T, lower=True)
         if failed:
             raise ValueError(
@@ -173,11 +180,10 @@ _BUILT_IN: list[AnyLoss] = [
 LOSSES = {loss.name: loss for loss in _BUILT_IN}
 
 
-def as_loss(loss: LossLike, strength: float = 1.0) -> AnyLoss:
+def as_loss(loss: LossLike) -> AnyLoss:
     if callable(loss):
         return RootLoss(name_of(loss), (CLASSIFICATION, REGRESSION), function=loss)
-    found = LOSSES[loss] if isinstance(loss, str) else loss
-    return replace(found, strength=strength) if isinstance(found, ConvexLoss) else found
+    return LOSSES[loss] if isinstance(loss, str) else loss
 
 
 def loss_names(regression: bool, kinds: Any = AnyLoss) -> list[str]:
