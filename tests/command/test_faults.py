@@ -67,7 +67,8 @@ def test_what_a_killed_run_left_does_no_harm(monkeypatch):
     Path("runs/.partial-x/run/model.joblib").write_text("stale")
     Path("runs/.cache").mkdir()
     Path("runs/.cache/x.partial").write_text("stale")
-    use_notebook(monkeypatch, "open(f'{folder}/run.json', 'w').write('{\"format_version\": 2}')")
+    code = "import floss; floss.nested_cv(*floss.load_dataset(dataset), grid).save(folder)"
+    use_notebook(monkeypatch, code)
     assert main(COMMAND) == 0
     assert not Path("runs/haberman/model.joblib").exists()
 
