@@ -13,7 +13,7 @@ from floss.experiment.grid import Grid, is_regression
 from floss.experiment.results import Results
 from floss.experiment.statistics import primary_model
 from floss.experiment.summary import metric_name
-from floss.experiment.variants import BASELINES
+from floss.experiment.variants import BASELINES, Variant
 from floss.losses import name_of
 from floss.report.names import kind_name, loss_name, model_name
 
@@ -90,7 +90,7 @@ def kept_model(pipeline: Pipeline, results: Results) -> Text:
     settings, primary = estimator.get_params(), primary_model(results)
     loss = name_of(settings.get("loss", "L0"))
     parts = [f"the loss “{loss_name(loss)}”" + f" ({loss})" * (loss_name(loss) != loss)]
-    if loss not in BASELINES and "f_kind" in settings:
+    if Variant(loss) not in BASELINES and "f_kind" in settings:
         parts.append(f"an F of the kind “{kind_name(name_of(settings['f_kind']))}”")
     if "C" in settings:
         parts.append(f"C = {settings['C']:g}, where C is the price of errors")

@@ -4,7 +4,8 @@ import pandas as pd
 
 from floss.display import Table
 from floss.experiment.results import Results
-from floss.experiment.variants import AUTO, BASELINES, Variant
+from floss.experiment.summary import MAIN
+from floss.experiment.variants import Variant
 
 SVM, SVR = "a support vector machine", "support vector regression"
 MM = "solved by a series of standard fits, each with new weights on the rows"
@@ -87,7 +88,7 @@ def setting_name(code: str) -> str:
 
 
 def variant_name(loss: str, f_kind: str) -> str:
-    if loss in (*BASELINES, AUTO.loss):
+    if Variant(loss, f_kind) in MAIN:
         return loss_name(loss)
     return f"{loss_name(loss)}, F: {kind_name(f_kind)}"
 
