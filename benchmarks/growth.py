@@ -10,20 +10,20 @@ import numpy as np
 import pandas as pd
 import psutil
 import torch
-from floss.studies.plain_network import plain_network
-from floss.studies.speed import timed
 from sklearn.base import clone
 from sklearn.datasets import make_classification
 
 from floss.nets.loss import FLoss
 from floss.nets.network import Training
+from floss.studies.plain_network import plain_network
+from floss.studies.speed import timed
 
 
 def growth(model: Any, sizes: Iterable[int]) -> pd.DataFrame:
     """CPU seconds and peak resident GB for rising `sizes`, in one fresh process.
 
-    The table is synthetic, with 20 features. Memory is sampled every 5 ms. `peak_gb` includes Python
-    and its libraries, and `added_gb` does not.
+    The table is synthetic, with 20 features. Memory is sampled every 5 ms. `peak_gb` includes
+    Python and its libraries, and `added_gb` does not.
     """
     records = []
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:

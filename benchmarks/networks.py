@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from floss.studies.plain_network import plain_batch, plain_loop
-from floss.studies.speed import timed
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
 from torch import Tensor
@@ -21,6 +19,8 @@ from floss.experiment.models import MODELS
 from floss.experiment.models.model import Candidate, Fold
 from floss.nets.estimator import FlossMLPClassifier
 from floss.nets.loss import FLoss
+from floss.studies.plain_network import plain_batch, plain_loop
+from floss.studies.speed import timed
 
 DATASETS = ("sonar", "haberman", "heart", "ionosphere", "wdbc", "breast", "german")
 # L2 is left out, since it equals L5.

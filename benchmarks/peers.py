@@ -13,7 +13,6 @@ from warnings import catch_warnings
 
 import numpy as np
 import pandas as pd
-from floss.studies.plain_network import train_plainly
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
@@ -33,6 +32,7 @@ from floss.solvers.machines import solve
 from floss.solvers.options import Machine
 from floss.solvers.problem import Point, Problem
 from floss.solvers.pso import QUIET_LOGGING
+from floss.studies.plain_network import train_plainly
 from floss.svm import FlossSVC
 
 # The training and held-out kernels, and each step's box, tolerance and whether it is the answer.

@@ -8,7 +8,6 @@ from warnings import catch_warnings
 
 import numpy as np
 import pandas as pd
-from floss.studies.speed import timed
 from numpy.typing import NDArray
 from scipy.linalg import null_space
 from scipy.optimize import minimize
@@ -19,6 +18,7 @@ from floss.experiment.preprocess import preprocess, to_rows
 from floss.losses import LOSSES
 from floss.penalties import Penalty
 from floss.similarity import f_matrix, gamma_for_neighbours
+from floss.studies.speed import timed
 from floss.svm import FlossSVC
 
 DISTINCT_LOSSES = ("L1", "L3", "L4", "L5", "L6")

@@ -1,13 +1,13 @@
 """The comparisons of `when_it_helps.across_datasets`, as a plot, a table and sentences."""
 
 import pandas as pd
-from floss.studies.when_it_helps import LOSSES, SKEWED, WEIGHTED
 from matplotlib.figure import Figure
 
 from floss.display import Table, Text
 from floss.experiment.summary import Units, metric_name
 from floss.options import CONTROLS
 from floss.report.figures import BLUE, ORANGE, figure, forest_axes, intervals
+from floss.studies.when_it_helps import LOSSES, SKEWED, WEIGHTED
 
 POINTS = Units("gain", 100, 1)
 HYPOTHESES = {

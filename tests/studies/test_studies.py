@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from floss.studies.speed import speed_table
 
 from floss.coupling import TrainingSet
 from floss.experiment.models import MODELS
@@ -8,6 +7,7 @@ from floss.experiment.models.model import Fold
 from floss.experiment.splits import make_splits
 from floss.losses import LOSSES
 from floss.studies import peers, solvers, when_it_helps
+from floss.studies.speed import speed_table
 from floss.svm import FlossSVC
 
 
