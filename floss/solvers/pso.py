@@ -35,7 +35,7 @@ def solve_pso(problem: Problem, start: Point, m: SwarmOptions, seed: int) -> Sol
 
     def evaluate() -> float:
         a, b = swarm.position[:, :-1], swarm.position[:, -1:]
-        # K is symmetric, and BLAS is a quarter faster with it on the left.
+        # K is symmetric, and BLAS multiplies faster with it on the left.
         swarm.current_cost = problem.objective(a, b, np.add((problem.K @ a.T).T, b, order="C"))
         swarm.pbest_pos, swarm.pbest_cost = compute_pbest(swarm)
         swarm.best_pos, swarm.best_cost = STAR.compute_gbest(swarm)
