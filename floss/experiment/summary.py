@@ -102,10 +102,6 @@ def row_groups(results: Scores) -> dict[str, pd.DataFrame]:
     }
 
 
-def row_name(model: str, loss: str, f_kind: str) -> str:
-    return f"{model} {loss}" if Variant(loss, f_kind) in MAIN else f"{model} {loss} {f_kind}"
-
-
 def paper_table(results: Scores) -> Table:
     """The paper's form, baselines and the best four variants, with the `auto` rows added."""
     metric, units = results.metric, units_of(results)

@@ -59,7 +59,7 @@ class Fold:
         return params
 
     def weighted(self, class_weight: Any) -> TrainingSet:
-        """The training rows of positive weight."""
+        """The training rows with their class weights."""
         if class_weight is None:
             return self.train
         weights = class_weights(class_weight, self.classes[self.train.y])
