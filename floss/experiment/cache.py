@@ -16,6 +16,7 @@ from floss.experiment.task import Outcome, Task
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "torch", "pyswarms")
 # Any other code in the package might change a task's outcome.
 SHELL = ("checkout", "command", "data", "report", "cli.py", "notebook.py")
+AFTER_THE_TASKS = ("cv", "row_errors", "results", "scores", "statistics", "summary", "pooling")
 
 
 @cache
@@ -29,6 +30,7 @@ def source_hash() -> str:
     package = Path(__file__).parents[1]
     files = sorted(package.rglob("*.py"))
     files = [file for file in files if file.relative_to(package).parts[0] not in SHELL]
+    files = [file for file in files if file.stem not in AFTER_THE_TASKS]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 

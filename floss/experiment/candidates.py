@@ -6,7 +6,7 @@ within each the model's settings in the order of scikit-learn's `ParameterGrid`.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Any
 
@@ -15,11 +15,13 @@ from sklearn.model_selection import ParameterGrid
 
 from floss.experiment.models import model_named
 from floss.experiment.models.model import Candidate, Model
-from floss.experiment.variants import AUTO, SQRT, Variant
+from floss.experiment.variants import AUTO, PLACEBO, SQRT, Variant
 from floss.losses import name_of
 from floss.similarity import WITHOUT_WIDTH
 
 MAX_CANDIDATES = 20_000
+# A coupling's settings, after the variants that may choose it.
+Served = tuple[list[Variant], Candidate]
 
 
 def expand(grid: dict[str, Any], name: str) -> tuple[list[Candidate], dict[Variant, list[int]]]:
@@ -31,8 +33,9 @@ def expand(grid: dict[str, Any], name: str) -> tuple[list[Candidate], dict[Varia
     if not model.losses:
         return candidates, dict(variants)
 
-    variants[AUTO] = list(variants[model.standard])
-    for rows, coupling in _couplings(grid["coupling"], model):
+    for row in (AUTO, *_auto_controls(grid).values(), *_extra_rows(grid)):
+        variants[row] = list(variants[model.standard])
+    for rows, coupling in _all_couplings(grid, model):
         # √e alone is rescaled by nothing, so like L0 it gets the wide range of C.
         points = ParameterGrid(standard if rows == [SQRT] else coupled)
         for row in rows:
@@ -43,12 +46,17 @@ def expand(grid: dict[str, Any], name: str) -> tuple[list[Candidate], dict[Varia
 
 def check_size(grid: dict[str, Any]) -> None:
     """Count without expanding, so that a huge grid is refused at once."""
-    section = grid["coupling"]
-    couplings = len(section["kinds"]) * len(section.get("neighbours") or section["gamma"])
-    couplings *= len(section.get("nearest", [None])) * (1 + len(section.get("controls", [])))
+
+    def couplings(section: dict[str, Any], model: Model, controls: Iterable[str] = ()) -> int:
+        count = len(section["kinds"]) * len(section.get("neighbours") or section["gamma"])
+        count *= len(section.get("nearest", [None])) * len(_losses(section, model))
+        return count * (1 + len({*section.get("controls", []), *controls}))
+
     for name in grid["models"]:
+        model = model_named(name)
         standard, coupled = (math.prod(map(len, s.values())) for s in _settings(grid, name))
-        count = standard + coupled * couplings * len(_losses(section, model_named(name)))
+        count = standard + coupled * couplings(grid["coupling"], model, _auto_controls(grid))
+        count += coupled * sum(couplings(extra, model) for extra in _extra_rows(grid).values())
         if count > MAX_CANDIDATES:
             raise ValueError(
                 f"grid.models.{name}: {count:,} candidates, and the limit is {MAX_CANDIDATES:,}. "
@@ -61,17 +69,19 @@ def _settings(grid: dict[str, Any], name: str) -> tuple[dict[str, Any], dict[str
 
     Coupling rescales C, so a coupled SVM's standard row gets a C grid that spans that too. It has
     four values a decade, from a third of the least C to the greatest C times the largest row sum
-    that F can be expected to have.
+    that F can be expected to have. In a matched grid G is scaled instead, and the rows share one C.
     """
     listed = grid["models"][name]
     coupled = {k: [v] if k == "estimator" else v for k, v in listed.items() if k != "C_l0"}
     if not model_named(name).losses or "C" not in listed:
         return coupled, coupled
+    standard = {key: values for key, values in coupled.items() if key != "f_strength"}
+    if grid.get("matched"):
+        return standard, coupled
     reach = max(32, 1 + max(grid["coupling"].get("neighbours", [0])))
     low, high = min(listed["C"]) / 3, max(listed["C"]) * reach
     quarters = np.arange(np.floor(4 * np.log10(low)), np.ceil(4 * np.log10(high)) + 1)
     dense = sorted({*listed["C"], *(float(f"{10 ** (q / 4):.3g}") for q in quarters)})
-    standard = {key: values for key, values in coupled.items() if key != "f_strength"}
     return standard | {"C": listed.get("C_l0", dense)}, coupled
 
 
@@ -81,8 +91,28 @@ def _losses(section: dict[str, Any], model: Model) -> list[Any]:
     return [loss for loss in listed if loss != model.standard.loss]
 
 
-def _couplings(section: dict[str, Any], model: Model) -> Iterator[tuple[list[Variant], Candidate]]:
-    """Each distinct coupling, with the variants that it serves. L2 and L5 are one function."""
+def _auto_controls(grid: dict[str, Any]) -> dict[str, Variant]:
+    """In a matched grid, `auto` is searched again with F shuffled, and under any other control."""
+    names: list[Any] = [PLACEBO.control, *grid["coupling"].get("controls", [])]
+    rows = {name: AUTO._replace(control=name) for name in names if name != SQRT.control}
+    return rows if grid.get("matched") else {}
+
+
+def _extra_rows(grid: dict[str, Any]) -> dict[Variant, dict[str, Any]]:
+    return {Variant(name, AUTO.kind): section for name, section in grid.get("extra", {}).items()}
+
+
+def _all_couplings(grid: dict[str, Any], model: Model) -> Iterator[Served]:
+    """The grid's own couplings, with the placebo's, and then those of its extra rows."""
+    yield from _couplings(grid["coupling"], model, _auto_controls(grid))
+    for row, extra in _extra_rows(grid).items():
+        yield from (([row], coupling) for _, coupling in _couplings(extra, model, {}))
+
+
+def _couplings(
+    section: dict[str, Any], model: Model, tuned: dict[str, Variant]
+) -> Iterator[Served]:
+    """Each distinct coupling. `tuned` has the controls of `auto`. L2 and L5 are one function."""
     losses, names = _losses(section, model), defaultdict(list)
     for loss in losses:
         names["L5" if loss == "L2" and "L5" in losses else loss].append(name_of(loss))
@@ -95,9 +125,11 @@ def _couplings(section: dict[str, Any], model: Model) -> Iterator[tuple[list[Var
             coupling = {"loss": loss, "f_kind": kind, **scale, "f_normalize": section["normalize"]}
             coupling |= cut
             yield [*(Variant(name, name_of(kind)) for name in names[loss]), AUTO], coupling
-            for control in controls:
-                if control != SQRT.control and kind != "I":
-                    row = Variant(name_of(loss), name_of(kind), control)
-                    yield [row], coupling | {"control": control}
+            for control in dict.fromkeys([*controls, *tuned]):
+                is_listed = control in controls and control != SQRT.control and kind != "I"
+                rows = [Variant(name_of(loss), name_of(kind), control)] * is_listed
+                rows += [tuned[control]] if control in tuned else []
+                if rows:
+                    yield rows, coupling | {"control": control}
     if SQRT.control in controls and model.suits(SQRT.loss):
         yield [SQRT], {"loss": SQRT.loss, "f_kind": SQRT.kind, "control": SQRT.control}

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -16,9 +17,11 @@ from floss.experiment.execute import execute
 from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, Metric, make_metric
 from floss.experiment.plan import Search, check_inputs, make_plan
 from floss.experiment.results import Results, describe_run, jsonable
+from floss.experiment.row_errors import METRICS, row_error
 from floss.experiment.scores import DETAILS, KEYS
 from floss.experiment.splits import Split
 from floss.experiment.task import Outcome
+from floss.experiment.variants import AUTO, PLACEBO
 
 Finished = list[tuple[Search, Split, Outcome]]
 
@@ -69,6 +72,7 @@ def nested_cv(
     name = name or getattr(X, "attrs", {}).get("name")
     folds, run = _fold_table(data, finished), describe_run(data, resolved, splits, cv, name, device)
     run["lower_is_better"] = metric.lower_is_better
+    run["row_errors"] = _row_errors(data, finished) if run["partitions"] else []
     failures = Results(folds, pd.DataFrame(), run).failures()
     if (folds["params"] == "").all():
         raise ValueError(f"Nothing could be fitted. {' '.join(failures)}")
@@ -93,11 +97,30 @@ def _fold_table(data: Dataset, finished: Finished) -> pd.DataFrame:
                 predicted, scores, params, record["converged"] = choice.prediction
                 record |= {name: metric(y, predicted, scores) for name, metric in metrics.items()}
                 record["params"] = json.dumps(params, default=jsonable)
-                record["edges"] = " ".join(search.edges(variant, choice.candidate))
-                record["neighbours"] = search.candidates[choice.candidate].get("neighbours", np.nan)
+                record["edges"] = " ".join(map(":".join, choice.edges))
+                record["neighbours"] = choice.candidate.get("neighbours", np.nan)
             records.append(record | {"seconds": outcome.seconds})
     table = pd.DataFrame(records, columns=[*KEYS, *metrics, *DETAILS])
     return table.astype({"converged": "boolean"})
+
+
+def _row_errors(data: Dataset, finished: Finished) -> list[dict[str, Any]]:
+    """For `auto` against its standard row and its placebo, if both were fitted in every fold."""
+    pairs: dict[tuple[str, str], list[Any]] = defaultdict(list)
+    for search, split, outcome in finished:
+        found = {variant: choice.prediction for variant, choice in outcome.choices.items()}
+        for rival in (search.model.standard, PLACEBO):
+            if AUTO in found and rival in found:
+                key = search.name, rival.control or rival.loss
+                pairs[key].append((split.test, found[AUTO], found[rival]))
+    metrics = [name for name in METRICS if (name in REGRESSION_METRICS) == data.regression]
+    records = [
+        {"model": model, "against": against, "metric": metric} | row_error(metric, data, folds)
+        for (model, against), folds in pairs.items()
+        if all(ours and theirs for _, ours, theirs in folds)
+        for metric in metrics
+    ]
+    return [record for record in records if np.isfinite(record["error"])]
 
 
 def _guess(data: Dataset, split: Split, metric: Metric) -> float:

@@ -1,6 +1,5 @@
 """The model to keep: tuned by cross-validation on all the rows, then fitted on all of them."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -49,13 +48,12 @@ def fit_chosen(
     search, everyone = Search(data, grid, name), np.arange(len(data.y))
     split = make_split(data, grid, (everyone, everyone[:1]), derive_seed(grid["seed"]), cv)
     task, variant = search.task(split), AUTO if search.model.losses else search.model.standard
-    options = [task.candidates[index] for index in task.variants[variant]]
-    only = replace(task, candidates=options, variants={variant: list(range(len(options)))})
-    index, prediction, _, errors = run_task(only).choices[variant]
-    if index is None or prediction is None:
+    outcome = run_task(task.only(search.model.standard, variant))
+    chosen, prediction, _, errors, _ = outcome.choices[variant]
+    if chosen is None or prediction is None:
         raise ValueError(f"{name} could not be fitted. {errors[0]}")
 
-    base = {key: value for key, value in options[index].items() if key == "estimator"}
+    base = {key: value for key, value in chosen.items() if key == "estimator"}
     estimator = search.model.estimator(base | prediction.params)
     beside = task.side is not None and has_fit_parameter(estimator, "side")
     if data.regression:

@@ -16,8 +16,8 @@ from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from floss.experiment.models import MODELS
 from floss.experiment.preprocess import VERSION
 from floss.experiment.variants import AUTO
-from floss.losses import RootLoss, as_loss, check_loss, loss_names, name_of
-from floss.options import CONTROLS, COUNT, OPTIONS, POSITIVE, Reader, choice, either, number
+from floss.losses import LOSSES, RootLoss, as_loss, check_loss, loss_names, name_of
+from floss.options import CONTROLS, COUNT, OPTIONS, POSITIVE, Reader, choice, either, flag, number
 from floss.similarity import check_kind
 
 Grid = dict[str, Any]
@@ -31,6 +31,8 @@ PROTOCOL = {
     "seed": number(0, 2**32 - 1, whole=True),
     "rows": either([None], number(20, 1e9, whole=True)),
     "version": number(1, VERSION, whole=True),
+    "matched": flag,
+    "widen": flag,
 }
 SETTINGS = OPTIONS | {
     "C_l0": POSITIVE,
@@ -45,18 +47,22 @@ def resolve_grid(grid: Mapping[str, Any], side: NDArray | None = None) -> Grid:
 
     If `side` holds text, the kind of F defaults to "same".
     """
-    grid = DEFAULTS | check_keys("grid", grid, [*PROTOCOL, "metric", "coupling", "models"])
+    grid = DEFAULTS | check_keys("grid", grid, [*PROTOCOL, "metric", "coupling", "extra", "models"])
     resolved = {k: _read(PROTOCOL[k], f"grid.{k}", grid[k]) for k in PROTOCOL if k in grid}
     models = _models(grid.get("models"))
     regression = is_regression({"models": models})
     metrics = REGRESSION_METRICS if regression else CLASSIFICATION_METRICS
     metric = grid.get("metric", metrics[0])
     kinds = ["same"] if side is not None and side.dtype == object else list("RQML")
+    defaults = {"kinds": kinds, "normalize": "mean" if resolved.get("matched") else True}
+    coupling = _coupling("grid.coupling", grid.get("coupling"), regression, defaults)
     resolved |= {
         "metric": metric if callable(metric) else check_choice("grid.metric", metric, metrics),
-        "coupling": _coupling(grid.get("coupling"), regression, kinds),
+        "coupling": coupling,
+        **({"extra": _extra(grid["extra"], regression, coupling)} if grid.get("extra") else {}),
         "models": models,
     }
+    _check_matching(resolved)
     _check_losses_are_used(resolved)
     check_size(resolved)
     return resolved
@@ -121,8 +127,8 @@ def _user_model(where: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _coupling(section: Any, regression: bool, kinds: list[str]) -> dict[str, Any]:
-    where = "grid.coupling"
+def _coupling(where: str, section: Any, regression: bool, given: dict[str, Any]) -> dict[str, Any]:
+    """`given` are defaults that come before our own."""
     readers: dict[str, Reader] = {
         "losses": partial(check_loss, valid=loss_names(regression)),
         "kinds": check_kind,
@@ -132,10 +138,10 @@ def _coupling(section: Any, regression: bool, kinds: list[str]) -> dict[str, Any
         "controls": choice(*CONTROLS),
     }
     losses = loss_names(regression, RootLoss)[1:]
-    defaults = {"losses": losses, "kinds": kinds, "neighbours": [0.5, 4, 32]}
+    defaults = {"losses": losses, "kinds": [], "neighbours": [0.5, 4, 32]} | given
     section = check_keys(where, section, [*readers, "normalize"])
-    normalize = OPTIONS["f_normalize"](f"{where}.normalize", section.pop("normalize", True))
     section = _with_defaults(where, section, defaults, "neighbours")
+    normalize = OPTIONS["f_normalize"](f"{where}.normalize", section.pop("normalize"))
     if section.get("controls") in (None, [], False):
         section.pop("controls", None)
     elif section["controls"] is True:
@@ -147,6 +153,31 @@ def _coupling(section: Any, regression: bool, kinds: list[str]) -> dict[str, Any
         if len(set(names)) < len(names):
             raise ValueError(f"{where}.{key}: rows are named after functions, so rename one.")
     return coupling | {"normalize": normalize}
+
+
+def _extra(section: Any, regression: bool, coupling: dict[str, Any]) -> dict[str, Any]:
+    """More rows like `auto`, by name. Each has a coupling, with the grid's losses and kinds."""
+    if not isinstance(section, Mapping):
+        raise ValueError("grid.extra: name each row, as in {paper: {normalize: true}}.")
+    given, rows = {key: coupling[key] for key in ("losses", "kinds", "normalize")}, {}
+    for name, own in section.items():
+        where = f"grid.extra.{name}"
+        if name in (AUTO.loss, *LOSSES, *map(name_of, coupling["losses"])):
+            raise ValueError(f"{where}: a loss has that name, so choose another.")
+        rows[str(name)] = _coupling(where, own, regression, given)
+        if "controls" in rows[str(name)]:
+            raise ValueError(f"{where}: controls belong under grid.coupling.")
+    return rows
+
+
+def _check_matching(grid: Grid) -> None:
+    if grid.get("widen") and not grid.get("matched"):
+        raise ValueError(
+            "grid.widen: it extends the grid that all rows share, so set matched: true."
+        )
+    for name, settings in grid["models"].items():
+        if grid.get("matched") and "C_l0" in settings:
+            raise ValueError(f"grid.models.{name}.C_l0: in a matched grid, all rows share one C.")
 
 
 def _check_losses_are_used(grid: Grid) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,6 @@ from floss.experiment.models import MODELS, model_named
 from floss.experiment.preprocess import VERSION
 from floss.experiment.splits import Split, make_splits
 from floss.experiment.task import Task
-from floss.experiment.variants import Variant
 from floss.fitting import class_weights
 from floss.nets.network import check_device
 from floss.resources import check_memory, import_torch, one_thread
@@ -62,18 +60,16 @@ class Search:
             version=self.grid.get("version", VERSION),
             transformer=data.transformer,
             device=self.device,
+            grid=self._own_grid() if self.grid.get("widen") else None,
         )
 
-    def edges(self, variant: Variant, index: int) -> list[str]:
-        """Searched settings at whose end a candidate lies, such as "C:high"."""
-        found = []
-        for key, value in self.candidates[index].items():
-            if isinstance(value, Real) and not isinstance(value, bool):
-                values = {self.candidates[other].get(key) for other in self.variants[variant]}
-                span = sorted((v for v in values if isinstance(v, Real)), key=float)
-                if len(span) > 1 and value in (span[0], span[-1]):
-                    found.append(f"{key}:{'low' if value == span[0] else 'high'}")
-        return found
+    def _own_grid(self) -> Grid:
+        """Nothing that the candidates do not depend on, so that the cache outlasts other edits."""
+        shared = {
+            key: self.grid[key] for key in ("matched", "coupling", "extra") if key in self.grid
+        }
+        coupled = shared if self.model.losses else {"coupling": {}}
+        return coupled | {"models": {self.name: self.grid["models"][self.name]}}
 
     def check_memory(self, train: NDArray, n_jobs: int | None) -> None:
         """Estimate the peak for these training rows in each of `n_jobs` processes."""

@@ -14,15 +14,21 @@ from floss.checks import check_choice, check_number
 from floss.experiment.metrics import CLASSIFICATION_METRICS
 from floss.experiment.models import model_named
 from floss.experiment.scores import Scores
-from floss.experiment.variants import AUTO, SQRT, Variant
+from floss.experiment.variants import AUTO, PLACEBO, SQRT, Variant
 from floss.options import CONTROLS
 
 ALPHA = 0.05
 NO_VERDICT = "no verdict"
 COLUMNS = [
     *("model", "loss", "f_kind", "against", "metric", "baseline", "score", "difference"),
-    *("low", "high", "margin", "p", "p_holm", "verdict", "coupled_share", "reason"),
+    *("low", "high", "margin", "p", "p_holm", "verdict", "coupled_share", "reason", "interval"),
 ]
+BY_ROWS, NADEAU_BENGIO = "rows", "nadeau-bengio"
+# What the interval by rows has been calibrated on.
+CALIBRATED_ROWS, LEAST_GROUPS = range(100, 2001), 20
+# A row is trained on as well as tested, and its pseudo-value shows only the second. If the two
+# parts are alike, the variance is twice what the pseudo-values give.
+TRAINING_FACTOR = 2.0
 NOT_FOLDS = (
     "the interval assumes that every row is tested once in each repeat, on interchangeable folds, "
     "and this splitter's are not"
@@ -47,19 +53,26 @@ def compare(
     metric: str | None = None,
     margin: float | None = None,
     against: str | None = None,
+    interval: str | None = None,
 ) -> pd.DataFrame:
     """One row for each coupled variant against its model's standard loss, and against its controls.
 
     With `against`, a model's name, there is instead one row for each other model. A coupled model
     is then represented by its `auto` row.
 
-    `difference` is the row's score minus the other's, with the Nadeau-Bengio 95% interval `low` to
-    `high`. `verdict` is "better" or "worse" if `p_holm` < 0.05, "equivalent" if the interval lies
+    `difference` is the row's score minus the other's, with a 95% interval from `low` to `high`.
+    The column `interval` names its method: "rows" where that is calibrated, and otherwise, or if
+    `interval` asks for it, "nadeau-bengio".
+
+    `verdict` is "better" or "worse" if `p_holm` < 0.05, "equivalent" if the interval lies
     within ±`margin`, and otherwise "undecided". Where the interval's assumptions fail it is
     "no verdict", and `reason` says why. Against its standard loss, the `auto` row speaks for its
     model, so its p is not adjusted. Its `coupled_share` is the share of folds that chose a coupled
     loss. `margin` defaults to 0.01, or to 2% of the baseline for an error or a user's metric.
     """
+    if interval is not None:
+        check_choice("interval", interval, [NADEAU_BENGIO])
+        results = Scores(results.folds, results.predictions, results.run | {"row_errors": []})
     if against is None:
         table = compare_variants(results, metric, margin)
         if table.empty:
@@ -102,6 +115,11 @@ def fold_interval(results: Scores, differences: pd.Series) -> Interval:
     return t_interval(known, 1 / (results.folds["fold"].nunique() - 1), units)
 
 
+def row_interval(difference: float, error: float, units: int) -> Interval:
+    """From the standard error that `row_errors` finds over this many rows or groups."""
+    return _student(difference, np.sqrt(TRAINING_FACTOR) * error, units - 1)
+
+
 def t_interval(differences: NDArray, overlap: float = 0.0, units: float = np.inf) -> Interval:
     """From n paired differences, whose mean has the variance (1/n + overlap)·s².
 
@@ -112,7 +130,11 @@ def t_interval(differences: NDArray, overlap: float = 0.0, units: float = np.inf
     n, mean = len(differences), float(np.mean(differences))
     if n < 2 or np.ptp(differences) <= 1e-12 * np.abs(differences).max():
         return Interval(mean, mean, mean, np.nan)
-    error, freedom = np.sqrt((1 / n + overlap) * np.var(differences, ddof=1)), min(n, units) - 1
+    error = np.sqrt((1 / n + overlap) * np.var(differences, ddof=1))
+    return _student(mean, error, min(n, units) - 1)
+
+
+def _student(mean: float, error: float, freedom: float) -> Interval:
     reach = stats.t.ppf(1 - ALPHA / 2, freedom) * error
     return Interval(mean, mean - reach, mean + reach, 2 * stats.t.sf(abs(mean) / error, freedom))
 
@@ -150,7 +172,7 @@ def _pairs(model: str, variants: list[Variant]) -> Iterator[tuple[Row, str, Row]
     standard = variants[0]
     for variant in variants[1:]:
         rivals = [standard]
-        if variant != AUTO:
+        if variant.kind != AUTO.kind or PLACEBO in variants:
             twin = variant._replace(loss="L5")
             fitted = twin if variant.loss == "L2" and twin in variants else variant
             rivals += [*(fitted._replace(control=c) for c in ("shuffled", "row_sums")), SQRT]
@@ -173,12 +195,28 @@ def _differences(
         differences = ours[metric] - theirs[metric]
         means = (row[metric][differences.notna()].mean() for row in (theirs, ours))
         share = _coupled_share(ours["params"], standards[model]) if variant == AUTO else np.nan
-        interval = fold_interval(results, differences)
-        records.append((model, *variant.columns, against, metric, *means, *interval, share))
-    table = pd.DataFrame(records, columns=[*COLUMNS[:7], *Interval._fields, "coupled_share"])
+        interval, method = fold_interval(results, differences), NADEAU_BENGIO
+        if variant == AUTO and model == other and not np.isnan(interval.p):
+            by_rows = _by_rows(results, (model, against, metric), interval.difference)
+            interval, method = (by_rows, BY_ROWS) if by_rows else (interval, method)
+        records.append((model, *variant.columns, against, metric, *means, *interval, share, method))
+    columns = [*COLUMNS[:7], *Interval._fields, "coupled_share", "interval"]
+    table = pd.DataFrame(records, columns=columns)
     is_share = metric in (*CLASSIFICATION_METRICS, "r2")
     default = 0.01 if is_share else 0.02 * table["baseline"].abs()
     return table.assign(margin=default if margin is None else margin)
+
+
+def _by_rows(results: Scores, key: tuple[str, str, str], difference: float) -> Interval | None:
+    """None where it has not been calibrated, or if the folds are no longer those of the run."""
+    for stored in results.run.get("row_errors", []):
+        is_ours = (stored["model"], stored["against"], stored["metric"]) == key
+        if is_ours and np.isclose(stored["difference"], difference, atol=0) and stored["error"]:
+            data, grid = results.run["data"], results.grid
+            units, is_whole = data["groups"] or data["rows"], not grid.get("rows")
+            if data["rows"] in CALIBRATED_ROWS and units >= LEAST_GROUPS and is_whole:
+                return row_interval(difference, stored["error"], units)
+    return None
 
 
 def _coupled_share(params: pd.Series, standard: str) -> float:

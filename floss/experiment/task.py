@@ -1,18 +1,20 @@
 """One task: a model on one outer fold. Tune on the inner folds, refit, and predict."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from floss.coupling import TrainingSet
+from floss.experiment.candidates import expand
 from floss.experiment.metrics import Metric
 from floss.experiment.models.model import Candidate, Fold, Model, Prediction
 from floss.experiment.preprocess import preprocess, transform
 from floss.experiment.splits import Pair
-from floss.experiment.variants import Variant
+from floss.experiment.variants import AUTO, Variant
+from floss.experiment.widening import Edge, edges, widened
 from floss.resources import import_torch, one_thread
 
 
@@ -22,6 +24,7 @@ class Task:
 
     `variants` lists the candidates that each may choose from. `train` and `held_out` are encoded
     `Rows`, or DataFrames for a user's `transformer`. `inner` indexes `train`, `y` and `side`.
+    A task that may widen its search has the `grid`, of this model alone, that made its candidates.
     """
 
     model: Model
@@ -38,6 +41,18 @@ class Task:
     version: int
     transformer: Any = None
     device: str = "cpu"
+    grid: dict[str, Any] | None = None
+
+    def only(self, *variants: Variant) -> "Task":
+        """Without the other variants, or the candidates that only they could choose."""
+        kept = sorted({index for variant in variants for index in self.variants[variant]})
+        place = {index: new for new, index in enumerate(kept)}
+        options = {variant: [place[i] for i in self.variants[variant]] for variant in variants}
+        return replace(self, candidates=[self.candidates[i] for i in kept], variants=options)
+
+    def edges(self, variant: Variant, index: int) -> list[Edge]:
+        options = (self.candidates[other] for other in self.variants[variant])
+        return edges(self.candidates[index], options, self.model)
 
     def fold(self, rows: NDArray, held_out: Any) -> Fold:
         """Preprocess these training rows, and the held-out ones in the same way."""
@@ -60,10 +75,11 @@ class Choice(NamedTuple):
     `stalled` counts its fits that did not converge, and `errors` has one for each failed candidate.
     """
 
-    candidate: int | None
+    candidate: Candidate | None
     prediction: Prediction | None
     stalled: int
     errors: list[str]
+    edges: list[Edge]
 
 
 class Outcome(NamedTuple):
@@ -80,7 +96,14 @@ def run_task(task: Task) -> Outcome:
     task.model.warm_up()
     started, errors = time.thread_time(), dict[int, str]()
     with one_thread():
-        merit, stalled = _validate(task, errors)
+        scores, stalled = _validate(task, 0, errors)
+        while wider := _widen(task, _winners(task, merit := _merit(task, scores, errors), errors)):
+            more = _validate(wider, len(task.candidates), errors)
+            task, scores, stalled = (
+                wider,
+                np.hstack([scores, more[0]]),
+                np.hstack([stalled, more[1]]),
+            )
         final: dict[int, Prediction] = {}
         # A winner can fail on the larger training set, and then the runner-up takes its place.
         while refit := set((winners := _winners(task, merit, errors)).values()) - set(final):
@@ -88,9 +111,13 @@ def run_task(task: Task) -> Outcome:
     choices = {}
     for variant, options in task.variants.items():
         best, failures = winners.get(variant), [errors[i] for i in options if i in errors]
-        prediction = None if best is None else final[best]
-        last = prediction is not None and prediction.converged is False
-        choices[variant] = Choice(best, prediction, int(stalled[options].sum()) + last, failures)
+        count = int(stalled[options].sum())
+        if best is None:
+            choices[variant] = Choice(None, None, count, failures, [])
+        else:
+            count += final[best].converged is False
+            chosen = task.candidates[best], final[best]
+            choices[variant] = Choice(*chosen, count, failures, task.edges(variant, best))
     return Outcome(choices, time.thread_time() - started)
 
 
@@ -99,24 +126,53 @@ def _winners(task: Task, merit: NDArray, errors: dict[int, str]) -> dict[Variant
     return {v: options[merit[options].argmax()] for v, options in left.items() if options}
 
 
-def _validate(task: Task, errors: dict[int, str]) -> tuple[NDArray, NDArray]:
-    """Each candidate's merit on the inner folds, and how many of its fits did not converge."""
+def _widen(task: Task, winners: dict[Variant, int]) -> Task | None:
+    """The task with more candidates, if its standard row or `auto` chose an edge that has room.
+
+    All its variants get them. A new candidate loses a tie, so a plateau ends the widening.
+    """
+    if task.grid is None:
+        return None
+    leaders = [variant for variant in (task.model.standard, AUTO) if variant in winners]
+    chosen = [edge for variant in leaders for edge in task.edges(variant, winners[variant])]
+    if (grid := widened(task.grid, task.model, chosen)) == task.grid:
+        return None
+    found, options = expand(grid, *grid["models"])
+    whole = replace(task, candidates=found, variants=options).only(*task.variants)
+    known = set(map(repr, task.candidates))
+    candidates = task.candidates + [c for c in whole.candidates if repr(c) not in known]
+    place = {repr(candidate): index for index, candidate in enumerate(candidates)}
+    variants = {}
+    for variant, indices in whole.variants.items():
+        # The standard loss still wins a tie with a coupled one.
+        order = {("f_kind" in (c := whole.candidates[i]), place[repr(c)]) for i in indices}
+        variants[variant] = [index for _, index in sorted(order)]
+    return replace(task, grid=grid, candidates=candidates, variants=variants)
+
+
+def _validate(task: Task, first: int, errors: dict[int, str]) -> tuple[NDArray, NDArray]:
+    """For the candidates from `first` on: inner scores (folds, n), and unconverged fits (n,)."""
     count = len(task.candidates)
     scores, stalled = np.full((len(task.inner), count), np.nan), np.zeros(count, dtype=int)
     for row, (fit, check) in zip(scores, task.inner, strict=True):
-        sound, y = [index for index in range(count) if index not in errors], task.y[check]
+        sound, y = [index for index in range(first, count) if index not in errors], task.y[check]
         for index, found in _predict(task, sound, fit, task.train.take(check), errors).items():
             row[index] = task.metric(y, found.predicted, found.scores)
             stalled[index] += found.converged is False
-    if len(errors) == count:
-        return np.zeros(count), stalled
+    return scores[:, first:], stalled[first:]
+
+
+def _merit(task: Task, scores: NDArray, errors: dict[int, str]) -> NDArray:
+    """Each candidate's mean over the inner folds, turned so that more is better."""
+    if len(errors) == len(task.candidates):
+        return np.zeros(len(errors))
     defined = scores[~np.isnan(scores).all(axis=1)]
     if not len(defined) or np.isnan(means := defined.mean(axis=0)).all():
         name = task.metric.name
         raise ValueError(f"{name} is undefined on the inner folds; choose another metric.")
     # Rounding keeps the order of a sum from breaking a tie.
     merit = np.round(means / (np.nanmax(np.abs(means)) or 1), 12)
-    return np.nan_to_num(-merit if task.metric.lower_is_better else merit, nan=-np.inf), stalled
+    return np.nan_to_num(-merit if task.metric.lower_is_better else merit, nan=-np.inf)
 
 
 def _predict(

@@ -37,16 +37,14 @@ DATASETS = (
 )
 MAX_ROWS = 400
 REPEATS = 2
-# The study ran with one-hot columns standardised.
-VERSION = 1
 FLIPPED = {"clean": 0.0, "10% flipped": 0.1, "20% flipped": 0.2, "30% flipped": 0.3}
 SKEWED, WEIGHTED = "9:1", "9:1, weighted"
 CONDITIONS = (*FLIPPED, SKEWED, WEIGHTED)
 SMALLEST_SUBGROUP = 10
 LOSSES = ("L1", "L5")
 COUPLING = {"losses": LOSSES, "kinds": ["R"], "neighbours": [2, 16], "controls": CONTROLS}
-# Twelve candidates for every arm: 3 C × 2 widths of F, or 6 C, times 2 widths of K.
-SETTINGS = {"C": [0.1, 1, 10], "C_l0": [0.2, 0.7, 2, 7, 25, 100], "gamma_scale": [0.2, 1]}
+# Every arm starts from this grid, and each fold widens it for all of them at once.
+SETTINGS = {"C": [0.3, 3, 30], "gamma_scale": [0.04, 0.2, 1]}
 QUESTIONS = (
     *((condition, "accuracy") for condition in FLIPPED),
     (SKEWED, "balanced_accuracy"),
@@ -71,6 +69,8 @@ def run_study(
         right: dict[tuple[str, str, int], NDArray] = {}
         for (condition, split), outcome in zip(runs, outcomes, strict=True):
             for variant, choice in outcome.choices.items():
+                if variant.kind == AUTO.kind:  # it only steers the widening
+                    continue
                 key = (condition, _arm(variant), split.repeat)
                 hits = right.setdefault(key, np.zeros(len(data.y), dtype=bool))
                 hits[split.test] = choice.prediction.predicted == data.y[split.test]
@@ -122,7 +122,7 @@ def load(name: str) -> Dataset:
         source = getattr(binary_classification, f"load_{name}")()
         X, y = pd.DataFrame(source["data"], dtype=float), pd.Series(source["target"])
     rows = np.sort(np.random.default_rng(0).permutation(len(y))[:MAX_ROWS])
-    return make_dataset(X.iloc[rows], y.iloc[rows], regression=False, version=VERSION)
+    return make_dataset(X.iloc[rows], y.iloc[rows], regression=False)
 
 
 def make_task(data: Dataset, condition: str, split: Split) -> Task:
@@ -136,15 +136,12 @@ def make_task(data: Dataset, condition: str, split: Split) -> Task:
         train = np.setdiff1d(train, rare[round((len(train) - len(rare)) / 9) :])
     damaged, grid = replace(data, y=y), _grid(condition, 1)
     split = make_split(damaged, grid, (train, split.test), split.seed)
-    task = Search(damaged, grid, "svm_mm").task(split)
-    return replace(task, variants={v: found for v, found in task.variants.items() if v != AUTO})
+    return Search(damaged, grid, "svm_mm").task(split)
 
 
 def subgroups(data: Dataset) -> NDArray:
     """Four groups (l,): each class, on either side of the first principal component's median."""
-    axis = PCA(1, svd_solver="full").fit_transform(preprocess(data.rows, data.rows, VERSION)[0])[
-        :, 0
-    ]
+    axis = PCA(1, svd_solver="full").fit_transform(preprocess(data.rows, data.rows)[0])[:, 0]
     return 2 * data.y + (axis > np.median(axis))
 
 
@@ -152,7 +149,7 @@ def _grid(condition: str, repeats: int) -> dict[str, Any]:
     metric = "accuracy" if condition in FLIPPED else "balanced_accuracy"
     weights = {"class_weight": "balanced"} if condition == WEIGHTED else {}
     models = {"svm_mm": SETTINGS | weights}
-    protocol = {"repeats": repeats, "metric": metric, "version": VERSION}
+    protocol = {"repeats": repeats, "metric": metric, "matched": True, "widen": True}
     return resolve_grid(protocol | {"coupling": COUPLING, "models": models})
 
 

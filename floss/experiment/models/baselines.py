@@ -104,6 +104,7 @@ MODELS: dict[str, Model] = {
         {"C": [0.01, 0.1, 1.0, 10.0, 100.0]},
         ("class_weight",),
         {"estimator": LogisticRegression(max_iter=1000)},
+        limits={"C": (0.001, 1e4)},
     ),
     "adaboost": Boosting(BOOSTING),
 }

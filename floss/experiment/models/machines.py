@@ -87,6 +87,9 @@ WIDTHS = {"gamma_scale": [0.1, 0.4, 1.6]}
 COUPLED = {"C": [0.1, 1.0, 10.0], "kernel": ["rbf"]} | WIDTHS
 POLY = {"gamma_scale": [1.0], "degree": [2, 3], "coef0": [1.0]}
 STRENGTHS = {"f_strength": [1.0, 10.0]}
+# At their ends the model is nearly a constant or has a hard margin, the kernel is nearly linear or
+# the identity, and S is nearly the standard loss's or F itself.
+LIMITS = {"C": (0.01, 1e4), "gamma_scale": (0.005, 100.0), "f_strength": (1.0, 100.0)}
 
 
 def _machines(
@@ -97,7 +100,7 @@ def _machines(
     names += ["C_l0"] * ("losses" in rest) + ["class_weight"] * (not regression)
     optional = tuple(name for name in names if name not in fixed)
     tube = {"epsilon": [0.1]} if regression else {}
-    return Machines(defaults | tube, optional, fixed, regression, **rest)
+    return Machines(defaults | tube, optional, fixed, regression, limits=LIMITS, **rest)
 
 
 def _standard(kernel: str, shape: dict[str, Any], regression: bool = False) -> Model:

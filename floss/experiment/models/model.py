@@ -84,6 +84,7 @@ class Model(ABC):
     `defaults` are always searched, `optional` settings only if they are listed, and `fixed` ones
     never. `standard` is the row that couples nothing. A coupled model also has `losses`, which it
     tries if the grid lists none that suit it. The first model that `leads` gives a run's verdict.
+    `limits` has the least and greatest value of each setting that may be widened.
     """
 
     defaults: dict[str, list[Any]]
@@ -93,6 +94,7 @@ class Model(ABC):
     standard: Variant = Variant("L0")  # noqa: RUF009 (a tuple)
     losses: tuple[str, ...] = ()
     leads: bool = False
+    limits: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     @abstractmethod
     def estimator(self, params: dict[str, Any]) -> Any:

@@ -86,6 +86,7 @@ DEFAULTS: dict[str, list[Any]] = {
     "learning_rate": [0.003, 0.01],
     "epochs": [10, 30, 100],
 }
-MODELS: dict[str, Model] = {
-    "mlp": Networks(DEFAULTS, SHARED, losses=tuple(loss_names(False, RootLoss)[1:]))
-}
+# Training could always go on, so the most epochs is a budget.
+LIMITS: dict[str, tuple[float, float]] = {"epochs": (1, 300), "learning_rate": (0.001, 0.1)}
+LOSSES = tuple(loss_names(False, RootLoss)[1:])
+MODELS: dict[str, Model] = {"mlp": Networks(DEFAULTS, SHARED, losses=LOSSES, limits=LIMITS)}
