@@ -1,0 +1,89 @@
+"""Run the suite of notebook 08, and store its scores. docs/suite-plan.md is its plan."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from tqdm import tqdm
+
+import floss
+from floss.experiment.results import Results
+from floss.experiment.scores import KEYS
+from floss.studies.suite_tables import NAMES, REGRESSION, load
+
+FAMILIES = ("mm", "convex", "network")
+SMALL, LARGE = 600, 5000
+MACHINE_ROWS, SPARSE_MACHINE_ROWS = 800, 2000
+METRICS = ("accuracy", "balanced_accuracy", "auc", "rmse")
+
+
+def grid_of(family: str, rows: int, regression: bool) -> dict[str, Any]:
+    """It depends on the table's size and task alone."""
+    is_large, prefix = rows >= LARGE, "svr" if regression else "svm"
+    grid: dict[str, Any] = {"repeats": 2 if rows < SMALL else 1, "matched": True, "widen": True}
+    coupling = {"kinds": ["R"], "neighbours": [1, 12], "controls": ["row_sums", "sqrt"]}
+    machine = {"C": [1, 10, 100] if regression else [0.3, 3, 30], "gamma_scale": [0.08, 0.4, 2]}
+    papers = {"losses": ["same_side"] if regression else ["L1", "L5"], "nearest": [None, 10]}
+    if family == "network":
+        settings = {"hidden_layer_sizes": [[32, 16]], "learning_rate": [0.01]}
+        settings |= {"epochs": [1, 3, 10] if rows >= 1000 else [3, 10, 30, 100]}
+        settings |= {"batch_size": [128 if rows >= 1000 else None]}
+        return grid | {"coupling": coupling | papers, "models": {"mlp": settings}}
+    sample = MACHINE_ROWS
+    if family == "convex":
+        coupling |= {"losses": ["surcharge", "discount"], "neighbours": [4]}
+    elif is_large:
+        coupling, sample = coupling | papers | {"nearest": [10]}, SPARSE_MACHINE_ROWS
+    else:
+        coupling |= papers
+    grid |= {"rows": sample} if 0.8 * rows > sample else {}
+    return grid | {"coupling": coupling, "models": {f"{prefix}_{family}": machine}}
+
+
+def run_table(name: str, families: tuple[str, ...] = FAMILIES, **options: Any) -> list[Results]:
+    """A run for each family. `options` go to `nested_cv`. There is no network for regression."""
+    (X, y), regression = load(name), name in REGRESSION
+    return [
+        floss.nested_cv(X, y, grid_of(f, len(y), regression), name=name, progress=False, **options)
+        for f in families
+        if not (regression and f == "network")
+    ]
+
+
+def scores_of(results: Results) -> pd.DataFrame:
+    """The run's folds. Of the parameters, only the chosen loss and the cut of F are kept."""
+    folds = results.folds
+    chosen = [json.loads(text or "{}") for text in folds["params"]]
+    brief = [{k: params[k] for k in ("loss", "f_nearest") if k in params} for params in chosen]
+    kept = [*KEYS, *(name for name in METRICS if name in folds), "edges", "stalled", "failed"]
+    table = folds[kept].assign(
+        params=list(map(json.dumps, brief)), seconds=folds["seconds"].round(2)
+    )
+    return table.assign(dataset=results.run["data"]["name"])[["dataset", *table]]
+
+
+def save(runs: list[Results], folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    pd.concat(map(scores_of, runs)).to_csv(folder / "scores.csv", index=False, float_format="%.10g")
+    lines = (json.dumps(results.run, ensure_ascii=False) + "\n" for results in runs)
+    (folder / "runs.jsonl").write_text("".join(lines), encoding="utf-8")
+
+
+def load_suite(folder: Path) -> dict[str, dict[str, Results]]:
+    """For each model, its runs by dataset, as `floss.pool` takes them."""
+    scores = pd.read_csv(folder / "scores.csv").fillna({"edges": ""}).groupby(["dataset", "model"])
+    suite: dict[str, dict[str, Results]] = {}
+    for line in (folder / "runs.jsonl").read_text(encoding="utf-8").splitlines():
+        run = json.loads(line)
+        name, (model,) = run["data"]["name"], run["grid"]["models"]
+        folds = scores.get_group((name, model)).dropna(axis=1, how="all")
+        suite.setdefault(model, {})[name] = Results(folds, pd.DataFrame(), run)
+    return suite
+
+
+if __name__ == "__main__":
+    reports = Path(sys.argv[1])
+    found = [run_table(name, n_jobs=-1, cache_dir=reports / ".cache") for name in tqdm(NAMES)]
+    save([results for runs in found for results in runs], reports / "suite")
