@@ -94,7 +94,7 @@ def _losses(section: dict[str, Any], model: Model) -> list[Any]:
 def _auto_controls(grid: dict[str, Any]) -> dict[str, Variant]:
     """In a matched grid, `auto` is searched again with F shuffled, and under any other control."""
     names: list[Any] = [PLACEBO.control, *grid["coupling"].get("controls", [])]
-    rows = {name: AUTO._replace(control=name) for name in names if name != SQRT.control}
+    rows = {name: PLACEBO._replace(control=name) for name in names if name != SQRT.control}
     return rows if grid.get("matched") else {}
 
 

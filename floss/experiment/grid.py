@@ -15,7 +15,7 @@ from floss.experiment.candidates import check_size
 from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from floss.experiment.models import MODELS
 from floss.experiment.preprocess import VERSION
-from floss.experiment.variants import AUTO
+from floss.experiment.variants import AUTO, PLACEBO
 from floss.losses import LOSSES, RootLoss, as_loss, check_loss, loss_names, name_of
 from floss.options import CONTROLS, COUNT, OPTIONS, POSITIVE, Reader, choice, either, flag, number
 from floss.similarity import check_kind
@@ -128,7 +128,7 @@ def _user_model(where: str, settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _coupling(where: str, section: Any, regression: bool, given: dict[str, Any]) -> dict[str, Any]:
-    """`given` are defaults that come before our own."""
+    """`given` has the defaults that depend on the rest of the grid."""
     readers: dict[str, Reader] = {
         "losses": partial(check_loss, valid=loss_names(regression)),
         "kinds": check_kind,
@@ -138,7 +138,7 @@ def _coupling(where: str, section: Any, regression: bool, given: dict[str, Any])
         "controls": choice(*CONTROLS),
     }
     losses = loss_names(regression, RootLoss)[1:]
-    defaults = {"losses": losses, "kinds": [], "neighbours": [0.5, 4, 32]} | given
+    defaults = {"losses": losses, "neighbours": [0.5, 4, 32]} | given
     section = check_keys(where, section, [*readers, "normalize"])
     section = _with_defaults(where, section, defaults, "neighbours")
     normalize = OPTIONS["f_normalize"](f"{where}.normalize", section.pop("normalize"))
@@ -156,17 +156,20 @@ def _coupling(where: str, section: Any, regression: bool, given: dict[str, Any])
 
 
 def _extra(section: Any, regression: bool, coupling: dict[str, Any]) -> dict[str, Any]:
-    """More rows like `auto`, by name. Each has a coupling, with the grid's losses and kinds."""
+    """More rows like `auto`, by name. Each lists how its coupling differs from the grid's."""
     if not isinstance(section, Mapping):
         raise ValueError("grid.extra: name each row, as in {paper: {normalize: true}}.")
-    given, rows = {key: coupling[key] for key in ("losses", "kinds", "normalize")}, {}
-    for name, own in section.items():
+    rows, widths = {}, {"neighbours", "gamma"}
+    for name, changes in section.items():
         where = f"grid.extra.{name}"
-        if name in (AUTO.loss, *LOSSES, *map(name_of, coupling["losses"])):
+        if name in (AUTO.loss, PLACEBO.loss, *LOSSES, *map(name_of, coupling["losses"])):
             raise ValueError(f"{where}: a loss has that name, so choose another.")
-        rows[str(name)] = _coupling(where, own, regression, given)
-        if "controls" in rows[str(name)]:
-            raise ValueError(f"{where}: controls belong under grid.coupling.")
+        own = check_keys(
+            where, changes, ["losses", "kinds", *sorted(widths), "nearest", "normalize"]
+        )
+        dropped = {"controls", *(widths if widths & set(own) else ())}
+        kept = {key: value for key, value in coupling.items() if key not in dropped}
+        rows[str(name)] = _coupling(where, kept | own, regression, {})
     return rows
 
 

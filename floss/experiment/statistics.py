@@ -172,7 +172,11 @@ def _pairs(model: str, variants: list[Variant]) -> Iterator[tuple[Row, str, Row]
     standard = variants[0]
     for variant in variants[1:]:
         rivals = [standard]
-        if variant.kind != AUTO.kind or PLACEBO in variants:
+        if variant == AUTO:
+            rivals += [PLACEBO, PLACEBO._replace(control="row_sums")] + [SQRT] * (
+                PLACEBO in variants
+            )
+        elif variant.kind != AUTO.kind:
             twin = variant._replace(loss="L5")
             fitted = twin if variant.loss == "L2" and twin in variants else variant
             rivals += [*(fitted._replace(control=c) for c in ("shuffled", "row_sums")), SQRT]

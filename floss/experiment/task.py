@@ -97,13 +97,11 @@ def run_task(task: Task) -> Outcome:
     started, errors = time.thread_time(), dict[int, str]()
     with one_thread():
         scores, stalled = _validate(task, 0, errors)
-        while wider := _widen(task, _winners(task, merit := _merit(task, scores, errors), errors)):
-            more = _validate(wider, len(task.candidates), errors)
-            task, scores, stalled = (
-                wider,
-                np.hstack([scores, more[0]]),
-                np.hstack([stalled, more[1]]),
-            )
+        while wider := _widen(task, _winners(task, _merit(task, scores, errors), errors)):
+            new_scores, new_stalled = _validate(wider, len(task.candidates), errors)
+            scores, stalled = np.hstack([scores, new_scores]), np.hstack([stalled, new_stalled])
+            task = wider
+        merit = _merit(task, scores, errors)
         final: dict[int, Prediction] = {}
         # A winner can fail on the larger training set, and then the runner-up takes its place.
         while refit := set((winners := _winners(task, merit, errors)).values()) - set(final):
@@ -144,9 +142,9 @@ def _widen(task: Task, winners: dict[Variant, int]) -> Task | None:
     place = {repr(candidate): index for index, candidate in enumerate(candidates)}
     variants = {}
     for variant, indices in whole.variants.items():
+        places = [place[repr(whole.candidates[index])] for index in indices]
         # The standard loss still wins a tie with a coupled one.
-        order = {("f_kind" in (c := whole.candidates[i]), place[repr(c)]) for i in indices}
-        variants[variant] = [index for _, index in sorted(order)]
+        variants[variant] = sorted(places, key=lambda i: ("f_kind" in candidates[i], i))
     return replace(task, grid=grid, candidates=candidates, variants=variants)
 
 

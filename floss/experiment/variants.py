@@ -25,7 +25,7 @@ class Variant(NamedTuple):
 # The inner folds choose the loss and F too.
 AUTO = Variant("auto", "auto")
 # The same search with F shuffled: as many candidates, and no information.
-PLACEBO = AUTO._replace(control="shuffled")
+PLACEBO = Variant("placebo", "auto", "shuffled")
 # A user's estimator, whose loss is its own affair.
 OWN = Variant("own", "own")
 SQRT = Variant("L3", "I", "sqrt")

@@ -69,7 +69,7 @@ def run_study(
         right: dict[tuple[str, str, int], NDArray] = {}
         for (condition, split), outcome in zip(runs, outcomes, strict=True):
             for variant, choice in outcome.choices.items():
-                if variant.kind == AUTO.kind:  # it only steers the widening
+                if variant.kind == AUTO.kind:  # `auto` only steers the widening
                     continue
                 key = (condition, _arm(variant), split.repeat)
                 hits = right.setdefault(key, np.zeros(len(data.y), dtype=bool))
