@@ -58,6 +58,11 @@ def page(results: Results, table: Table, kept: Pipeline | None = None, story: st
     if kept is not None:
         parts += ["<h2>The model that was kept</h2>", about.kept_model(kept, results)._repr_html_()]
     parts += ["<h2>Key</h2>", *_key(results)]
+    return document(name, parts)
+
+
+def document(name: str, parts: list[str]) -> str:
+    """The frame of a page. Both arguments are HTML."""
     head = (
         '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>floss: {name}</title><style>{STYLE}</style>"
@@ -77,7 +82,7 @@ def _opening(results: Results, table: Table) -> list[str]:
             "The dot is the change when the model is free to couple, and the bar is its 95% "
             f"interval, if it has one. {words.margin(results)}"
         )
-        parts += [_figure(plots.plot_verdict(results), changes[0], caption)]
+        parts += [embedded(plots.plot_verdict(results), changes[0], caption)]
         parts += [f"<p>{escape(changes[0])}</p>"]
     return parts
 
@@ -100,10 +105,10 @@ def _coupling(results: Results, table: Table, model: str) -> list[str]:
     return [
         "<h2>Does any model or loss gain?</h2>",
         tables.comparison_table(results)._repr_html_(),
-        _figure(plots.plot_differences(results, model), "An interval for each variant", variants),
+        embedded(plots.plot_differences(results, model), "An interval for each variant", variants),
         Text(words.variants(results))._repr_html_(),
         "<h2>Was there anything to couple?</h2>",
-        _figure(similarity.plot_f(*inputs), "Each matrix F, darker for similar rows", matrices),
+        embedded(similarity.plot_f(*inputs), "Each matrix F, darker for similar rows", matrices),
         similarity.f_table(*inputs)._repr_html_(),
     ]
 
@@ -118,7 +123,7 @@ def _predictions(results: Results) -> str:
             "ROC curves: how much of a class is found (sensitivity) for each rate of false alarms "
             "(1 − specificity). Higher is better, and the diagonal is guessing."
         )
-    return _figure(plots.plot_predictions(results), alt, caption)
+    return embedded(plots.plot_predictions(results), alt, caption)
 
 
 def _key(results: Results) -> list[str]:
@@ -133,7 +138,7 @@ def _key(results: Results) -> list[str]:
     return [f"<p>{escape(key.caption)}</p>", *parts]
 
 
-def _figure(figure: Figure | None, alt: str, caption: str) -> str:
+def embedded(figure: Figure | None, alt: str, caption: str) -> str:
     if figure is None:
         return ""
     figure.savefig(png := io.BytesIO(), format="png", dpi=170)

@@ -1,0 +1,126 @@
+"""pooled.html: the answer of many tables, and an account of which went in."""
+
+import warnings
+from collections.abc import Mapping
+from html import escape
+from typing import NamedTuple
+
+import pandas as pd
+
+from floss.checks import counted
+from floss.display import Table, Text
+from floss.experiment.pooling import changes, pool
+from floss.experiment.scores import Scores
+from floss.experiment.summary import Units, metric_name
+from floss.report.forest import plot_pooled
+from floss.report.names import model_name
+from floss.report.page import document, embedded
+
+RIVALS = {"standard": "the standard loss"}
+FOREST = (
+    "A dot is one table's change, and the diamond is their mean. Bars are 95% intervals, which "
+    "may run off the edge. A change within the band is too small to matter."
+)
+
+
+class Gathered(NamedTuple):
+    """The runs by name, why each other was `left_out`, and `notes` such as what was skipped."""
+
+    runs: dict[str, Scores]
+    left_out: dict[str, str]
+    notes: list[str]
+
+    def account(self) -> list[str]:
+        total = counted(len(self.runs) + len(self.left_out), "table")
+        lines = [f"{len(self.runs):,} of {total} went in."]
+        lines += [f"Left out {name}: {reason}" for name, reason in self.left_out.items()]
+        return lines + self.notes
+
+
+class Answer(NamedTuple):
+    """What `pool` and `changes` give `against` one of the RIVALS."""
+
+    against: str
+    pooled: pd.DataFrame
+    changes: pd.DataFrame
+
+
+def answers(runs: Mapping[str, Scores]) -> list[Answer]:
+    """The terminal, the page and the CSV show each of these in turn."""
+    return [Answer("standard", pool(runs), changes(runs))]
+
+
+def pooled_table(answer: Answer) -> Table:
+    cells = pd.DataFrame(
+        {
+            "model": model_name(row["model"]),
+            "metric": metric_name(row["metric"]),
+            "tables": str(row["datasets"]),
+            **_change(row),
+            "Wilcoxon p": "" if pd.isna(row["p"]) else f"{row['p']:.2g}",
+            "wins/ties/losses": f"{row['wins']}/{row['ties']}/{row['losses']}",
+        }
+        for _, row in answer.pooled.iterrows()
+    )
+    caption = (
+        f"The mean change when free to couple, against {RIVALS[answer.against]}. Each table is "
+        "one observation, under the metric that it was tuned by."
+    )
+    if answer.pooled["relative"].any():
+        caption += f" A change in % is a share of the score with {RIVALS[answer.against]}."
+    if answer.changes["lower_is_better"].any():
+        caption += " For an error, a fall is a win."
+    if (answer.pooled["wins"] + answer.pooled["losses"] < 6).any():
+        caption += " With fewer than six wins and losses, Wilcoxon's p cannot fall below 0.05."
+    return Table(cells, caption)
+
+
+def pooled_page(gathered: Gathered, found: list[Answer]) -> str:
+    count, *notes = gathered.account()
+    tables = counted(len(gathered.runs), "table")
+    parts = [
+        f"<h1>Does a coupled loss help on {tables}?</h1>",
+        "<p>A coupled loss ties together the errors of similar rows in training.</p>",
+        f'<p class="verdict">{count}</p>',
+        Text(notes)._repr_html_(),
+    ]
+    for answer in found:
+        parts += [f"<h2>Against {RIVALS[answer.against]}</h2>", pooled_table(answer)._repr_html_()]
+        for _, mean in answer.pooled.iterrows():
+            parts += _panel(answer.changes, mean)
+    return document(tables, parts)
+
+
+def _panel(changed: pd.DataFrame, mean: pd.Series) -> list[str]:
+    """The tables behind one pooled row, the best first."""
+    rows = changed[(changed["model"] == mean["model"]) & (changed["metric"] == mean["metric"])]
+    rows = rows.sort_values("difference", ascending=rows["lower_is_better"].iloc[0], kind="stable")
+    units, unit = _units(mean)
+    title = f"{model_name(mean['model'])}: {units.name} on {counted(len(rows), 'table')}"
+    label = f"change in {units.name}" + f" ({unit.strip()})" * bool(unit)
+    change, interval = _change(mean).values()
+    caption = f"The mean change is {change}" + f" (95% interval {interval})" * bool(interval)
+    # A letter that the plot's font lacks is still shown in the list below it.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        plot = embedded(plot_pooled(rows, mean, units.factor, label), title, f"{caption}. {FOREST}")
+    cells = pd.DataFrame(
+        {"table": row["dataset"], **_change(row), "its own verdict": row["verdict"]}
+        for _, row in rows.iterrows()
+    )
+    listed = Table(cells, "Each interval is from that table's own folds.")._repr_html_()
+    details = f"<details><summary>Each table's numbers</summary>{listed}</details>"
+    return [f"<h3>{escape(title)}</h3>", plot, details]
+
+
+def _units(row: pd.Series) -> tuple[Units, str]:
+    name = metric_name(row["metric"])
+    if row["metric"] == "r2":
+        return Units(name, 1, 4), ""
+    return Units(name, 100, 2), "%" if row["relative"] else " points"
+
+
+def _change(row: pd.Series) -> dict[str, str]:
+    """Without variance there is no interval, as in a single run's report."""
+    units, unit = _units(row)
+    interval = units.interval(row["low"], row["high"]) if row["low"] < row["high"] else ""
+    return {"change": units.show(row["difference"], "+") + unit, "95% interval": interval}
