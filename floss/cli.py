@@ -11,6 +11,7 @@ from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from typing import NoReturn
 
+from floss.command.compare import compare
 from floss.command.predict import predict
 from floss.command.run import run_all
 from floss.resources import handling
@@ -78,7 +79,13 @@ def _parser() -> Parser:
     run = commands.add_parser("run", help=summary, description=summary, allow_abbrev=False)
     run.set_defaults(command=lambda flags: run_all(flags["sources"], flags))
     add = run.add_argument
-    add("sources", nargs="+", metavar="SOURCE", help="a dataset name, a grid file or a table")
+    add(
+        "sources",
+        nargs="+",
+        metavar="SOURCE",
+        help="a table or a folder of them, a dataset, a grid",
+    )
+    add("--grid", metavar="FILE", help="a grid file for every source, in place of the default")
     add("--repeats", type=int, metavar="N", help="repeats of nested CV, in place of the grid's")
     add("--rows", type=_rows, metavar="N", help="train each fold on a sample of N rows, or 'all'")
     add("--metric", help="what to tune for and compare, in place of the grid's")
@@ -96,6 +103,13 @@ def _parser() -> Parser:
     add("--drop", action="extend", nargs="+", metavar="COL", help="columns to leave out")
     add("--categorical", action="extend", nargs="+", metavar="COL", help="columns to keep as text")
     _add_reading_flags(run)
+
+    summary = "Pool finished runs into one answer, with a page and a CSV."
+    pool = commands.add_parser("compare", help=summary, description=summary, allow_abbrev=False)
+    pool.set_defaults(command=lambda flags: compare(**flags))
+    add = pool.add_argument
+    add("folders", nargs="+", metavar="RUN_FOLDER", help="a finished run, or a folder of runs")
+    add("--out", default="runs", metavar="DIR", help="write DIR/pooled.html (default: runs)")
 
     summary = "Predict a table's rows with a run's model, by the rules of its training file."
     apply = commands.add_parser("predict", help=summary, description=summary, allow_abbrev=False)

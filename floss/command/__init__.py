@@ -1,1 +1,1 @@
-"""The steps of `floss run`."""
+"""The steps of the `floss` command."""

@@ -29,13 +29,16 @@ def source_of(run: Run, folder: Path) -> str:
     return path.as_posix()
 
 
-def check_destination(run: Run, folder: Path) -> None:
-    out = folder.parent
+def check_writable(out: Path) -> None:
     try:
         out.mkdir(parents=True, exist_ok=True)
         TemporaryDirectory(prefix=".partial-", dir=out).cleanup()
     except OSError as error:
         raise OSError(f"Cannot write to {out}: {error.strerror}. Choose another --out.") from None
+
+
+def check_destination(run: Run, folder: Path) -> None:
+    check_writable(folder.parent)
     if folder.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise OSError(f"Cannot write to {folder} as a folder. Choose another --out.")
     advice = "Choose another --out, or move that folder away."

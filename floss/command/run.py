@@ -5,9 +5,14 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
+from floss.checks import counted
+from floss.command.answer import CSV, PAGE, check_answer, give_answer
+from floss.command.compare import gather
 from floss.command.destination import check_destination
 from floss.command.estimate import time_needed
-from floss.command.source import Run, prepare
+from floss.command.folders import find_tables, is_folder
+from floss.command.many import named_apart, plan_all
+from floss.command.source import Run, prepare, read_shared_grid
 from floss.experiment.cv import nested_cv
 from floss.experiment.summary import paper_table
 from floss.report.about import introduce
@@ -16,15 +21,45 @@ from floss.report.words import verdict
 
 def run_all(sources: list[str], flags: dict[str, Any]) -> None:
     """Every source is read and checked before the first is fitted."""
-    runs, out = [prepare(source, flags) for source in sources], Path(expanduser(flags["out"]))
-    names = [run.name for run in runs]
-    for name in names:
-        if names.count(name) > 1:
-            raise ValueError(f"Two sources would write to {out / name}. Give each its own --out.")
+    out = Path(expanduser(flags["out"]))
+    placement = flags["jobs"], flags["scheduler"], flags["device"]
+    if flags.get("grid") is not None and (ignored := read_shared_grid(flags["grid"])[1]):
+        print(
+            f"--grid: ignoring its {' and '.join(ignored)}. "
+            "A table's target is its last column, or --target."
+        )
+    if len(sources) == 1 and not is_folder(sources[0]):
+        run = prepare(sources[0], flags)
+        check_destination(run, out / run.name)
+        _run(run, out, *placement)
+    else:
+        _run_many(sources, flags, out, placement)
+
+
+def _run_many(sources: list[str], flags: dict[str, Any], out: Path, placement: tuple) -> None:
+    tables, notes = find_tables(sources, [out / PAGE, out / CSV])
+    for note in notes:
+        print(note, flush=True)
+    runs, failed = named_apart(plan_all(tables, flags), out), {}
     for run in runs:
         check_destination(run, out / run.name)
-    for run in runs:
-        _run(run, out, flags["jobs"], flags["scheduler"], flags["device"])
+    check_answer(out)
+    for number, run in enumerate(runs, start=1):
+        print(f"Table {number} of {len(runs)}")
+        try:
+            _run(run, out, *placement)
+        except (ValueError, ChildProcessError) as error:  # which must not cost the others' answer
+            failed[run.name] = str(error)
+            print(f"{run.name} failed: {error}")
+        print()
+    gathered = gather([out / run.name for run in runs if run.name not in failed], notes)
+    gathered.left_out.update(failed)
+    if gathered.runs:
+        give_answer(gathered, out)
+    else:
+        print("\n".join(gathered.account()))
+    if failed:
+        raise ValueError(f"{counted(len(failed), 'table')} failed: {', '.join(failed)}.")
 
 
 def _run(run: Run, out: Path, jobs: int, scheduler: str | None, device: str) -> None:

@@ -61,16 +61,20 @@ def prepare(source: str, flags: dict[str, Any]) -> Run:
     given = {key: value for key, value in flags.items() if value is not None}
     if given.get("rows") == "all":
         given["rows"] = None
-    settings = _settings(source) | {key: given[key] for key in TABLE_OPTIONS if key in given}
+    settings, is_default = _settings(source), not (_is_grid_file(source) or "grid" in given)
+    if "grid" in given:
+        shared = read_shared_grid(given["grid"])[0]
+        settings = shared | settings | {"grid": shared["grid"]}
+    settings |= {key: given[key] for key in TABLE_OPTIONS if key in given}
     dataset, grid = settings["dataset"], settings["grid"]
     reading = {key: settings[key] for key in READING if key in settings}
     table = load_table(expanduser(dataset), **reading)
     has_own_notebook = dataset in DATASETS and not settings.keys() & TABLE_OPTIONS
-    if table.side is not None and not _is_grid_file(source):
+    if table.side is not None and is_default:
         grid = offer_side(grid, table)
-    if source not in DATASETS and not _is_grid_file(source):
+    if source not in DATASETS and is_default:
         grid = offer_sample(grid, len(table.y))
-    if not has_own_notebook:
+    if not has_own_notebook or "grid" in given:
         grid = adapt_grid(grid, table.y, settings.get("task"), table.side)
     grid = resolve_grid(grid)
     grid = resolve_grid(grid | {key: given[key] for key in GRID_OPTIONS if key in given})
@@ -79,6 +83,16 @@ def prepare(source: str, flags: dict[str, Any]) -> Run:
     parameters = json.loads(json.dumps(settings | {"grid": grid}, default=str))
     name = Path(dataset).stem.strip(". ") or "table"
     return Run(name, notebook, table, parameters, time.monotonic() - started)
+
+
+def read_shared_grid(file: str) -> tuple[dict[str, Any], list[str]]:
+    """The settings of --grid, and the keys that are ignored because each table has its own."""
+    path = Path(expanduser(file))
+    if not path.is_file():
+        raise FileNotFoundError(f"--grid: there is no file {file!r}.")
+    settings = _read_grid_file(path, needs_dataset=False)
+    ignored: list[str] = [key for key in ("dataset", "target") if key in settings]
+    return {key: value for key, value in settings.items() if key not in ignored}, ignored
 
 
 def _is_grid_file(source: str) -> bool:
@@ -97,7 +111,7 @@ def _settings(source: str) -> dict[str, Any]:
     return {"dataset": source, "grid": _read_grid_file(bundled("params/your_data.yaml"))["grid"]}
 
 
-def _read_grid_file(path: Path) -> dict[str, Any]:
+def _read_grid_file(path: Path, needs_dataset: bool = True) -> dict[str, Any]:
     if path.stat().st_size > MAX_GRID_BYTES:
         raise ValueError(f"{path.name} is past the limit of {MAX_GRID_BYTES:,} bytes for a grid.")
     try:
@@ -105,8 +119,10 @@ def _read_grid_file(path: Path) -> dict[str, Any]:
     except (yaml.YAMLError, RecursionError) as error:
         raise ValueError(f"{path.name} is not valid YAML in UTF-8: {error}") from None
     found = check_keys(path.name, content, ["dataset", "grid", *TABLE_OPTIONS])
-    if not isinstance(found.get("dataset"), str) or "grid" not in found:
-        raise ValueError(f"{path.name} needs 'dataset', a name or a path, and 'grid'.")
+    if found.get("grid") is None:
+        raise ValueError(f"{path.name} needs 'grid', with the models under it.")
+    if needs_dataset and not isinstance(found.get("dataset"), str):
+        raise ValueError(f"{path.name} needs 'dataset', a name or a path. Or give it as --grid.")
     for key in found.keys() & TABLE_OPTIONS:
         is_list = key in ("drop", "categorical", "side", "missing") and isinstance(found[key], list)
         if any(

@@ -92,6 +92,7 @@ def test_several_classes_and_a_quantity_in_one_command(tmp_path, blobs):
         assert (
             json.loads((tmp_path / "runs" / task / "run.json").read_text())["data"]["task"] == task
         )
+    assert "2 of 2 tables went in" in (tmp_path / "runs/pooled.html").read_text("utf-8")
 
 
 def papermill(tmp_path, parameters, *flags, name="sonar"):
