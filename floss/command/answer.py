@@ -33,7 +33,6 @@ def check_answer(out: Path) -> None:
 
 def give_answer(gathered: Gathered, out: Path) -> None:
     found = answers(gathered.runs)
-    print("\n".join(gathered.account()), *map(pooled_table, found), sep="\n\n", flush=True)
     check_answer(out)
     with TemporaryDirectory(prefix=".partial-", dir=out) as scratch:
         page, csv = Path(scratch, PAGE), Path(scratch, CSV)
@@ -43,4 +42,5 @@ def give_answer(gathered: Gathered, out: Path) -> None:
         with deferred(signal.SIGINT), deferred(signal.SIGTERM):
             for file in (page, csv):
                 os.replace(file, out / file.name)
+    print("\n".join(gathered.account()), *map(pooled_table, found), sep="\n\n")
     print(f"\nReport: {out / PAGE}", flush=True)
