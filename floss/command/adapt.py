@@ -72,9 +72,16 @@ def _one_task(grid: Mapping[str, Any], regression: bool) -> dict[str, Any]:
         for name, settings in grid["models"].items()
         if name not in MODELS or MODELS[name].regression == regression
     }
-    coupling = grid.get("coupling")
-    if isinstance(coupling, Mapping) and isinstance(coupling.get("losses"), list):
-        foreign = [x for x in loss_names(not regression) if x not in loss_names(regression)]
-        suited = [x for x in coupling["losses"] if x not in foreign]
-        coupling = {**coupling, "losses": suited or coupling["losses"]}
-    return {**grid, "models": models, "coupling": coupling}
+    extra = grid.get("extra")
+    if isinstance(extra, Mapping):
+        extra = {name: _suited(section, regression) for name, section in extra.items()}
+    coupling = _suited(grid.get("coupling"), regression)
+    return {**grid, "models": models, "coupling": coupling, "extra": extra}
+
+
+def _suited(coupling: Any, regression: bool) -> Any:
+    if not (isinstance(coupling, Mapping) and isinstance(coupling.get("losses"), list)):
+        return coupling
+    foreign = [x for x in loss_names(not regression) if x not in loss_names(regression)]
+    suited = [x for x in coupling["losses"] if x not in foreign]
+    return {**coupling, "losses": suited or coupling["losses"]}

@@ -17,11 +17,14 @@ from floss.experiment.models.model import Candidate
 from floss.experiment.plan import Search, check_inputs, few_rows, make_plan
 from floss.experiment.splits import Split
 from floss.experiment.task import Task, run_task
+from floss.experiment.variants import PLACEBO
 from floss.resources import import_torch
 
 SAMPLE_ROWS = 600
 SAMPLE_HELD_OUT = 4000
 SAMPLE_CANDIDATES = 120
+# About how much more a widened search costs than the one that it starts from.
+WIDENING = 2.0
 # Seconds on a 2020s server core, for the steps that cannot be tried in small.
 START_WORKERS = 6.0
 REPORT = 12.0
@@ -100,8 +103,10 @@ def _task_seconds(task: Task) -> tuple[float, float]:
         import_torch()
     rows, power = len(task.inner[0][0]), task.model.growth(task.candidates)
     size = min(rows, SAMPLE_ROWS)
-    # The last candidates share one F or a few, as all of them do in the run.
-    candidates = task.candidates[-SAMPLE_CANDIDATES:]
+    # The last candidates share one F or a few, as all of them do in the run. An extra row's are
+    # not typical.
+    last = task.variants.get(PLACEBO, [len(task.candidates) - 1])[-1]
+    candidates = task.candidates[: last + 1][-SAMPLE_CANDIDATES:]
     _trial(task, candidates[-1:], 20)  # compiles and imports
     seconds = _trial(task, candidates, size)
     if rows > size:
@@ -110,6 +115,7 @@ def _task_seconds(task: Task) -> tuple[float, float]:
         seconds += gain / (1 - 3**-power) * ((rows / size) ** power - 1)
     # The winners' refits cost about half an inner fold.
     fitting = seconds * len(task.candidates) / (len(candidates) + 1) * (len(task.inner) + 0.5)
+    fitting *= 1 if task.grid is None else WIDENING
 
     held_out = len(task.held_out.numbers if task.transformer is None else task.held_out)
     if held_out <= SAMPLE_ROWS:
@@ -133,6 +139,7 @@ def _trial(task: Task, candidates: list[Candidate], size: int, held_out: int = 1
         side=None if task.side is None else task.side[rows],
         held_out=task.held_out.take(np.arange(held_out)),
         inner=[(np.arange(len(rows)), np.arange(len(rows))[::2])],
+        grid=None,
         metric=Metric("accuracy" if len(task.classes) else "rmse"),
     )
     return run_task(small).seconds

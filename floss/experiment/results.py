@@ -93,6 +93,8 @@ def describe_run(
             "positive": classes[data.positive] if len(classes) == 2 else None,
             "grouped": data.groups is not None,
             "groups": None if data.groups is None else int(data.groups.max()) + 1,
+            "largest_group": None if data.groups is None else int(np.bincount(data.groups).max()),
+            "smallest_class": None if data.regression else int(np.bincount(data.y).min()),
             "side": 0 if data.side is None else data.side.shape[1],
             "hash": data_hash(data),
         },

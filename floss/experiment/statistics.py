@@ -24,8 +24,6 @@ COLUMNS = [
     *("low", "high", "margin", "p", "p_holm", "verdict", "coupled_share", "reason", "interval"),
 ]
 BY_ROWS, NADEAU_BENGIO = "rows", "nadeau-bengio"
-# What the interval by rows has been calibrated on.
-CALIBRATED_ROWS, LEAST_GROUPS = range(100, 2001), 20
 # A row is trained on as well as tested, and its pseudo-value shows only the second. If the two
 # parts are alike, the variance is twice what the pseudo-values give.
 TRAINING_FACTOR = 2.0
@@ -212,15 +210,30 @@ def _differences(
 
 
 def _by_rows(results: Scores, key: tuple[str, str, str], difference: float) -> Interval | None:
-    """None where it has not been calibrated, or if the folds are no longer those of the run."""
+    """None if the run stored no error for this model, rival and metric, or if its folds have been
+    edited since."""
     for stored in results.run.get("row_errors", []):
         is_ours = (stored["model"], stored["against"], stored["metric"]) == key
-        if is_ours and np.isclose(stored["difference"], difference, atol=0) and stored["error"]:
-            data, grid = results.run["data"], results.grid
-            units, is_whole = data["groups"] or data["rows"], not grid.get("rows")
-            if data["rows"] in CALIBRATED_ROWS and units >= LEAST_GROUPS and is_whole:
-                return row_interval(difference, stored["error"], units)
+        is_current = abs(stored["difference"] - difference) <= 1e-6 * stored["error"]
+        if is_ours and is_current and stored["error"] and _is_calibrated(results):
+            data = results.run["data"]
+            return row_interval(difference, stored["error"], data["groups"] or data["rows"])
     return None
+
+
+def _is_calibrated(results: Scores) -> bool:
+    """Whether the run is like those on which the interval by rows has been shown to hold."""
+    data, grid, rows = results.run["data"], results.grid, results.run["data"]["rows"]
+    return (
+        100 <= rows <= 2000
+        and (data["smallest_class"] or rows) >= 20
+        and (data["groups"] or rows) >= 20
+        and (data["largest_group"] or 1) <= 0.15 * rows
+        and (grid.get("rows") or rows) >= rows
+        and not results.run["splitter"]
+        and 3 <= grid["outer_folds"] <= 10
+        and results.folds["repeat"].nunique() > 1
+    )
 
 
 def _coupled_share(params: pd.Series, standard: str) -> float:

@@ -10,7 +10,7 @@ from floss.display import Table, duration
 from floss.experiment.metrics import CLASSIFICATION_METRICS
 from floss.experiment.scores import Scores
 from floss.experiment.statistics import compare_variants
-from floss.experiment.variants import AUTO, BASELINES, Variant
+from floss.experiment.variants import AUTO, BASELINES, PLACEBO, Variant
 from floss.options import CONTROLS
 
 ROW = ["model", "loss", "f_kind"]
@@ -83,7 +83,9 @@ def main_rows(table: pd.DataFrame) -> pd.DataFrame:
 
 def distinct_variants(table: pd.DataFrame) -> pd.DataFrame:
     """The coupled variants without controls, where L2 and L5 share one row."""
-    rows = _rows_where(table, lambda variant: variant not in MAIN and not variant.control)
+    rows = _rows_where(
+        table, lambda v: v not in BASELINES and v.kind != AUTO.kind and not v.control
+    )
     if {"L2", "L5"} <= set(rows["loss"]):
         rows = rows[rows["loss"] != "L2"].replace({"loss": {"L5": "L2=L5"}})
     return rows
@@ -97,7 +99,7 @@ def row_groups(results: Scores) -> dict[str, pd.DataFrame]:
     )
     return {
         "baseline": _rows_where(table, lambda variant: variant in BASELINES),
-        "tuned": table[table["loss"] == AUTO.loss],
+        "tuned": _rows_where(table, lambda variant: variant.kind == AUTO.kind),
         "best four": ranked.head(4),
     }
 
@@ -138,4 +140,6 @@ def _caption(results: Scores) -> str:
             "In a tuned row the inner folds also chose the loss and F. The best four were picked "
             f"after the fact, by test score, from {variants} variants, which flatters them."
         )
+    if (results.folds["loss"] == PLACEBO.loss).any():
+        sentences.append("A placebo makes the same search with the similarities taken out of F.")
     return " ".join(sentences + results.failures())

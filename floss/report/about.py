@@ -81,6 +81,15 @@ def method(results: Results) -> Text:
         "difference excludes zero. It is equivalent if the interval lies within a margin that is "
         "too small to matter, and otherwise undecided."
     )
+    if results.grid.get("matched"):
+        test += (
+            " Both searched the same settings. So did a placebo, in which F ties the wrong rows "
+            "together: a gain from similarity should beat that too."
+        )
+    if results.grid.get("widen"):
+        test += (
+            " Where the inner folds chose the end of a setting's range, it was extended for all."
+        )
     return Text([idea, protocol, test])
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 from floss.display import Table
 from floss.experiment.results import Results
 from floss.experiment.summary import MAIN
-from floss.experiment.variants import Variant
+from floss.experiment.variants import AUTO, Variant
 
 SVM, SVR = "a support vector machine", "support vector regression"
 MM = "solved by a series of standard fits, each with new weights on the rows"
@@ -34,6 +34,10 @@ LOSSES = {
     "L0": ("standard", "couples nothing: each row's error counts by itself"),
     "squared": ("standard, squared", "couples nothing: adds up the squared errors"),
     "auto": ("free to couple", "tuning chose the loss and F, and could keep the standard loss"),
+    "placebo": (
+        "placebo",
+        "the same tuning with a control for F, to show what searching alone gains",
+    ),
     "own": ("its own", "whatever loss the estimator has"),
     "L1": ("within classes", "errors on similar rows of one class cost extra"),
     "L2": ("all pairs", "errors on similar rows cost extra, whatever their classes"),
@@ -88,8 +92,11 @@ def setting_name(code: str) -> str:
 
 
 def variant_name(loss: str, f_kind: str) -> str:
-    if Variant(loss, f_kind) in MAIN:
+    variant = Variant.from_columns(loss, f_kind)
+    if variant in MAIN:
         return loss_name(loss)
+    if variant.kind == AUTO.kind:
+        return f"{loss}, {loss_name(variant.control)}" if variant.control else f"tuned as {loss}"
     return f"{loss_name(loss)}, F: {kind_name(f_kind)}"
 
 
@@ -103,7 +110,7 @@ def key(results: Results) -> Table:
     variants = [Variant.from_columns(*row) for row in rows]
     used = {
         "model": (MODELS, set(results.folds["model"])),
-        "loss": (LOSSES, {v.loss for v in variants if not v.control}),
+        "loss": (LOSSES, {v.loss for v in variants if not v.control or v.kind == AUTO.kind}),
         "kind of F": (KINDS, {v.kind for v in variants}),
         "control": (CONTROLS, {v.control for v in variants}),
     }

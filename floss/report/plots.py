@@ -101,6 +101,7 @@ def plot_differences(results: Results, model: str | None = None) -> Figure | Non
 def plot_forest(runs: Mapping[str, Results]) -> Figure:
     """Each family's `auto` row against its L0, with a panel for each metric. Right is better."""
     table = pd.concat(compare_variants(run).assign(dataset=name) for name, run in runs.items())
+    table = against_standard(table)
     panels = dict(list(table[table["loss"] == "auto"].groupby("metric", sort=False)))
     heights = [rows["dataset"].nunique() for rows in panels.values()]
     size = 8.5, 0.9 * len(panels) + 0.5 * sum(heights)

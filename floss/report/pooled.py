@@ -16,7 +16,7 @@ from floss.report.forest import plot_pooled
 from floss.report.names import model_name
 from floss.report.page import document, embedded
 
-RIVALS = {"standard": "the standard loss"}
+RIVALS = {"standard": "the standard loss", "shuffled": "the placebo"}
 FOREST = (
     "A dot is one table's change, and the diamond is their mean. Bars are 95% intervals, which "
     "may run off the edge. A change within the band is too small to matter."
@@ -47,7 +47,11 @@ class Answer(NamedTuple):
 
 def answers(runs: Mapping[str, Scores]) -> list[Answer]:
     """The terminal, the page and the CSV show each of these in turn."""
-    return [Answer("standard", pool(runs), changes(runs))]
+    found = [Answer("standard", pool(runs), changes(runs))]
+    if matched := {name: run for name, run in runs.items() if run.grid.get("matched")}:
+        pooled, changed = pool(matched, against="shuffled"), changes(matched, against="shuffled")
+        found.append(Answer("shuffled", pooled, changed))
+    return found
 
 
 def pooled_table(answer: Answer) -> Table:
@@ -66,6 +70,8 @@ def pooled_table(answer: Answer) -> Table:
         f"The mean change when free to couple, against {RIVALS[answer.against]}. Each table is "
         "one observation, under the metric that it was tuned by."
     )
+    if answer.against == "shuffled":
+        caption += " The placebo is the same search with F shuffled. Only matched runs have one."
     if answer.pooled["relative"].any():
         caption += f" A change in % is a share of the score with {RIVALS[answer.against]}."
     if answer.changes["lower_is_better"].any():

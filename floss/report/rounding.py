@@ -5,8 +5,8 @@ import pandas as pd
 
 from floss.experiment.results import Results
 from floss.experiment.statistics import compare_variants, primary_model
-from floss.experiment.summary import ROW, units_of
-from floss.experiment.variants import AUTO
+from floss.experiment.summary import ROW, against_standard, units_of
+from floss.experiment.variants import AUTO, PLACEBO, Variant
 
 
 def means(results: Results, column: str) -> pd.Series:
@@ -25,8 +25,9 @@ def shown_comparisons(results: Results) -> pd.DataFrame:
         return float(units.show(float(mean)) or "nan") / units.factor
 
     for index, row in compared.iterrows():
-        if row["loss"] == AUTO.loss:
-            baseline = printed(row["baseline"], (row["model"], row["against"], "I"))
+        rival = PLACEBO if row["against"] == PLACEBO.control else Variant(row["against"])
+        if row["loss"] == AUTO.loss and (row["model"], *rival.columns) in tabled:
+            baseline = printed(row["baseline"], (row["model"], *rival.columns))
             score = printed(row["score"], (row["model"], *AUTO.columns))
             change = score - baseline
             # A very narrow interval must still hold the difference.
@@ -38,7 +39,7 @@ def shown_comparisons(results: Results) -> pd.DataFrame:
 
 def auto_rows(results: Results) -> pd.DataFrame:
     """Each coupled family against its standard loss, with the verdict's family first."""
-    compared = shown_comparisons(results)
+    compared = against_standard(shown_comparisons(results))
     rows = compared[compared["loss"] == AUTO.loss]
     is_primary = rows["model"] == primary_model(results)
     return pd.concat([rows[is_primary], rows[~is_primary]])

@@ -4,7 +4,7 @@ import pandas as pd
 
 from floss.display import Table
 from floss.experiment.results import Results
-from floss.experiment.statistics import primary_model
+from floss.experiment.statistics import BY_ROWS, primary_model
 from floss.experiment.summary import distinct_variants, main_rows, paper_table, summary, units_of
 from floss.options import CONTROLS
 from floss.report.names import kind_name, loss_name, model_name, variant_name
@@ -54,11 +54,11 @@ def metric_table(results: Results) -> Table:
 def comparison_table(results: Results) -> Table:
     """`floss.compare` in the metric's units, for each family's `auto` row and for any controls."""
     compared, units = shown_comparisons(results), units_of(results)
-    rows = compared[(compared["loss"] == "auto") | compared["against"].isin(CONTROLS)]
+    rows = compared[(compared["f_kind"] == "auto") | compared["against"].isin(CONTROLS)]
     if rows.empty:
         return NOTHING_COUPLED
     cells = _named(rows["model"], rows["loss"], rows["f_kind"])
-    if rows["against"].isin(CONTROLS).any():
+    if len(rows) > rows["model"].nunique():
         cells["against"] = rows["against"].map(loss_name)
     else:
         cells = cells.drop(columns="loss")
@@ -71,6 +71,11 @@ def comparison_table(results: Results) -> Table:
         f"The change in {units.name} that coupling brought{unit}, on the same folds. The "
         "intervals allow for folds that share their training rows."
     )
+    if (rows["interval"] == BY_ROWS).any():
+        caption += (
+            " Those against the standard loss and shuffled F, when free to couple, come from the "
+            "rows' own differences. Any others are Nadeau and Bengio's, which are wider."
+        )
     for reason in filter(None, rows["reason"].unique()):
         caption += f" There is no verdict where {reason}."
     return Table(cells.drop_duplicates(), caption)  # L2 and L5 are one loss

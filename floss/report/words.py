@@ -18,10 +18,10 @@ from floss.experiment.summary import (
     main_rows,
     units_of,
 )
-from floss.experiment.variants import SQRT
+from floss.experiment.variants import AUTO, PLACEBO, SQRT
 from floss.options import CONTROLS
 from floss.report.names import full_name, model_name, setting_name
-from floss.report.rounding import auto_rows, means
+from floss.report.rounding import auto_rows, means, shown_comparisons
 
 HEADLINES = {
     "better": "Better: the coupled loss beat the standard loss.",
@@ -45,13 +45,16 @@ def headlines(results: Results) -> list[str]:
         return ["No verdict: the grid has no coupled model."]
     first = auto_rows(results).iloc[0]
     headline = HEADLINES.get(first["verdict"], f"No verdict: {first['reason']}.")
+    placebo = _against_placebo(results).get(first["model"])
+    if first["verdict"] == "better" and placebo is not None and placebo.verdict != "better":
+        headline += " But it did not clearly beat the placebo, so similarity may not be the cause."
     return [*_learnt_nothing(results, first["model"], units_of(results)), headline]
 
 
 def changes(results: Results) -> list[str]:
     """Each coupled family's two scores and their difference, the primary family's first."""
-    units = units_of(results)
-    return [_change(row, units) for row in auto_rows(results).itertuples()]
+    units, placebos = units_of(results), _against_placebo(results)
+    return [_change(row, placebos.get(row.model), units) for row in auto_rows(results).itertuples()]
 
 
 def margin(results: Results) -> str:
@@ -73,6 +76,8 @@ def cautions(results: Results) -> Text:
     for row, folds in main_rows(results.folds).groupby(ROW, sort=False):
         shares = folds["edges"].str.split().explode().value_counts() / len(folds)
         ends = [(*edge.split(":"), share) for edge, share in shares[shares > 0.5].items()]
+        # Past a setting's limit there is nothing new to try.
+        ends = [(key, end, share) for key, end, share in ends if end in ("low", "high")]
         if edges := [f"{end}est {setting_name(key)} in {p:.0%} of folds" for key, end, p in ends]:
             at_edge.append(f"{full_name(*row)} chose the {' and the '.join(edges)}.")
         if stalled := folds["stalled"].sum():
@@ -83,7 +88,14 @@ def cautions(results: Results) -> Text:
     return Text(lines or ["Every fit converged, and no choice kept to the grid's edge."])
 
 
-def _change(row: Any, units: Units) -> str:
+def _against_placebo(results: Results) -> dict[str, Any]:
+    """Each matched family's `auto` row against its placebo."""
+    compared = shown_comparisons(results)
+    rows = compared[(compared["loss"] == AUTO.loss) & (compared["against"] == PLACEBO.control)]
+    return {row.model: row for row in rows.itertuples() if pd.notna(row.difference)}
+
+
+def _change(row: Any, placebo: Any, units: Units) -> str:
     name, sign = model_name(row.model), "%" if units.points else ""
     name += f" ({row.model})" * (name != row.model)
     if pd.isna(row.difference):
@@ -94,6 +106,10 @@ def _change(row: Any, units: Units) -> str:
         f"and {units.show(row.score)}{sign} when free to couple, a change of "
         f"{units.show(row.difference, '+')}{units.points} ({interval}{row.verdict}). "
         f"Tuning chose a coupled loss in {row.coupled_share:.0%} of the folds."
+    ) + (
+        f" A placebo, with F shuffled, scored {units.show(placebo.baseline)}{sign}."
+        if placebo
+        else ""
     )
 
 

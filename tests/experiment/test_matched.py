@@ -1,0 +1,182 @@
+"""Matched grids, their placebo and extra rows, and widening."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
+
+import floss
+from floss import notebook, report
+from floss.experiment.candidates import expand
+from floss.experiment.grid import resolve_grid
+from floss.experiment.models import MODELS
+from floss.experiment.plan import check_inputs, make_plan
+from floss.experiment.task import run_task
+from floss.experiment.variants import AUTO, PLACEBO, Variant
+from floss.experiment.widening import edges, widened
+
+L0 = Variant("L0")
+COUPLING = {"losses": ["L1", "L5"], "kinds": ["R"], "neighbours": [2, 8]}
+MATCHED = {"matched": True, "coupling": COUPLING, "models": {"svm_mm": {"C": [1, 10]}}}
+
+
+def options_of(grid, model="svm_mm"):
+    candidates, variants = expand(resolve_grid(grid), model)
+    return {variant: [candidates[i] for i in indices] for variant, indices in variants.items()}
+
+
+def first_task(X, y, grid):
+    (search,), splits = make_plan(*check_inputs(X, y, grid, *[None] * 4), None, 1, "cpu")
+    return search.task(splits[0])
+
+
+@pytest.fixture
+def curve():
+    """So little noise that the best C is far above 0.1."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(80, 2))
+    return X, np.sin(2 * X[:, 0]) + X[:, 1] + 0.05 * rng.normal(size=80)
+
+
+def wide(**settings):
+    coupling = {"losses": ["same_side"], "kinds": ["R"], "neighbours": [2]}
+    return MATCHED | {"repeats": 1, "widen": True, "coupling": coupling, "models": settings}
+
+
+def test_all_rows_share_one_grid_and_a_mean_row_sum_of_one():
+    options = options_of(MATCHED)
+    assert {frozenset(c["C"] for c in found) for found in options.values()} == {frozenset({1, 10})}
+    assert {c["f_normalize"] for c in options[AUTO] if c["loss"] != "L0"} == {"mean"}
+
+
+def test_a_grid_without_the_key_keeps_its_long_range_of_c_and_has_no_placebo():
+    options = options_of({key: MATCHED[key] for key in ("coupling", "models")})
+    assert max(c["C"] for c in options[L0]) > 300 and PLACEBO not in options
+    assert {c["f_normalize"] for c in options[AUTO] if c["loss"] != "L0"} == {True}
+
+
+@pytest.mark.parametrize("controls", [False, ["row_sums"], True])
+@pytest.mark.parametrize("kinds", [["R"], ["R", "I"]])
+def test_the_placebo_is_autos_search_with_every_f_shuffled(controls, kinds):
+    options = options_of(MATCHED | {"coupling": COUPLING | {"controls": controls, "kinds": kinds}})
+    shuffled = [c if c["loss"] == "L0" else c | {"control": "shuffled"} for c in options[AUTO]]
+    assert options[PLACEBO] == shuffled
+    assert (PLACEBO._replace(control="row_sums") in options) == bool(controls)
+
+
+def test_an_extra_row_changes_only_what_it_lists_and_stays_out_of_auto():
+    extra = {"author": {"losses": ["L5"], "gamma": [32], "normalize": False}}
+    grid = resolve_grid(MATCHED | {"extra": extra})
+    assert resolve_grid(grid) == grid
+    options = options_of(grid)
+    assert options[AUTO] == options_of(MATCHED)[AUTO]
+    changes = {"loss": "L5", "f_kind": "R", "f_gamma": 32, "f_normalize": False}
+    assert options[Variant("author", "auto")] == options[L0] + [c | changes for c in options[L0]]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"matched": False, "widen": True}, "set matched: true"),
+        ({"matched": "yes please"}, "not true or false"),
+        ({"models": {"svm_mm": {"C_l0": [1]}}}, "share one C"),
+        ({"extra": ["paper"]}, "name each row"),
+        ({"extra": {"L5": {}}}, "a loss has that name"),
+        ({"extra": {"paper": {"normalise": True}}}, "normalize"),
+        ({"models": {"svm_mm": {"C": list(range(1, 1000))}}}, "26,973 candidates"),
+    ],
+)
+def test_mistakes_are_named(change, message):
+    with pytest.raises(ValueError, match=message):
+        resolve_grid(MATCHED | change)
+
+
+@pytest.mark.parametrize(
+    ("model", "key", "values", "end", "added"),
+    [
+        ("svm_mm", "C", [1.0, 10.0], "high", 100),
+        ("svm_mm", "C", [8.0, 1.0, 4.0], "low", 0.25),
+        ("svm_mm", "C", [1.0, 1.1], "high", 2.2),
+        ("svm_mm", "C", [1.0, 5000.0], "high", 1e4),
+        ("svm_mm", "gamma_scale", [0.01, 0.1], "low", 0.005),
+        ("svm_convex", "f_strength", [0.0, 10.0], "high", 100),
+        ("mlp", "epochs", [10, 30], "low", 3),
+    ],
+)
+def test_widening_repeats_the_last_step_up_to_the_limit(model, key, values, end, added):
+    grid = {"coupling": {}, "models": {model: {key: values}}}
+    assert widened(grid, MODELS[model], [(key, end)] * 2)["models"][model] == {
+        key: [*values, added]
+    }
+
+
+def test_an_edge_at_a_limit_is_named_apart_and_never_widened():
+    model, options = MODELS["svm_mm"], [{"C": C, "tol": 1e-3} for C in (0.01, 1, 10)]
+    found = [edges(chosen, options, model) for chosen in options]
+    assert found == [[("C", "floor")], [], [("C", "high")]]
+    grid = {"coupling": {}, "models": {"svm_mm": {"C": [0.01, 1], "tol": [1e-3, 1e-4]}}}
+    assert widened(grid, model, [("C", "floor"), ("tol", "low")]) == grid
+
+
+def test_widening_finds_what_scikit_learn_finds_on_the_whole_ladder(curve):
+    task = first_task(*curve, wide(svr_rbf={"C": [0.01, 0.1], "gamma": [0.5], "tol": [1e-6]}))
+    choice, y = run_task(task).choices[L0], (task.y - task.y.mean()) / task.y.std()
+    model = make_pipeline(StandardScaler(), SVR(gamma=0.5, tol=1e-6))
+    ladder = {"svr__C": 10.0 ** np.arange(-2, 5)}
+    oracle = GridSearchCV(model, ladder, scoring="neg_root_mean_squared_error", cv=task.inner)
+    assert choice.candidate["C"] == oracle.fit(task.train.numbers, y).best_params_["svr__C"] > 1
+    assert choice.edges == []
+
+
+def test_every_row_gets_the_widened_grid_and_so_does_the_kept_model(curve):
+    grid = wide(svr_mm={"C": [0.01, 0.1], "gamma_scale": [1.0]})
+    results = floss.nested_cv(*curve, grid | {"extra": {"paper": {}}}, progress=False)
+    assert set(results.folds["loss"]) == {"L0", "auto", "placebo", "paper", "same_side"}
+    assert min(json.loads(text)["C"] for text in results.folds["params"]) >= 1
+    leaders = results.folds[results.folds["loss"].isin(["L0", "auto"])]
+    assert not leaders["edges"].str.contains("low|high").any()
+    assert notebook.fit_chosen(*curve, results)[-1].regressor.C >= 1
+
+
+def test_widening_never_looks_at_the_held_out_rows(curve):
+    task = first_task(*curve, wide(svr_mm={"C": [0.01, 0.1]}))
+    other = replace(task, held_out=task.held_out._replace(numbers=-9 * task.held_out.numbers))
+    first, second = ([c.candidate for c in run_task(t).choices.values()] for t in (task, other))
+    assert first == second
+
+
+def test_a_plateau_ends_the_widening_and_the_standard_loss_keeps_the_tie(blobs):
+    X, y = blobs()
+    grid = MATCHED | {"widen": True, "models": {"svm_mm": {"C": [100, 1000]}}}
+    choice = run_task(first_task(X + 20 * y[:, None], y, grid)).choices[AUTO]
+    assert (choice.candidate["loss"], choice.candidate["C"], choice.edges) == ("L0", 100, [])
+
+
+def test_a_matched_run_is_reported_and_pooled_with_its_placebo(blobs, tmp_path):
+    grid = MATCHED | {"repeats": 2, "extra": {"paper": {"normalize": True}}}
+    floss.nested_cv(*blobs(rows=100), grid, progress=False).save(tmp_path)
+    results = floss.load_results(tmp_path)
+    means = results.folds.groupby("loss")["accuracy"].mean()
+    assert means["placebo"] != means["L0"]
+    for against, rival in {None: "L0", "shuffled": "placebo"}.items():
+        pooled = floss.pool({"blobs": results}, against=against)
+        assert pooled["difference"].item() == pytest.approx(means["auto"] - means[rival])
+    cells = report.paper_table(results).cells
+    assert list(cells.loc[cells["group"] == "tuned", "loss"]) == ["auto", "placebo", "paper"]
+    assert list(cells.loc[cells["group"] == "best four", "F"]) == ["R", "R"]
+    assert f"shuffled, scored {100 * means['placebo']:.1f}%" in str(report.verdict(results))
+    with pytest.raises(ValueError, match="blobs has no matched control 'row_sums'"):
+        floss.pool({"blobs": results}, against="row_sums")
+
+
+@pytest.mark.parametrize(("placebo", "doubted"), [([0, 0.01], False), ([0.06, 0.05], True)])
+def test_a_gain_that_the_placebo_shares_is_doubted(results_of, placebo, doubted):
+    results = results_of({"auto auto": [0.04, 0.06], "placebo auto:shuffled": placebo})
+    results.run["data"] = {"task": "binary"}
+    headline = report.verdict(results).paragraphs[0]
+    assert headline.startswith("Better") and ("placebo" in headline) == doubted

@@ -1,0 +1,112 @@
+"""The interval by rows, and where Nadeau and Bengio's takes its place."""
+
+import copy
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn import metrics
+
+import floss
+from floss.experiment.row_errors import pseudo_values
+
+GRID = {
+    "repeats": 2,
+    "matched": True,
+    "coupling": {"losses": ["L5"], "kinds": ["R"], "neighbours": [2, 8, 32]},
+    "models": {"svm_mm": {"C": [0.3, 3], "gamma_scale": [1]}},
+}
+
+
+def weighted(metric, y, predicted, scores, weights):
+    if metric == "auc":
+        kind = {"multi_class": "ovr"} if scores.ndim == 2 else {}
+        return metrics.roc_auc_score(y, scores, sample_weight=weights, **kind)
+    name = "root_mean_squared_error" if metric == "rmse" else f"{metric}_score"
+    return getattr(metrics, name)(y, predicted, sample_weight=weights)
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "balanced_accuracy", "auc", "rmse"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_pseudo_value_is_the_score_plus_its_slope_in_the_rows_weight(metric, classes):
+    rng, size, step = np.random.default_rng(classes), 20, 1e-6
+    y, predicted = rng.permutation(np.arange(size) % 5 % classes), rng.integers(classes, size=size)
+    scores = rng.dirichlet(np.ones(classes), 8)[rng.integers(8, size=size)]  # with ties
+    scores = scores[:, 1] if classes == 2 else scores
+    value = weighted(metric, y, predicted, scores, np.ones(size))
+    moved = [weighted(metric, y, predicted, scores, 1 + step * row) for row in np.eye(size)]
+    expected = value + size * (np.array(moved) - value) / step
+    assert pseudo_values(metric, y, predicted, scores) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.fixture(scope="module", params=[False, True], ids=["rows", "groups"])
+def run(request):
+    rng = np.random.default_rng(0)
+    X, units = rng.normal(size=(100, 3)), np.arange(100) // (4 if request.param else 1)
+    y = (X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=100) > 0).astype(int)
+    groups = units if request.param else None
+    return floss.nested_cv(X, y, GRID, groups=groups, progress=False), units
+
+
+def auto_row(results, against="L0", **options):
+    table = floss.compare(results, **options)
+    return table[(table["loss"] == "auto") & (table["against"] == against)].iloc[0]
+
+
+@pytest.mark.parametrize(("against", "loss"), [("L0", "L0"), ("shuffled", "placebo")])
+def test_the_interval_is_a_t_interval_over_rows_or_groups_widened_by_root_two(run, against, loss):
+    results, units = run
+    found = results.predictions.eval("right = actual == predicted")
+    right = found.pivot_table("right", "row", "loss")
+    oracle = stats.ttest_1samp((right["auto"] - right[loss]).groupby(units).mean(), 0)
+    row = auto_row(results, against)
+    assert row["interval"] == "rows"
+    width = np.ptp(oracle.confidence_interval())
+    assert row["high"] - row["low"] == pytest.approx(np.sqrt(2) * width) and width > 0
+
+
+def test_a_stored_run_needs_no_predictions_for_it(run, tmp_path):
+    run[0].save(tmp_path)
+    (tmp_path / "predictions.csv.gz").unlink()
+    for metric in ("accuracy", "balanced_accuracy", "auc"):
+        rows = (auto_row(r, metric=metric) for r in (run[0], floss.load_results(tmp_path)))
+        before, after = ([row["interval"], row["low"], row["high"]] for row in rows)
+        assert after == pytest.approx(before) and after[0] == "rows"
+
+
+def test_nadeau_bengio_is_given_on_request(run):
+    scores = run[0].folds.pivot_table("accuracy", ["repeat", "fold"], "loss")
+    error = np.sqrt((1 / 10 + 1 / 4) * (scores["auto"] - scores["L0"]).var())
+    row = auto_row(run[0], interval="nadeau-bengio")
+    assert row["high"] - row["difference"] == pytest.approx(stats.t.ppf(0.975, 9) * error)
+    with pytest.raises(ValueError, match="nadeau-bengio"):
+        floss.compare(run[0], interval="bootstrap")
+
+
+@pytest.mark.parametrize(
+    ("section", "change"),
+    [
+        ("data", {"rows": 99}),
+        ("data", {"rows": 2001}),
+        ("data", {"smallest_class": 19}),
+        ("data", {"groups": 19}),
+        ("data", {"largest_group": 16}),
+        ("grid", {"rows": 50}),
+        ("grid", {"outer_folds": 2}),
+        ("grid", {"outer_folds": 11}),
+        (None, {"splitter": "KFold()"}),
+        (None, {"row_errors": []}),
+    ],
+)
+def test_it_is_not_used_outside_what_was_calibrated(run, section, change):
+    results = copy.deepcopy(run[0])
+    (results.run[section] if section else results.run).update(change)
+    assert auto_row(results)["interval"] == "nadeau-bengio"
+
+
+def test_nor_for_other_metrics_single_variants_or_edited_folds(run):
+    results = copy.deepcopy(run[0])
+    assert auto_row(results, metric="f1")["interval"] == "nadeau-bengio"
+    assert set(floss.compare(results).query("loss == 'L5'")["interval"]) == {"nadeau-bengio"}
+    results.folds.loc[results.folds["loss"] == "auto", "accuracy"] += 0.01
+    assert auto_row(results)["interval"] == "nadeau-bengio"
