@@ -62,7 +62,8 @@ def test_sites_from_run_to_predict(small_default_grid, monkeypatch, tmp_path, co
     flags = ["--groups", "site", "--side", "site", "--missing", "-200", "--jobs", "1"]
     assert main(["run", "wards.csv", *flags]) == 0
     results = floss.load_results(folder)
-    assert set(results.folds.query("model == @convex")["f_kind"]) == {"I", "auto", "same"}
+    kinds = {"I", "auto", "auto:shuffled", "same"}
+    assert set(results.folds.query("model == @convex")["f_kind"]) == kinds
     assert [results.run["data"][key] for key in ("rows", "columns", "name")] == [60, 1, "wards"]
     tasks = results.folds.groupby(["model", "repeat", "fold"]).ngroups
     assert len(list(Path("runs/.cache").iterdir())) == tasks  # the notebook fitted none again

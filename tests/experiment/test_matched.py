@@ -15,6 +15,7 @@ from floss import notebook, report
 from floss.experiment.candidates import expand
 from floss.experiment.grid import resolve_grid
 from floss.experiment.models import MODELS
+from floss.experiment.models.model import Prediction
 from floss.experiment.plan import check_inputs, make_plan
 from floss.experiment.task import run_task
 from floss.experiment.variants import AUTO, PLACEBO, Variant
@@ -155,6 +156,26 @@ def test_a_plateau_ends_the_widening_and_the_standard_loss_keeps_the_tie(blobs):
     grid = MATCHED | {"widen": True, "models": {"svm_mm": {"C": [100, 1000]}}}
     choice = run_task(first_task(X + 20 * y[:, None], y, grid)).choices[AUTO]
     assert (choice.candidate["loss"], choice.candidate["C"], choice.edges) == ("L0", 100, [])
+
+
+@pytest.mark.parametrize(
+    ("best", "chosen"),
+    [
+        ({"L0": 10, "same_side": 1000}, ("same_side", 1000)),  # only auto asks for more
+        ({"L0": 1000, "same_side": 10}, ("L0", 1000)),  # a late standard candidate wins a tie
+    ],
+)
+def test_widening_follows_auto_too(curve, monkeypatch, best, chosen):
+    def predict(self, fold, candidates):
+        """The error grows with the distance from each loss's best C."""
+        errors = [9 + abs(np.log10(c["C"] / best[c["loss"]])) for c in candidates]
+        errors -= 5 * np.array([c["loss"] == chosen[0] != "L0" for c in candidates])
+        return [Prediction(*[np.full(len(fold.held_out), e)] * 2, {}) for e in errors]
+
+    monkeypatch.setattr(type(MODELS["svr_mm"]), "predict", predict)
+    task = first_task(*curve, wide(svr_mm={"C": [1, 10, 100], "gamma_scale": [1]}))
+    candidate = run_task(task).choices[AUTO].candidate
+    assert (candidate["loss"], candidate["C"]) == chosen
 
 
 def test_a_matched_run_is_reported_and_pooled_with_its_placebo(blobs, tmp_path):
