@@ -24,9 +24,6 @@ COLUMNS = [
     *("low", "high", "margin", "p", "p_holm", "verdict", "coupled_share", "reason", "interval"),
 ]
 BY_ROWS, NADEAU_BENGIO = "rows", "nadeau-bengio"
-# A row is trained on as well as tested, and its pseudo-value shows only the second. If the two
-# parts are alike, the variance is twice what the pseudo-values give.
-TRAINING_FACTOR = 2.0
 NOT_FOLDS = (
     "the interval assumes that every row is tested once in each repeat, on interchangeable folds, "
     "and this splitter's are not"
@@ -113,9 +110,13 @@ def fold_interval(results: Scores, differences: pd.Series) -> Interval:
     return t_interval(known, 1 / (results.folds["fold"].nunique() - 1), units)
 
 
-def row_interval(difference: float, error: float, units: int) -> Interval:
-    """From the standard error that `row_errors` finds over this many rows or groups."""
-    return _student(difference, np.sqrt(TRAINING_FACTOR) * error, units - 1)
+def row_interval(difference: float, row_error: float, fold_error: float, units: int) -> Interval:
+    """The variance is row_error² + fold_error², over this many rows or groups.
+
+    The first is the luck of the rows that were drawn. The second, the plain standard error over
+    the folds, adds the luck of each fold's tuning and training, which all its rows share.
+    """
+    return _student(difference, float(np.hypot(row_error, fold_error)), units - 1)
 
 
 def t_interval(differences: NDArray, overlap: float = 0.0, units: float = np.inf) -> Interval:
@@ -199,7 +200,7 @@ def _differences(
         share = _coupled_share(ours["params"], standards[model]) if variant == AUTO else np.nan
         interval, method = fold_interval(results, differences), NADEAU_BENGIO
         if variant == AUTO and model == other and not np.isnan(interval.p):
-            by_rows = _by_rows(results, (model, against, metric), interval.difference)
+            by_rows = _by_rows(results, (model, against, metric), differences)
             interval, method = (by_rows, BY_ROWS) if by_rows else (interval, method)
         records.append((model, *variant.columns, against, metric, *means, *interval, share, method))
     columns = [*COLUMNS[:7], *Interval._fields, "coupled_share", "interval"]
@@ -209,23 +210,24 @@ def _differences(
     return table.assign(margin=default if margin is None else margin)
 
 
-def _by_rows(results: Scores, key: tuple[str, str, str], difference: float) -> Interval | None:
+def _by_rows(results: Scores, key: tuple[str, str, str], differences: pd.Series) -> Interval | None:
     """None if the run stored no error for this model, rival and metric, or if its folds have been
     edited since."""
+    difference = differences.mean()
     for stored in results.run.get("row_errors", []):
         is_ours = (stored["model"], stored["against"], stored["metric"]) == key
         is_current = abs(stored["difference"] - difference) <= 1e-6 * stored["error"]
-        if is_ours and is_current and stored["error"] and _is_calibrated(results):
-            data = results.run["data"]
-            return row_interval(difference, stored["error"], data["groups"] or data["rows"])
+        if is_ours and is_current and stored["error"] and _is_calibrated(results, key[2]):
+            units = results.run["data"]["groups"] or results.run["data"]["rows"]
+            return row_interval(difference, stored["error"], differences.sem(), units)
     return None
 
 
-def _is_calibrated(results: Scores) -> bool:
+def _is_calibrated(results: Scores, metric: str) -> bool:
     """Whether the run is like those on which the interval by rows has been shown to hold."""
     data, grid, rows = results.run["data"], results.grid, results.run["data"]["rows"]
     return (
-        100 <= rows <= 2000
+        100 <= rows <= (300 if metric == "auc" else 2000)
         and (data["smallest_class"] or rows) >= 20
         and (data["groups"] or rows) >= 20
         and (data["largest_group"] or 1) <= 0.15 * rows

@@ -14,14 +14,17 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import floss
-from floss.experiment.statistics import NADEAU_BENGIO, row_interval
+from floss.experiment.statistics import fold_interval, row_interval
+from floss.experiment.variants import PLACEBO
 
 FEATURES, SITES = 5, 20
+GROUPED = ("sites", "shared", "uneven")
 
 
 class Design(NamedTuple):
     """`noise` is "even"; "patchy", which plants a gain; "sites", which only groups the rows; or
-    "shared" within those sites, which plants one too."""
+    "shared" within those sites, which plants one too. With "uneven" the sites differ in size, and
+    with "rare" one class has a tenth of the rows."""
 
     model: str
     rows: int
@@ -55,6 +58,11 @@ DESIGNS = (
     Design("mlp", 2000, "even", "accuracy", 2, 60),
     Design("svm_mm", 2000, "even", "accuracy", 2, 60),
     Design("svr_mm", 2000, "patchy", "rmse", 2, 50),
+    # The formula was chosen on the designs above. These ran afterwards.
+    Design("svm_mm", 200, "rare", "balanced_accuracy", 2, grid="weighted"),
+    Design("svr_convex", 300, "uneven", "rmse", 2),
+    Design("svr_convex", 100, "even", "rmse", 2, grid="3 folds"),
+    Design("svr_convex", 100, "even", "rmse", 2, grid="10 folds"),
 )
 
 
@@ -67,19 +75,22 @@ def simulate(design: Design, rng: np.random.Generator) -> dict[str, Any]:
         is_bad = rng.random(design.rows) < 0.4
         noise *= np.where(is_bad, 5, 0.3)
         table["side"] = np.where(is_bad, 1 + np.arange(design.rows), 0)
-    elif design.noise != "even":
-        table["side"] = table["groups"] = sites = rng.permutation(design.rows) % SITES
+    elif design.noise in GROUPED:
+        sites = rng.permutation(design.rows) % SITES
+        if design.noise == "uneven":  # the largest has about 14% of the rows
+            sites = (SITES * np.linspace(0, 1, design.rows, endpoint=False) ** 1.5).astype(int)
+        table["side"] = table["groups"] = sites
         X += rng.standard_normal((SITES, FEATURES))[sites] * 0.7
-        if design.noise == "shared":
+        if design.noise != "sites":
             noise = 0.4 * noise + rng.standard_normal(SITES)[sites]
     y = X[:, 0] + np.sin(1.5 * X[:, 1]) + 0.5 * X[:, 2] * X[:, 3] + noise
-    cuts = [-0.6, 0.6][3 - design.classes :]
+    cuts = [np.quantile(y, 0.9)] if design.noise == "rare" else [-0.6, 0.6][3 - design.classes :]
     return table | {"y": y if design.tuned_by == "rmse" else np.digitize(y, cuts)}
 
 
 def grid_of(design: Design, seed: int) -> dict[str, Any]:
     """Small, so that thousands of tables can be run, and smaller still at 2,000 rows."""
-    is_large, is_even = design.rows >= 2000, design.noise == "even"
+    is_large, is_even = design.rows >= 2000, design.noise in ("even", "rare")
     settings: dict[str, Any] = {"C": [0.3, 3, 30], "gamma_scale": [0.2, 1]}
     if design.model == "mlp":
         settings = {"hidden_layer_sizes": [[16]], "learning_rate": [0.03], "epochs": [8, 20]}
@@ -87,25 +98,32 @@ def grid_of(design: Design, seed: int) -> dict[str, Any]:
         settings = {"C": [0.5, 3], "gamma_scale": [0.5]}
     elif "convex" in design.model:
         settings |= {"f_strength": [30]}
+    elif design.grid == "weighted":
+        settings |= {"class_weight": ["balanced"]}
     loss = {"svr_mm": "same_side", "svm_convex": "discount", "svr_convex": "discount"}
     coupling = {"losses": [loss.get(design.model, "L5")], "kinds": ["R" if is_even else "same"]}
     coupling |= {"neighbours": [4] if is_large else [1, 16], "nearest": [10 if is_large else None]}
     protocol = {"repeats": design.repeats, "seed": seed, "metric": design.tuned_by}
+    protocol |= {"outer_folds": {"3 folds": 3, "10 folds": 10}.get(design.grid, 5)}
     protocol |= {"matched": design.grid != "unmatched", "widen": design.grid == "widened"}
     return protocol | {"coupling": coupling, "models": {design.model: settings}}
 
 
 def trial(design: Design, seed: int) -> list[dict[str, Any]]:
-    """On one table, for each metric and rival of `auto`: the difference and both half-widths."""
+    """On one table, for each metric and rival of `auto`: the difference, its standard errors over
+    the rows and over the folds, and the half-width of Nadeau and Bengio's interval."""
     table = simulate(design, np.random.default_rng([zlib.crc32(design.name.encode()), seed]))
     results = floss.nested_cv(grid=grid_of(design, seed), progress=False, **table)
-    stored, records = pd.DataFrame(results.run["row_errors"]), []
-    for metric, rows in stored.groupby("metric", sort=False):
-        folds = floss.compare(results, metric=metric, interval=NADEAU_BENGIO)
-        folds = folds[folds["loss"] == "auto"].set_index("against")
-        reach = (folds["high"] - folds["difference"])[rows["against"]].to_numpy()
-        records += rows.assign(nadeau_bengio=reach).drop(columns="model").to_dict("records")
-    return [{"design": design.name, "table": seed} | record for record in records]
+    records = []
+    for stored in results.run["row_errors"]:
+        scores = results.folds.pivot_table(stored["metric"], ["repeat", "fold"], "loss")
+        rival = PLACEBO.loss if stored["against"] == PLACEBO.control else stored["against"]
+        differences = scores["auto"] - scores[rival]
+        wide = fold_interval(results, differences)
+        record = {"design": design.name, "table": seed} | stored
+        record |= {"nadeau_bengio": wide.high - wide.difference, "fold_error": differences.sem()}
+        records.append({key: value for key, value in record.items() if key != "model"})
+    return records
 
 
 def run_design(design: Design, cache: Path, n_jobs: int = -1) -> pd.DataFrame:
@@ -120,18 +138,23 @@ def run_design(design: Design, cache: Path, n_jobs: int = -1) -> pd.DataFrame:
 
 
 def summarise(trials: pd.DataFrame) -> pd.DataFrame:
-    """For each design, metric and rival: the truth, its spread, and each interval's coverage and
-    mean half-width as a multiple of that spread."""
+    """For each design, metric and rival: the truth, and each interval's coverage and its mean
+    half-width as a multiple of the true spread.
+
+    A table on which the folds' differences do not vary gets no interval and no verdict. It counts
+    towards the truth, and not towards the rest.
+    """
     designs, records = {design.name: design for design in DESIGNS}, []
-    for (name, metric, against), rows in trials.groupby(
+    for (name, metric, against), every in trials.groupby(
         ["design", "metric", "against"], sort=False
     ):
-        design, truth = designs[name], rows["difference"].mean()
-        units = SITES if design.noise in ("sites", "shared") else design.rows
+        design, truth = designs[name], every["difference"].mean()
+        rows = every[every["nadeau_bengio"] > 0]
         spread, missed_by = 1.96 * rows["difference"].std(), (rows["difference"] - truth).abs()
-        record = design._asdict() | {"metric": metric, "against": against}
-        record |= {"truth": truth, "spread": spread}
-        by_rows = rows["error"] * row_interval(0, 1, units).high
+        record = design._asdict() | {"metric": metric, "against": against, "truth": truth}
+        record |= {"intervals": len(rows), "spread": spread}
+        units = SITES if design.noise in GROUPED else design.rows
+        by_rows = row_interval(0, 1, 0, units).high * np.hypot(rows["error"], rows["fold_error"])
         for method, reach in {"rows": by_rows, "nadeau_bengio": rows["nadeau_bengio"]}.items():
             record[f"{method}_coverage"] = (missed_by <= reach).mean()
             record[f"{method}_width"] = reach.mean() / spread

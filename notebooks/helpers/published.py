@@ -5,11 +5,20 @@ from pathlib import Path
 
 import pandas as pd
 
+from floss.checks import counted
 from floss.data.builtin import DATASETS
 from floss.display import Table, Text
+from floss.experiment.metrics import LOWER_IS_BETTER
+from floss.experiment.pooling import over_datasets
 from floss.experiment.results import Results, load_results
-from floss.experiment.statistics import compare, t_interval
-from floss.experiment.summary import Units, distinct_variants, units_of
+from floss.experiment.statistics import compare
+from floss.experiment.summary import (
+    Units,
+    against_standard,
+    distinct_variants,
+    metric_name,
+    units_of,
+)
 from floss.report.plots import FAMILY_NAMES, plot_forest
 
 POINTS = Units("accuracy", 100, 2)
@@ -22,6 +31,7 @@ def load_runs(reports: Path) -> dict[str, Results]:
 def comparisons(runs: dict[str, Results]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """`floss.compare` on every run: the `auto` rows, and the distinct single variants."""
     table = pd.concat([compare(run).assign(dataset=name) for name, run in runs.items()])
+    table = against_standard(table)
     return table[table["loss"] == "auto"], distinct_variants(table)
 
 
@@ -66,14 +76,53 @@ def verdict_table(runs: dict[str, Results], auto: pd.DataFrame) -> Table:
 
 
 def pooled_table(auto: pd.DataFrame) -> Table:
-    """Each classification family's mean gain, with one difference for each dataset."""
+    """Each family's mean change under each metric, with one difference for each dataset."""
     records = []
-    for model, rows in auto[auto["metric"] == "accuracy"].groupby("model", sort=False):
-        gain, bound = t_interval(rows["difference"].to_numpy()), rows["high"].max()
-        mean = POINTS.show(gain.difference, "+"), POINTS.interval(gain.low, gain.high)
-        records.append((plain_name(model), *mean, POINTS.show(bound, "+")))
-    columns = ["model", "mean change", "95% interval", "highest bound on one dataset"]
-    return Table(pd.DataFrame(records, columns=columns), "Points of accuracy, auto against L0.")
+    for (model, metric), rows in auto.groupby(["model", "metric"], sort=False):
+        scale = rows["baseline"] if metric in LOWER_IS_BETTER else 1
+        found = over_datasets(rows["difference"] / scale)
+        bound = (rows["low"] / scale).min() if metric in LOWER_IS_BETTER else rows["high"].max()
+        mean = POINTS.show(found["difference"], "+"), _interval(found)
+        names = plain_name(model), metric_name(metric), str(len(rows))
+        records.append((*names, *mean, POINTS.show(bound, "+")))
+    columns = [
+        "model",
+        "metric",
+        "tables",
+        "mean change",
+        "95% interval",
+        "best bound on one table",
+    ]
+    caption = (
+        f"auto against L0 on {counted(auto['dataset'].nunique(), 'table')}: in points, or for an "
+        "error in % of L0's."
+    )
+    return Table(pd.DataFrame(records, columns=columns), caption)
+
+
+def tuned_table(runs: dict[str, Results]) -> Table:
+    """Every row that tunes its loss and F, against L0: the mean change over the datasets."""
+    changes = []
+    for run in runs.values():
+        tuned = run.folds[run.folds["f_kind"].str.startswith("auto") | (run.folds["loss"] == "L0")]
+        means = tuned.pivot_table(run.metric, "model", "loss", sort=False).dropna()
+        standard = means.pop("L0")
+        changes.append(
+            means.sub(standard, axis=0).div(standard if run.lower_is_better() else 1, axis=0)
+        )
+    records = []
+    for model, rows in pd.concat(changes).groupby("model", sort=False):
+        found = {loss: over_datasets(rows[loss]) for loss in rows}
+        cells = {
+            k: f"{POINTS.show(v['difference'], '+')} ({_interval(v)})" for k, v in found.items()
+        }
+        records.append({"model": plain_name(model), "tables": str(len(rows))} | cells)
+    caption = "The mean change from L0, with its 95% interval: points of accuracy, or % of RMSE."
+    return Table(pd.DataFrame(records), caption)
+
+
+def _interval(found: dict[str, float]) -> str:
+    return POINTS.interval(found["low"], found["high"]) if found["datasets"] > 1 else ""
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from floss.experiment.scores import KEYS
 from floss.studies.suite_tables import NAMES, REGRESSION, load
 
 FAMILIES = ("mm", "convex", "network")
-SMALL, LARGE = 600, 5000
+SMALL, BATCHED, LARGE = 600, 1000, 5000
 MACHINE_ROWS, SPARSE_MACHINE_ROWS = 800, 2000
 METRICS = ("accuracy", "balanced_accuracy", "auc", "rmse")
 
@@ -27,10 +27,13 @@ def grid_of(family: str, rows: int, regression: bool) -> dict[str, Any]:
     machine = {"C": [1, 10, 100] if regression else [0.3, 3, 30], "gamma_scale": [0.08, 0.4, 2]}
     papers = {"losses": ["same_side"] if regression else ["L1", "L5"], "nearest": [None, 10]}
     if family == "network":
-        settings = {"hidden_layer_sizes": [[32, 16]], "learning_rate": [0.01]}
-        settings |= {"epochs": [1, 3, 10] if rows >= 1000 else [3, 10, 30, 100]}
-        settings |= {"batch_size": [128 if rows >= 1000 else None]}
-        return grid | {"coupling": coupling | papers, "models": {"mlp": settings}}
+        network = {"hidden_layer_sizes": [[32, 16]], "learning_rate": [0.01]}
+        network |= {"epochs": [3, 10, 30, 100], "batch_size": [None]}
+        if rows >= BATCHED:
+            network |= {"learning_rate": [0.02], "epochs": [1, 3, 8, 20, 50], "batch_size": [128]}
+            grid["widen"] = False
+            papers |= {"neighbours": [4], "nearest": [None]}
+        return grid | {"coupling": coupling | papers, "models": {"mlp": network}}
     sample = MACHINE_ROWS
     if family == "convex":
         coupling |= {"losses": ["surcharge", "discount"], "neighbours": [4]}

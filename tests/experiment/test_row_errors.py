@@ -54,15 +54,17 @@ def auto_row(results, against="L0", **options):
 
 
 @pytest.mark.parametrize(("against", "loss"), [("L0", "L0"), ("shuffled", "placebo")])
-def test_the_interval_is_a_t_interval_over_rows_or_groups_widened_by_root_two(run, against, loss):
+def test_the_interval_adds_the_variances_over_rows_or_groups_and_over_folds(run, against, loss):
     results, units = run
     found = results.predictions.eval("right = actual == predicted")
     right = found.pivot_table("right", "row", "loss")
-    oracle = stats.ttest_1samp((right["auto"] - right[loss]).groupby(units).mean(), 0)
+    by_unit = (right["auto"] - right[loss]).groupby(units).mean()
+    folds = found.pivot_table("right", ["repeat", "fold"], "loss")
+    error = np.sqrt(stats.sem(by_unit) ** 2 + stats.sem(folds["auto"] - folds[loss]) ** 2)
     row = auto_row(results, against)
     assert row["interval"] == "rows"
-    width = np.ptp(oracle.confidence_interval())
-    assert row["high"] - row["low"] == pytest.approx(np.sqrt(2) * width) and width > 0
+    expected = stats.t.interval(0.95, len(by_unit) - 1, by_unit.mean(), error)
+    assert (row["low"], row["high"]) == pytest.approx(expected)
 
 
 def test_a_stored_run_needs_no_predictions_for_it(run, tmp_path):
@@ -102,6 +104,13 @@ def test_it_is_not_used_outside_what_was_calibrated(run, section, change):
     results = copy.deepcopy(run[0])
     (results.run[section] if section else results.run).update(change)
     assert auto_row(results)["interval"] == "nadeau-bengio"
+
+
+def test_auc_has_it_only_on_small_tables(run):
+    results = copy.deepcopy(run[0])
+    results.run["data"]["rows"] = 301
+    assert auto_row(results, metric="auc")["interval"] == "nadeau-bengio"
+    assert auto_row(results)["interval"] == "rows"
 
 
 def test_nor_for_other_metrics_single_variants_or_edited_folds(run):
