@@ -11,7 +11,7 @@ EXECUTE := TQDM_DISABLE=1 $(PY) -m nbconvert --to notebook --execute --inplace \
 INSTALL := $(PY) -m pip install --quiet -c constraints.txt
 READY := $(VENV)/.ready
 
-.PHONY: run test lint paper study structure benchmark notebooks lab
+.PHONY: run test lint paper study suite coverage structure benchmark notebooks lab
 
 run: $(READY)
 	$(PY) -m floss run sonar --repeats 2
@@ -32,6 +32,15 @@ paper: $(READY)
 study: $(READY)
 	$(PY) -m floss.studies.when_it_helps reports
 	$(EXECUTE) notebooks/06_when_it_helps.ipynb
+
+suite: $(READY)
+	$(PY) -m floss.studies.suite reports
+	$(EXECUTE) notebooks/00_start.ipynb notebooks/08_many_datasets.ipynb
+	$(PY) -m floss.studies.suite_report reports
+
+coverage: $(READY)
+	$(PY) -m floss.studies.coverage reports
+	$(EXECUTE) notebooks/04_results.ipynb
 
 structure: $(READY)
 	$(PY) -m floss.studies.control reports

@@ -1,6 +1,6 @@
 dataset: german
 grid:
-  repeats: 10
+  repeats: 5
   outer_folds: 5
   inner_folds: 3
   seed: 0

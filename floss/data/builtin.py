@@ -1,4 +1,4 @@
-"""The nine UCI tables that ship with the package. docs/datasets.md credits their creators."""
+"""The nine UCI tables that ship with the package. docs/data.md credits their creators."""
 
 from pathlib import Path
 

@@ -12,11 +12,13 @@ from floss.svm import FlossSVC
 
 
 @pytest.mark.parametrize("condition", when_it_helps.CONDITIONS)
-def test_each_condition_does_its_damage_and_every_arm_has_twelve_candidates(condition):
+def test_each_condition_does_its_damage_and_the_arms_share_a_grid(condition):
     data = when_it_helps.load("sonar")
     split = make_splits(data, {"repeats": 1, "outer_folds": 5, "inner_folds": 3, "seed": 0})[0]
     task = when_it_helps.make_task(data, condition, split)
-    assert {len(options) for options in task.variants.values()} == {12}
+    settings = [(candidate["C"], candidate["gamma_scale"]) for candidate in task.candidates]
+    (shared,) = {frozenset(settings[i] for i in options) for options in task.variants.values()}
+    assert len(shared) == 9 and task.grid is not None
     assert task.model.standard in task.variants
     if condition in when_it_helps.FLIPPED:
         flipped = np.mean(task.y != data.y[split.train])
