@@ -1,5 +1,6 @@
 """The committed results are what today's code and grid files give."""
 
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -11,9 +12,19 @@ from floss.data.builtin import DATASETS
 from floss.experiment.grid import resolve_grid
 from floss.experiment.scores import KEYS
 from floss.report import paper_table
-from floss.studies import control, published, structured, when_it_helps
+from floss.studies import (
+    control,
+    coverage,
+    published,
+    structured,
+    suite,
+    suite_report,
+    suite_tables,
+    when_it_helps,
+)
 
 TOP = Path(__file__).parents[2]
+README = " ".join((TOP / "README.md").read_text("utf-8").replace("−", "-").split())
 # Accuracy of the SVM, AdaBoost and MLP in Fernández-Delgado et al., JMLR 15 (2014).
 REFERENCE = {
     "sonar": (85.6, 84.1, 83.7),
@@ -35,13 +46,23 @@ def study():
     return pd.read_csv(TOP / "reports/when_it_helps/scores.csv")
 
 
+@pytest.fixture(scope="module")
+def suite_runs():
+    return suite.load_suite(TOP / "reports/suite")
+
+
+@pytest.fixture(scope="module")
+def suite_tests():
+    return suite_report.planned_tests(pd.read_csv(TOP / "reports/suite/scores.csv"))
+
+
 def grid_of(name):
     return resolve_grid(yaml.safe_load((TOP / f"params/{name}.yaml").read_text())["grid"])
 
 
 @pytest.mark.parametrize("name", DATASETS)
 def test_a_report_matches_its_grid_file_and_its_own_folds(runs, name):
-    assert resolve_grid(runs[name].grid) == grid_of(name) | {"version": 1}
+    assert resolve_grid(runs[name].grid) == grid_of(name)
     stored = (TOP / "reports" / name / "table.md").read_text("utf-8")
     assert stored == paper_table(runs[name]).markdown()
 
@@ -61,9 +82,8 @@ def test_a_report_matches_its_grid_file_and_its_own_folds(runs, name):
 def test_a_slice_of_the_first_repeat_comes_out_the_same(runs, name, model, tolerance):
     grid = grid_of(name)
     grid |= {"repeats": 1, "models": {model: grid["models"][model]}}
-    grid["coupling"]["kinds"] = ["Q"]
     fresh = floss.nested_cv(*floss.load_dataset(name), grid, progress=False).folds
-    both = fresh.query("loss != 'auto'").merge(runs[name].folds, on=KEYS, how="left")
+    both = fresh.merge(runs[name].folds, on=KEYS, how="left")
     gaps = both[f"{grid['metric']}_x"] - both[f"{grid['metric']}_y"]
     assert gaps.abs().mean(skipna=False) <= tolerance
 
@@ -86,10 +106,62 @@ def test_the_study_ran_what_it_planned(study):
     assert len(when_it_helps.across_datasets(study)) == 17 + 42
 
 
-def test_the_readme_quotes_the_reports(runs):
-    readme = " ".join((TOP / "README.md").read_text("utf-8").replace("−", "-").split())
-    for _, *figures in published.pooled_table(published.comparisons(runs)[0]).cells.to_numpy():
-        assert " | ".join(figures) in readme
+def test_the_suite_ran_what_it_planned(suite_runs):
+    planned = {
+        name: 2 if name in suite_tables.REGRESSION else len(suite.FAMILIES)
+        for name in suite_tables.NAMES
+    }
+    assert Counter(name for runs in suite_runs.values() for name in runs) == planned
+    for model, runs in suite_runs.items():
+        family = "network" if model == "mlp" else model.split("_")[1]
+        for name, results in runs.items():
+            grid = suite.grid_of(family, results.run["data"]["rows"], model.startswith("svr"))
+            assert results.grid == resolve_grid(grid), name
+            assert results.folds[results.metric].notna().all(), name
+
+
+@pytest.mark.parametrize(("name", "family"), [("scat", "mm"), ("servo", "convex")])
+def test_a_slice_of_the_suite_comes_out_the_same(suite_runs, name, family):
+    (fresh,) = suite.run_table(name, (family,))
+    (model,) = fresh.grid["models"]
+    both = fresh.folds.merge(suite_runs[model][name].folds, on=KEYS, how="left")
+    gaps = both[f"{fresh.metric}_x"] - both[f"{fresh.metric}_y"]
+    assert gaps.abs().mean(skipna=False) <= 0.002
+
+
+def test_the_suites_tests_are_those_of_pool(suite_runs, suite_tests):
+    for row in suite_tests.itertuples():
+        against = None if row.against == suite_report.STANDARD else row.against
+        pooled = floss.pool(suite_runs[row.model], metric=row.metric, against=against).iloc[0]
+        found = [row.datasets, row.difference, row.low, row.high]
+        assert found == pytest.approx(list(pooled[["datasets", "difference", "low", "high"]]))
+
+
+def test_the_readme_quotes_the_suite(suite_tests):
+    table = suite_report.results_table(suite_tests.query("against == 'standard'")).cells
+    for figures in table[["tables", "mean change", "95% interval", "wins/ties/losses"]].to_numpy():
+        assert " | ".join(figures) in README
+
+
+def test_the_readme_quotes_the_papers_protocol(runs):
+    verdicts = published.comparisons(runs)[0]["verdict"]
+    better, worse = (verdicts.eq(verdict).sum() for verdict in ("better", "worse"))
+    assert (
+        f"{len(verdicts)} comparisons, coupling was better in {better} and worse in {worse}"
+        in README
+    )
+
+
+def test_the_interval_by_rows_covers_and_is_narrow():
+    stored = pd.read_csv(TOP / "reports/coverage/trials.csv")
+    assert list(stored["design"].unique()) == [design.name for design in coverage.DESIGNS]
+    used = coverage.summarise(stored).query("metric != 'auc' or rows <= 300")
+    assert used["rows_coverage"].mean() >= 0.95 and used["rows_coverage"].min() >= 0.9
+    assert used["rows_width"].mean() <= 1.3 < used["nadeau_bengio_width"].mean()
+    design = coverage.Design("svr_mm", 300, "patchy", "rmse", 2)
+    fresh = pd.DataFrame(coverage.trial(design, seed=0))
+    first = stored.query("design == @design.name and table == 0").reset_index(drop=True)
+    pd.testing.assert_frame_equal(fresh, first, rtol=0.02)
 
 
 def test_the_positive_control_finds_a_planted_gain_and_no_other():
@@ -110,9 +182,8 @@ def test_a_structured_table_comes_out_the_same():
 
 
 def test_the_readme_quotes_the_structured_study():
-    readme = " ".join((TOP / "README.md").read_text("utf-8").replace("−", "-").split())
     auto = structured.across_tables(pd.read_csv(TOP / "reports/structure/scores.csv")).iloc[0]
-    assert "{difference:+.2f}% ({low:+.2f} to {high:+.2f})".format(**auto) in readme
+    assert "{difference:+.2f}% ({low:+.2f} to {high:+.2f})".format(**auto) in README
     strong = pd.read_csv(TOP / "reports/structure/control.csv").query("correlation == 0.9")
     better = strong.query("arm == 'auto'")["verdict"] == "better"
-    assert f"{better.sum()} of {len(better)} such tables" in readme
+    assert f"{better.sum()} of {len(better)} such tables" in README
