@@ -226,11 +226,12 @@ def _by_rows(results: Scores, key: tuple[str, str, str], differences: pd.Series)
 def _is_calibrated(results: Scores, metric: str) -> bool:
     """Whether the run is like those on which the interval by rows has been shown to hold."""
     data, grid, rows = results.run["data"], results.grid, results.run["data"]["rows"]
+    units = data["groups"] or rows
     return (
         100 <= rows <= (300 if metric == "auc" else 2000)
         and (data["smallest_class"] or rows) >= 20
-        and (data["groups"] or rows) >= 20
-        and (data["largest_group"] or 1) <= 0.15 * rows
+        and units >= 20
+        and (data["largest_group"] or 1) < rows / units + 1  # uneven groups made it too narrow
         and (grid.get("rows") or rows) >= rows
         and not results.run["splitter"]
         and 3 <= grid["outer_folds"] <= 10

@@ -69,7 +69,7 @@ def trial(structure: str, correlation: float, seed: int, cache: Path | None = No
         coupling = {"losses": losses, "kinds": [kind], "gamma": [gamma], "normalize": "mean"}
         grid = {"repeats": 3, "coupling": coupling, "models": models}
         options = {"side": side, "groups": groups, "cache_dir": cache, "progress": False}
-        return floss.compare(floss.nested_cv(X, y, grid, **options))
+        return floss.compare(floss.nested_cv(X, y, grid, **options), interval="nadeau-bengio")
 
     true = compared(["same_side"], {"svr_mm": MACHINE, "svr_convex": CONVEX}, side)
     true["arm"] = [ARMS.get(row) for row in zip(true["model"], true["loss"], strict=True)]

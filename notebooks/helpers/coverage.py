@@ -142,7 +142,8 @@ def summarise(trials: pd.DataFrame) -> pd.DataFrame:
     half-width as a multiple of the true spread.
 
     A table on which the folds' differences do not vary gets no interval and no verdict. It counts
-    towards the truth, and not towards the rest.
+    towards the truth, and not towards the rest. `used` is false where floss gives Nadeau and
+    Bengio's interval in place of the one by rows.
     """
     designs, records = {design.name: design for design in DESIGNS}, []
     for (name, metric, against), every in trials.groupby(
@@ -153,6 +154,7 @@ def summarise(trials: pd.DataFrame) -> pd.DataFrame:
         spread, missed_by = 1.96 * rows["difference"].std(), (rows["difference"] - truth).abs()
         record = design._asdict() | {"metric": metric, "against": against, "truth": truth}
         record |= {"intervals": len(rows), "spread": spread}
+        record["used"] = design.noise != "uneven" and (metric != "auc" or design.rows <= 300)
         units = SITES if design.noise in GROUPED else design.rows
         by_rows = row_interval(0, 1, 0, units).high * np.hypot(rows["error"], rows["fold_error"])
         for method, reach in {"rows": by_rows, "nadeau_bengio": rows["nadeau_bengio"]}.items():

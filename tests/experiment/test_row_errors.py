@@ -92,7 +92,7 @@ def test_nadeau_bengio_is_given_on_request(run):
         ("data", {"rows": 2001}),
         ("data", {"smallest_class": 19}),
         ("data", {"groups": 19}),
-        ("data", {"largest_group": 16}),
+        ("data", {"largest_group": 5}),
         ("grid", {"rows": 50}),
         ("grid", {"outer_folds": 2}),
         ("grid", {"outer_folds": 11}),

@@ -155,7 +155,7 @@ def test_the_readme_quotes_the_papers_protocol(runs):
 def test_the_interval_by_rows_covers_and_is_narrow():
     stored = pd.read_csv(TOP / "reports/coverage/trials.csv")
     assert list(stored["design"].unique()) == [design.name for design in coverage.DESIGNS]
-    used = coverage.summarise(stored).query("metric != 'auc' or rows <= 300")
+    used = coverage.summarise(stored).query("used")
     assert used["rows_coverage"].mean() >= 0.95 and used["rows_coverage"].min() >= 0.9
     assert used["rows_width"].mean() <= 1.3 < used["nadeau_bengio_width"].mean()
     design = coverage.Design("svr_mm", 300, "patchy", "rmse", 2)
