@@ -22,11 +22,23 @@ from floss.experiment.splits import make_splits
 from floss.resources import one_thread
 from floss.studies import peers
 
+# They scale all columns, normalise F as the paper does, and search only what is listed.
+AS_THE_PEERS = {"repeats": 1, "version": 1, "matched": False, "widen": False, "extra": {}}
 PEERS: dict[str, Any] = {
     "svm_mm": peers.mm_through_svc,
     "svm_pso": peers.global_best_pso,
     "mlp": peers.one_network_at_a_time,
 }
+
+
+def grid_of(name: str) -> dict[str, Any]:
+    """German, the largest table, has one kernel width and one learning rate fewer."""
+    last = -1 if name == "german" else None
+    machine = {"C": [0.1, 1, 10], "gamma_scale": [0.1, 0.4, 1.6][:last]}
+    network = {"learning_rate": [0.01, 0.03][:last], "epochs": [10, 25, 50]}
+    rbf = {"C": [0.1, 1, 10, 100], "gamma_scale": [0.03, 0.1, 0.4, 1.6]}
+    models = {"svm_rbf": rbf, "svm_pso": machine, "svm_mm": machine, "mlp": network}
+    return {"coupling": {"neighbours": [1, 16]}, "models": models}
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -43,7 +55,7 @@ def speed_table(grids: dict[str, Grid]) -> pd.DataFrame:
     """
     records = []
     for name, grid in grids.items():
-        grid = resolve_grid(grid | {"repeats": 1, "version": 1})  # the peer scales all columns
+        grid = resolve_grid(grid | AS_THE_PEERS)
         data = make_dataset(*load_dataset(name), regression=False)
         for model, *sides in _contests(data, grid):
             (ours, our_score), (peer, peer_score) = map(timed, sides)

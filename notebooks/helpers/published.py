@@ -43,6 +43,7 @@ def answer(auto: pd.DataFrame) -> Text:
     """The verdicts of the `auto` rows, counted, and the range of the families' mean gains."""
     counts = auto["verdict"].value_counts()
     better, worse, equivalent = (counts.get(v, 0) for v in ("better", "worse", "equivalent"))
+    unused = (auto["coupled_share"] == 0).sum()
     classifiers = auto[auto["metric"] == "accuracy"]
     means = classifiers.groupby("model")["difference"].mean()
     return Text(
@@ -50,7 +51,8 @@ def answer(auto: pd.DataFrame) -> Text:
             f"In {len(auto)} comparisons on {auto['dataset'].nunique()} datasets, the coupled loss "
             f"was better in {better} and worse in {worse}.",
             f"In {equivalent}, any difference was too small to matter. "
-            f"The other {len(auto) - better - worse - equivalent} could not be decided.",
+            f"In {unused}, tuning never chose a coupled loss. "
+            f"The other {len(auto) - better - worse - equivalent - unused} could not be decided.",
             f"Averaged over the {classifiers['dataset'].nunique()} classification datasets, "
             f"accuracy changed by {POINTS.interval(means.min(), means.max())} percentage points, "
             "depending on the model.",

@@ -99,6 +99,9 @@ def test_the_readme_quotes_the_papers_protocol(runs):
         f"{len(verdicts)} comparisons, coupling was better in {better} and worse in {worse}"
         in README
     )
+    pooled = published.pooled_table(published.comparisons(runs)[0]).cells
+    for figures in pooled.query("metric == 'accuracy'").iloc[:, -3:].to_numpy():
+        assert " | ".join(figures) in README
 
 
 def test_the_interval_by_rows_covers_and_is_narrow():

@@ -39,7 +39,8 @@ def test_the_benchmarks_peers_do_the_same_work():
     machine, network = {"C": [1], "gamma_scale": [0.4]}, {"epochs": [10], "learning_rate": [0.01]}
     models = {"svm_rbf": machine, "svm_mm": machine, "svm_pso": machine, "mlp": network}
     coupling = {"losses": ["L1", "L3"], "kinds": ["R"], "neighbours": [4]}
-    table = speed_table({"sonar": {"coupling": coupling, "models": models}})
+    grid = {"matched": True, "widen": True, "coupling": coupling, "models": models}
+    table = speed_table({"sonar": grid})
     np.testing.assert_allclose(table["accuracy"], table["peer_accuracy"], atol=0.02)
 
 
