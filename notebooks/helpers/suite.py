@@ -9,6 +9,7 @@ import pandas as pd
 from tqdm import tqdm
 
 import floss
+from floss.experiment.cache import source_hash
 from floss.experiment.results import Results
 from floss.experiment.scores import KEYS
 from floss.studies.suite_tables import NAMES, REGRESSION, load
@@ -86,7 +87,16 @@ def load_suite(folder: Path) -> dict[str, dict[str, Results]]:
     return suite
 
 
+def run_suite(folder: Path, names: tuple[str, ...] = NAMES, **options: Any) -> None:
+    """Store each table as it finishes. One that today's numerical code has stored is kept."""
+    stored = load_suite(folder) if (folder / "runs.jsonl").exists() else {}
+    tables = {name: [runs[name] for runs in stored.values() if name in runs] for name in names}
+    for name in tqdm(names):
+        if {results.run["source_hash"] for results in tables[name]} != {source_hash()}:
+            tables[name] = run_table(name, **options)
+            save([results for runs in tables.values() for results in runs], folder)
+
+
 if __name__ == "__main__":
     reports = Path(sys.argv[1])
-    found = [run_table(name, n_jobs=-1, cache_dir=reports / ".cache") for name in tqdm(NAMES)]
-    save([results for runs in found for results in runs], reports / "suite")
+    run_suite(reports / "suite", n_jobs=-1, cache_dir=reports / ".cache")

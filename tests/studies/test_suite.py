@@ -1,21 +1,53 @@
+import shutil
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
 import floss
+from floss.experiment.cache import source_hash
 from floss.experiment.dataset import make_dataset
 from floss.experiment.grid import resolve_grid
 from floss.experiment.splits import make_splits
 from floss.studies import suite, suite_report, suite_tables
 
+NAMES = ("scat", "ischemic_stroke", "servo", "cpu_performance")
 
-def test_the_planned_tests_are_those_of_pool_on_what_is_stored(tmp_path):
-    names = ["scat", "ischemic_stroke", "servo", "cpu_performance"]
-    runs = [suite.run_table(name, ("convex",))[0] for name in names]
-    suite.save(runs, tmp_path)
-    tests = suite_report.planned_tests(pd.read_csv(tmp_path / "scores.csv"))
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("suite")
+    suite.run_suite(folder, NAMES, families=("convex",))
+    return folder
+
+
+def test_only_a_table_that_other_code_stored_runs_again(folder, tmp_path, monkeypatch):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    runs = tmp_path / "runs.jsonl"
+    runs.write_text(runs.read_text().replace(source_hash(), "older", 1))
+    ran, scat = [], suite.load_suite(folder)["svm_convex"]["scat"]
+    monkeypatch.setattr(suite, "run_table", lambda name: ran.append(name) or [scat])
+    suite.run_suite(tmp_path, NAMES)
+    assert ran == ["scat"]
+    for name in ("scores.csv", "runs.jsonl"):
+        assert (tmp_path / name).read_text() == (folder / name).read_text()
+
+
+def test_the_committed_tables_ran_as_planned():
+    for model, runs in suite.load_suite(Path(__file__).parents[2] / "reports/suite").items():
+        family = "network" if model == "mlp" else model.split("_")[1]
+        for name, results in runs.items():
+            regression = name in suite_tables.REGRESSION
+            grid = suite.grid_of(family, results.run["data"]["rows"], regression)
+            assert resolve_grid(results.grid) == resolve_grid(grid), name
+            assert results.folds[results.metric].notna().all(), name
+
+
+def test_the_planned_tests_are_those_of_pool(folder):
+    tests = suite_report.planned_tests(pd.read_csv(folder / "scores.csv"))
     assert set(tests["metric"]) == {"accuracy", "auc", "rmse"}
     assert set(tests["against"]) == {"standard", "shuffled", "row_sums"}
-    stored, columns = suite.load_suite(tmp_path), ["datasets", "difference", "low", "high"]
+    stored, columns = suite.load_suite(folder), ["datasets", "difference", "low", "high"]
     for _, row in tests.iterrows():
         against = None if row["against"] == suite_report.STANDARD else row["against"]
         pooled = floss.pool(stored[row["model"]], metric=row["metric"], against=against).iloc[0]
