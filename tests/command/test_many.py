@@ -161,7 +161,7 @@ def test_released_runs_are_pooled_as_scipy_would(capsys):
         means = folds.groupby("loss")["accuracy"].mean()
         gains.append(means["auto"] - means["L0"])
     low, high = stats.ttest_1samp(gains, 0).confidence_interval()
-    pooled = pd.read_csv("runs/pooled.csv").set_index("model")
+    pooled = pd.read_csv("runs/pooled.csv").query("against != 'shuffled'").set_index("model")
     assert pooled["datasets"].to_dict() == {"svm_mm": 4, "svm_pso": 3, "mlp": 3}
     expected = [np.mean(gains), low, high, stats.wilcoxon(gains).pvalue]
     assert list(pooled.loc["svm_mm", ["difference", "low", "high", "p"]]) == pytest.approx(expected)

@@ -44,7 +44,7 @@ def test_yamls_1e_3_is_a_number():
 def test_a_grid_file_is_the_whole_protocol(name):
     grid = resolve_grid(yaml.safe_load(bundled(f"params/{name}.yaml").read_text())["grid"])
     assert resolve_grid(grid) == grid
-    assert [grid[key] for key in ("repeats", "outer_folds", "inner_folds")] == [10, 5, 3]
+    assert [grid[key] for key in ("repeats", "outer_folds", "inner_folds")] == [5, 5, 3]
     everything = resolve_grid({"models": grid["models"]})["coupling"]
     assert all(grid["coupling"][key] == everything[key] for key in ("losses", "kinds"))
 

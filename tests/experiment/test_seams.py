@@ -100,7 +100,10 @@ def test_side_is_no_feature_and_is_part_of_the_caches_key(blobs, tmp_path):
         run(X, y, {"svm_mm": ONE}, side=side, cache_dir=tmp_path).predictions.groupby("loss")
         for side in (y, np.arange(90), None)
     ]
-    standard, coupled = ({tuple(s.get_group(L)["score"]) for s in scores} for L in ("L0", "L5"))
+    # Outputs share one matrix product, whose last bits depend on the other candidates.
+    standard, coupled = (
+        {tuple(s.get_group(loss)["score"].round(8)) for s in scores} for loss in ("L0", "L5")
+    )
     assert (len(standard), len(coupled)) == (1, 3)
 
 
