@@ -14,7 +14,7 @@ from floss.losses import loss_names
 
 TASKS = ("binary", "multiclass", "classification", "regression")
 IMBALANCE = 2
-# About a quarter of an hour on two cores, for the slower kinds of table.
+# An SVM takes time in the square of its rows, so a long table is sampled.
 LARGE = {"rows": 3000, "repeats": 2}
 
 
