@@ -1,4 +1,4 @@
-"""The suite's planned tests, as tables and plots. Run as a module, it draws the plot."""
+"""The suite's planned tests, as tables and plots. Run as a module, it redraws the README's plot."""
 
 import sys
 from pathlib import Path

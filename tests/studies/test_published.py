@@ -1,5 +1,6 @@
 """The committed results are what today's code and grid files give."""
 
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +17,9 @@ from floss.studies import (
     coverage,
     published,
     structured,
+    suite,
+    suite_report,
+    suite_tables,
     when_it_helps,
 )
 
@@ -40,6 +44,11 @@ def runs():
 @pytest.fixture(scope="module")
 def study():
     return pd.read_csv(TOP / "reports/when_it_helps/scores.csv")
+
+
+@pytest.fixture(scope="module")
+def suite_runs():
+    return suite.load_suite(TOP / "reports/suite")
 
 
 def grid_of(name):
@@ -90,6 +99,34 @@ def test_a_slice_of_the_study_comes_out_the_same(study):
 def test_the_study_ran_what_it_planned(study):
     assert tuple(study["dataset"].unique()) == when_it_helps.DATASETS
     assert len(when_it_helps.across_datasets(study)) == 17 + 42
+
+
+def test_the_suite_ran_what_it_planned(suite_runs):
+    planned = {name: 2 if name in suite_tables.REGRESSION else 3 for name in suite_tables.NAMES}
+    assert Counter(name for runs in suite_runs.values() for name in runs) == planned
+    for model, runs in suite_runs.items():
+        family = "network" if model == "mlp" else model.split("_")[1]
+        for name, results in runs.items():
+            grid = suite.grid_of(family, results.run["data"]["rows"], model.startswith("svr"))
+            assert resolve_grid(results.grid) == resolve_grid(grid), name
+            assert results.folds[results.metric].notna().all(), name
+
+
+@pytest.mark.parametrize(("name", "family"), [("hepatitis", "mm"), ("servo", "convex")])
+def test_a_slice_of_the_suite_comes_out_the_same(suite_runs, name, family):
+    (fresh,) = suite.run_table(name, (family,))
+    (model,) = fresh.grid["models"]
+    both = fresh.folds.merge(suite_runs[model][name].folds, on=KEYS, how="left")
+    gaps = both[f"{fresh.metric}_x"] - both[f"{fresh.metric}_y"]
+    assert gaps.abs().mean(skipna=False) <= 0.002
+
+
+def test_the_readme_quotes_the_suite():
+    tests = suite_report.planned_tests(pd.read_csv(TOP / "reports/suite/scores.csv"))
+    table = suite_report.results_table(tests.query("against == 'standard'")).cells
+    assert len(table) == 8
+    for figures in table[["tables", "mean change", "95% interval", "wins/ties/losses"]].to_numpy():
+        assert " | ".join(figures) in README
 
 
 def test_the_readme_quotes_the_papers_protocol(runs):

@@ -1,5 +1,4 @@
 import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -31,16 +30,6 @@ def test_only_a_table_that_other_code_stored_runs_again(folder, tmp_path, monkey
     assert ran == ["scat"]
     for name in ("scores.csv", "runs.jsonl"):
         assert (tmp_path / name).read_text() == (folder / name).read_text()
-
-
-def test_the_committed_tables_ran_as_planned():
-    for model, runs in suite.load_suite(Path(__file__).parents[2] / "reports/suite").items():
-        family = "network" if model == "mlp" else model.split("_")[1]
-        for name, results in runs.items():
-            regression = name in suite_tables.REGRESSION
-            grid = suite.grid_of(family, results.run["data"]["rows"], regression)
-            assert resolve_grid(results.grid) == resolve_grid(grid), name
-            assert results.folds[results.metric].notna().all(), name
 
 
 def test_the_planned_tests_are_those_of_pool(folder):
