@@ -35,7 +35,7 @@ study: $(READY)
 
 suite: $(READY)
 	$(PY) -m floss.studies.suite reports
-	$(EXECUTE) notebooks/00_start.ipynb notebooks/08_many_datasets.ipynb
+	$(EXECUTE) notebooks/08_many_datasets.ipynb
 	$(PY) -m floss.studies.suite_report reports
 
 coverage: $(READY)
