@@ -11,13 +11,16 @@ EXECUTE := TQDM_DISABLE=1 $(PY) -m nbconvert --to notebook --execute --inplace \
 INSTALL := $(PY) -m pip install --quiet -c constraints.txt
 READY := $(VENV)/.ready
 
-.PHONY: run test lint paper study suite coverage structure benchmark notebooks lab
+.PHONY: run test quick lint paper study suite coverage structure benchmark notebooks lab
 
 run: $(READY)
 	$(PY) -m floss run sonar --repeats 2
 
 test: $(READY)
 	TQDM_DISABLE=1 $(PY) -m pytest -n 2 --dist loadscope --nbval --nbval-current-env tests notebooks
+
+quick: $(READY)
+	TQDM_DISABLE=1 $(PY) -m pytest -n 2 --dist loadscope -m "not slow" tests
 
 lint: $(READY)
 	$(PY) -m ruff check .
@@ -27,24 +30,24 @@ lint: $(READY)
 paper: $(READY)
 	$(PY) -m floss run $(DATASETS) --out reports
 	$(EXECUTE) notebooks/00_start.ipynb notebooks/04_results.ipynb
-	$(PY) -m floss.studies.published reports
+	$(PY) -m helpers.published reports
 
 study: $(READY)
-	$(PY) -m floss.studies.when_it_helps reports
+	$(PY) -m helpers.when_it_helps reports
 	$(EXECUTE) notebooks/06_when_it_helps.ipynb
 
 suite: $(READY)
-	$(PY) -m floss.studies.suite reports
+	$(PY) -m helpers.suite reports
 	$(EXECUTE) notebooks/08_many_datasets.ipynb
-	$(PY) -m floss.studies.suite_report reports
+	$(PY) -m helpers.suite_report reports
 
 coverage: $(READY)
-	$(PY) -m floss.studies.coverage reports
+	$(PY) -m helpers.coverage reports
 	$(EXECUTE) notebooks/04_results.ipynb
 
 structure: $(READY)
-	$(PY) -m floss.studies.control reports
-	$(PY) -m floss.studies.structured reports
+	$(PY) -m helpers.control reports
+	$(PY) -m helpers.structured reports
 	$(EXECUTE) notebooks/07_more_or_less.ipynb
 
 benchmark: $(READY)

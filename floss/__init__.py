@@ -1,45 +1,73 @@
-"""Losses that couple the errors of similar samples, for SVMs, SVR and shallow networks."""
+"""Losses that couple the errors of similar samples, for SVMs, SVR and shallow networks.
 
-from typing import TYPE_CHECKING, Any
+The paper is in six files, best read in this order:
 
-from floss.data.builtin import load_dataset
-from floss.data.table import read_table
-from floss.experiment.cv import nested_cv
-from floss.experiment.pooling import pool
-from floss.experiment.results import load_results
-from floss.experiment.statistics import compare
-from floss.losses import Loss, coupled_loss
-from floss.nets.estimator import FlossMLPClassifier
-from floss.resources import import_torch
-from floss.similarity import f_matrix
-from floss.svm import FlossSVC, FlossSVR
-from floss.version import __version__ as __version__
+    similarity.py   F, which says how alike each two rows are
+    losses.py       each loss, and what it hands to a solver
+    coupling.py     a loss together with its F
+    pso.py          the paper's solver, a particle swarm
+    svm.py          FlossSVC and FlossSVR
+    ncv.py          nested cross-validation, which compares the losses
 
+The rest can stay closed until you need it:
+
+    solvers/        kernels, SMO, and our majorise-minimise and convex solvers
+    nets/           the shallow network, and FLoss for torch
+    experiment/     what ncv.py calls: grids, folds, models, results and statistics
+    data/           the built-in datasets, and reading a user's table
+    report/         tables, plots, sentences and pages
+    command/        the steps of the `floss` command, whose flags are in cli.py
+    notebook.py     the steps around `nested_cv` in a dataset's notebook
+    _util/          plumbing
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from floss._util.version import __version__ as __version__
+
+# Editors and mypy read these imports. At run time, `__getattr__` makes each on first use, so that
+# `floss --help` waits for neither scikit-learn nor torch.
 if TYPE_CHECKING:
-    from floss.nets.loss import FLoss
+    from floss.data.builtin import load_dataset as load_dataset
+    from floss.data.table import read_table as read_table
+    from floss.experiment.pooling import pool as pool
+    from floss.experiment.results import load_results as load_results
+    from floss.experiment.statistics import compare as compare
+    from floss.losses import Loss as Loss
+    from floss.losses import coupled_loss as coupled_loss
+    from floss.ncv import nested_cv as nested_cv
+    from floss.nets.estimator import FlossMLPClassifier as FlossMLPClassifier
+    from floss.nets.loss import FLoss as FLoss
+    from floss.similarity import f_matrix as f_matrix
+    from floss.svm import FlossSVC as FlossSVC
+    from floss.svm import FlossSVR as FlossSVR
 
-__all__ = [
-    "FLoss",
-    "FlossMLPClassifier",
-    "FlossSVC",
-    "FlossSVR",
-    "Loss",
-    "compare",
-    "coupled_loss",
-    "f_matrix",
-    "load_dataset",
-    "load_results",
-    "nested_cv",
-    "pool",
-    "read_table",
-]
+_MODULE_OF = {
+    "f_matrix": "floss.similarity",
+    "Loss": "floss.losses",
+    "coupled_loss": "floss.losses",
+    "FlossSVC": "floss.svm",
+    "FlossSVR": "floss.svm",
+    "FlossMLPClassifier": "floss.nets.estimator",
+    "FLoss": "floss.nets.loss",
+    "load_dataset": "floss.data.builtin",
+    "read_table": "floss.data.table",
+    "nested_cv": "floss.ncv",
+    "load_results": "floss.experiment.results",
+    "compare": "floss.experiment.statistics",
+    "pool": "floss.experiment.pooling",
+}
+__all__ = list(_MODULE_OF)
 
 
-def __getattr__(name: str) -> Any:
-    """`FLoss` needs torch, which takes seconds to import."""
-    if name != "FLoss":
+def __getattr__(name: str) -> object:
+    if name == "report":
+        return import_module("floss.report")
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'floss' has no attribute {name!r}")
-    import_torch()
-    from floss.nets.loss import FLoss
+    return getattr(import_module(_MODULE_OF[name]), name)
 
-    return FLoss
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

@@ -11,11 +11,11 @@ from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from typing import NoReturn
 
+from floss._util.signals import handling
+from floss._util.version import __version__
 from floss.command.compare import compare
 from floss.command.predict import predict
 from floss.command.run import run_all
-from floss.resources import handling
-from floss.version import __version__
 
 RESUME = "The same command carries on from here."
 

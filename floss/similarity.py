@@ -13,11 +13,11 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn.metrics.pairwise import manhattan_distances
 from sklearn.utils import check_array
 
-from floss.checks import check_choice, check_matrix, check_side
-from floss.kernels import Rows, pieces, rbf_exponents
-from floss.options import OPTIONS
-from floss.resources import check_memory
-from floss.solvers.neighbours import equal_rows, nearest_rows
+from floss._util.checks import check_choice, check_matrix, check_side
+from floss._util.distances import Rows, pieces, rbf_exponents
+from floss._util.memory import check_memory
+from floss._util.nearest import equal_rows, nearest_rows
+from floss._util.options import OPTIONS
 
 Kind = str | Callable[[NDArray, float], NDArray]
 # An (l, l) NumPy array, SciPy sparse array or torch tensor.

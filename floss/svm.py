@@ -12,13 +12,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from floss.decisions import classify, vote
-from floss.fitting import prepare_fit, prepare_predict
-from floss.kernels import Kernel
+from floss._util.decisions import classify, vote
+from floss._util.fitting import prepare_fit, prepare_predict
+from floss._util.memory import check_memory
 from floss.losses import LossLike, loss_names
-from floss.resources import check_memory
-from floss.solvers.machines import fit_machines, kernel_of, machine_bytes
-from floss.solvers.options import Machine
+from floss.solvers.fit import fit_machines, kernel_of, memory_bound
+from floss.solvers.kernels import Kernel
+from floss.solvers.settings import Machine
 
 COPIES_OF_X = 6
 LESS_MEMORY = (
@@ -56,7 +56,7 @@ class _CoupledMachine(Machine, BaseEstimator):
         machine, data, places = prepare_fit(self, X, y, sample_weight, side, losses)
         labels = np.zeros(len(data.y), dtype=int) if data.regression else data.y
         rows = sum(sorted(np.bincount(labels))[-2:])
-        needed = machine_bytes(rows, [machine]) + COPIES_OF_X * 8 * data.X.size
+        needed = memory_bound(rows, [machine]) + COPIES_OF_X * 8 * data.X.size
         check_memory(needed, f"An SVM on {rows:,} rows", LESS_MEMORY)
         (fit,) = fit_machines(data, [machine], machine.random_state)
 

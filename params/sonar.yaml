@@ -5,7 +5,6 @@ grid:
   inner_folds: 3
   seed: 0
   metric: accuracy
-  matched: true
   widen: true
   coupling:
     losses: [L1, L2, L3, L4, L5, L6]

@@ -5,7 +5,6 @@ grid:
   inner_folds: 3
   seed: 0
   metric: rmse
-  matched: true
   widen: true
   coupling:
     losses: [same_side, both_sides]

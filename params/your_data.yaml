@@ -8,7 +8,6 @@ grid:
   inner_folds: 3
   seed: 0
   # With no metric named, imbalanced classes are scored by balanced accuracy and offered weights.
-  matched: true  # one grid for all losses, and a placebo with F shuffled
   widen: true  # each fold extends the grid past any edge that its inner folds choose
   coupling:
     losses: [L1, L5, L6, same_side, both_sides]

@@ -90,7 +90,7 @@ def test_mm_names_the_solver_for_any_other_loss(blobs):
 )
 @pytest.mark.parametrize("model", ["svm_mm", "mlp"])
 def test_a_faulty_loss_is_named_before_any_task_runs(blobs, monkeypatch, model, function, message):
-    monkeypatch.setattr("floss.experiment.cv.execute", None)
+    monkeypatch.setattr("floss.ncv.execute", None)
     grid = {"coupling": {"losses": [Loss(function, concave=True)]}, "models": {model: {}}}
     with pytest.raises(ValueError, match=message):
         floss.nested_cv(*blobs(), grid)

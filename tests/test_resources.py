@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from floss import resources
+from floss._util import memory as resources
 
 V2 = {"memory.max": 1000, "memory.current": 700, "memory.stat": "anon 600\ninactive_file 100"}
 V1 = {"memory.limit_in_bytes": 1000, "memory.usage_in_bytes": 700}

@@ -5,9 +5,9 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from floss import f_matrix
-from floss.kernels import Kernel
+from floss._util.nearest import nearest_rows
 from floss.similarity import gamma_for_neighbours
-from floss.solvers.neighbours import nearest_rows
+from floss.solvers.kernels import Kernel
 
 
 @pytest.mark.parametrize("normalize", [True, False])

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from floss.checks import check_choice, check_side
+from floss._util.checks import check_choice, check_side
 from floss.data.table import Table
 from floss.experiment.dataset import infer_task
 from floss.experiment.grid import Grid, is_regression, resolve_grid

@@ -7,11 +7,11 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from floss._util.signals import deferred
 from floss.command.destination import check_writable
 from floss.experiment.folder import checksum
 from floss.experiment.results import write_csv
 from floss.report.pooled import Gathered, answers, pooled_page, pooled_table
-from floss.resources import deferred
 
 PAGE, CSV = "pooled.html", "pooled.csv"
 # The page ends with this and the CSV's checksum, which tells both from a user's files.

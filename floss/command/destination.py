@@ -13,7 +13,8 @@ from floss.data.builtin import DATASETS
 from floss.experiment.dataset import make_dataset
 from floss.experiment.folder import earlier_record
 from floss.experiment.grid import is_regression
-from floss.experiment.results import FILES, data_hash, load_results
+from floss.experiment.record import data_hash
+from floss.experiment.results import FILES, load_results
 
 
 def source_of(run: Run, folder: Path) -> str:

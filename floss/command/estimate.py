@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from joblib import cpu_count, effective_n_jobs
 
-from floss.checks import counted
-from floss.display import Text, duration
+from floss._util.checks import counted
+from floss._util.display import Text, duration
 from floss.experiment import cache
 from floss.experiment.grid import Grid
 from floss.experiment.metrics import Metric
@@ -18,7 +18,6 @@ from floss.experiment.plan import Search, check_inputs, few_rows, make_plan
 from floss.experiment.splits import Split
 from floss.experiment.task import Task, run_task
 from floss.experiment.variants import PLACEBO
-from floss.resources import import_torch
 
 SAMPLE_ROWS = 600
 SAMPLE_HELD_OUT = 4000
@@ -100,7 +99,7 @@ def _count_pending(search: Search, splits: list[Split], cache_dir: str | Path | 
 def _task_seconds(task: Task) -> tuple[float, float]:
     """For tuning and refitting, and for scoring the held-out rows."""
     if task.model.needs_torch(task.candidates):
-        import_torch()
+        import torch  # noqa: F401
     rows, power = len(task.inner[0][0]), task.model.growth(task.candidates)
     size = min(rows, SAMPLE_ROWS)
     # The last candidates share one F or a few, as all of them do in the run. An extra row's are

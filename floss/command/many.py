@@ -6,7 +6,7 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
-from floss.checks import counted
+from floss._util.checks import counted
 from floss.command.source import Run, prepare
 from floss.experiment.plan import check_inputs, make_plan
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from floss.checks import counted
+from floss._util.checks import counted
 from floss.data.new_rows import read_new_rows
 from floss.data.transformer import TableRules, with_rules
 from floss.experiment.results import write_csv

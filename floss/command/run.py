@@ -5,7 +5,7 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
-from floss.checks import counted
+from floss._util.checks import counted
 from floss.command.answer import CSV, PAGE, check_answer, give_answer
 from floss.command.compare import gather
 from floss.command.destination import check_destination
@@ -13,8 +13,8 @@ from floss.command.estimate import time_needed
 from floss.command.folders import find_tables, is_folder
 from floss.command.many import named_apart, plan_all
 from floss.command.source import Run, prepare, read_shared_grid
-from floss.experiment.cv import nested_cv
 from floss.experiment.summary import paper_table
+from floss.ncv import nested_cv
 from floss.report.about import introduce
 from floss.report.words import verdict
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import yaml
 
-from floss.bundled import bundled
-from floss.checks import nearest
+from floss._util.checks import nearest
 from floss.command.adapt import adapt_grid, offer_sample, offer_side
+from floss.command.bundled import bundled
 from floss.data.builtin import DATASETS
 from floss.data.table import Table, load_table
 from floss.experiment.grid import Grid, check_keys, resolve_grid

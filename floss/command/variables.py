@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from floss.display import Text
+from floss._util.display import Text
 
 P = ParamSpec("P")
 T = TypeVar("T")

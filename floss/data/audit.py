@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from floss.checks import counted
+from floss._util.checks import counted
 from floss.data.rules import rules_of
 
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|index|subject|patient|participant)$)|[a-z]I[dD]$")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from floss.checks import check_choice
+from floss._util.checks import check_choice
 
 CLASSIFICATION = ("sonar", "haberman", "heart", "ionosphere", "wdbc", "breast", "german")
 REGRESSION = ("yacht", "concrete")

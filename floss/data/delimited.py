@@ -3,7 +3,7 @@
 import csv
 import re
 
-from floss.checks import counted
+from floss._util.checks import counted
 from floss.data.cells import tidy
 from floss.data.sheet import MAX_CELLS, MAX_COLUMNS, Form, Lines, Sheet, check_limit
 

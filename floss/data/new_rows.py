@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from floss.checks import counted
+from floss._util.checks import counted
 from floss.data.cells import Cells, as_text, tidy
 from floss.data.dates import date_order
 from floss.data.formats import read_sheet

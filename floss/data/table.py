@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from floss.checks import check_choice, check_number, counted, nearest
+from floss._util.checks import check_choice, check_number, counted, nearest
 from floss.data.audit import total_rows
 from floss.data.builtin import dataset_path
 from floss.data.cells import BLANK, MISSING, Cells, as_text, tidy

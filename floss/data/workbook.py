@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 from zipfile import ZipFile
 
-from floss.checks import counted
+from floss._util.checks import counted
 from floss.data.cells import tidy
 from floss.data.sheet import (
     MAX_CELLS,

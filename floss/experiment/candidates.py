@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Any
 
-import numpy as np
 from sklearn.model_selection import ParameterGrid
 
 from floss.experiment.models import model_named
@@ -76,13 +75,7 @@ def _settings(grid: dict[str, Any], name: str) -> tuple[dict[str, Any], dict[str
     if not model_named(name).losses or "C" not in listed:
         return coupled, coupled
     standard = {key: values for key, values in coupled.items() if key != "f_strength"}
-    if grid.get("matched"):
-        return standard, coupled
-    reach = max(32, 1 + max(grid["coupling"].get("neighbours", [0])))
-    low, high = min(listed["C"]) / 3, max(listed["C"]) * reach
-    quarters = np.arange(np.floor(4 * np.log10(low)), np.ceil(4 * np.log10(high)) + 1)
-    dense = sorted({*listed["C"], *(float(f"{10 ** (q / 4):.3g}") for q in quarters)})
-    return standard | {"C": listed.get("C_l0", dense)}, coupled
+    return standard, coupled
 
 
 def _losses(section: dict[str, Any], model: Model) -> list[Any]:
@@ -95,7 +88,7 @@ def _auto_controls(grid: dict[str, Any]) -> dict[str, Variant]:
     """In a matched grid, `auto` is searched again with F shuffled, and under any other control."""
     names: list[Any] = [PLACEBO.control, *grid["coupling"].get("controls", [])]
     rows = {name: PLACEBO._replace(control=name) for name in names if name != SQRT.control}
-    return rows if grid.get("matched") else {}
+    return rows
 
 
 def _extra_rows(grid: dict[str, Any]) -> dict[Variant, dict[str, Any]]:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from floss.checks import check_side, counted, nearest
-from floss.experiment.preprocess import VERSION, Rows, as_numbers, number_columns, to_rows
+from floss._util.checks import check_side, counted, nearest
+from floss.experiment.preprocess import Rows, as_numbers, number_columns, to_rows
 
 MAX_CLASSES = 20
 MAX_FEATURES = 5_000
@@ -65,13 +65,12 @@ def make_dataset(
     positive: object = None,
     side: Any = None,
     transformer: Any = None,
-    version: int = VERSION,
 ) -> Dataset:
     """X is a DataFrame or array (l, d). y, groups and side are matched with it by position."""
     _check_order({"X": X, "y": y, "groups": groups, "side": side})
     frame, target = _frame(X), _column("y", y, len(X))
-    rows = to_rows(frame, version)
-    _check_finite(rows.numbers, frame.columns[number_columns(frame, version)])
+    rows = to_rows(frame)
+    _check_finite(rows.numbers, frame.columns[number_columns(frame)])
     codes = None if groups is None else pd.factorize(_column("groups", groups, len(X)))[0]
     side = None if side is None else check_side(side, len(X))
     if transformer is not None and not hasattr(transformer, "fit_transform"):
@@ -115,7 +114,7 @@ def _frame(X: Any) -> pd.DataFrame:
         raise ValueError("The table has no rows, or no feature columns.")
     if isinstance(X, np.ndarray) and X.dtype.kind in "OU":
         # An array has one type, so text in one column turns all the numbers into text.
-        for name in frame.columns[~number_columns(frame, version=1)]:
+        for name in frame.columns[~number_columns(frame, booleans_are_numbers=True)]:
             with suppress(ValueError, TypeError):
                 frame[name] = as_numbers(frame[name])[:, 0]
     frame.attrs = {}
@@ -139,7 +138,7 @@ def _column(name: str, values: Any, rows: int) -> pd.Series:
 
 
 def _real_targets(target: pd.Series) -> NDArray:
-    if not number_columns(target.to_frame(), version=1).all():
+    if not number_columns(target.to_frame(), booleans_are_numbers=True).all():
         raise ValueError(f"Regression needs numbers, and target {target.name!r} holds text.")
     if target.nunique() < 2:
         raise ValueError(f"Target {target.name!r} is constant.")

@@ -16,7 +16,6 @@ from floss.experiment import cache
 from floss.experiment.cluster import on_cluster
 from floss.experiment.progress import with_progress
 from floss.experiment.task import Outcome, Task, run_task
-from floss.resources import import_torch
 
 
 def execute(
@@ -61,7 +60,7 @@ def _on_cores(
 ) -> Generator[Any, None, None]:
     with parallel_config("loky", initializer=_start_worker, initargs=(os.getpid(), needs_torch)):
         if needs_torch and effective_n_jobs(n_jobs) == 1:
-            import_torch()
+            import torch  # noqa: F401
         run = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
         results = run(delayed(call)() for call in calls)
     try:
@@ -76,7 +75,7 @@ def _start_worker(parent: int, needs_torch: bool) -> None:
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     if needs_torch:
         # joblib takes a late import of torch for a memory leak, and keeps restarting the worker.
-        import_torch()
+        import torch  # noqa: F401
 
 
 def _exit_with(parent: int) -> None:

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
-from floss.checks import check_choice
+from floss._util.checks import check_choice
 from floss.experiment.plan import Search, check_inputs
 from floss.experiment.preprocess import make_preprocessor, seeds_for
 from floss.experiment.scores import Scores
@@ -59,7 +59,7 @@ def fit_chosen(
     if data.regression:
         estimator = TransformedTargetRegressor(estimator, transformer=StandardScaler())
     if preprocess is None:
-        first = make_preprocessor(data.frame, task.version)
+        first = make_preprocessor(data.frame)
     else:
         own = clone(preprocess).set_params(**seeds_for(preprocess, split.seed))
         first = Pipeline([("own", own), ("dense", FunctionTransformer(dense))])

@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from floss.resources import deferred
+from floss._util.signals import deferred
 
 # The keys of run.json that describe the folder, and not the results.
 FOLDER_KEYS = ("source", "checksums")

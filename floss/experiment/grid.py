@@ -10,32 +10,39 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_regressor
 
-from floss.checks import check_choice, nearest
+from floss._util.checks import check_choice, nearest
+from floss._util.options import (
+    CONTROLS,
+    COUNT,
+    OPTIONS,
+    POSITIVE,
+    Reader,
+    choice,
+    either,
+    flag,
+    number,
+)
 from floss.experiment.candidates import check_size
 from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
+from floss.experiment.migration import migrate_grid
 from floss.experiment.models import MODELS
-from floss.experiment.preprocess import VERSION
 from floss.experiment.variants import AUTO, PLACEBO
 from floss.losses import LOSSES, RootLoss, as_loss, check_loss, loss_names, name_of
-from floss.options import CONTROLS, COUNT, OPTIONS, POSITIVE, Reader, choice, either, flag, number
 from floss.similarity import check_kind
 
 Grid = dict[str, Any]
 
 MAX_VALUES = 1000
-DEFAULTS = {"repeats": 10, "outer_folds": 5, "inner_folds": 3, "seed": 0}
+DEFAULTS = {"repeats": 10, "outer_folds": 5, "inner_folds": 3, "seed": 0, "widen": True}
 PROTOCOL = {
     "repeats": number(1, 100, whole=True),
     "outer_folds": number(2, 50, whole=True),
     "inner_folds": number(2, 50, whole=True),
     "seed": number(0, 2**32 - 1, whole=True),
     "rows": either([None], number(20, 1e9, whole=True)),
-    "version": number(1, VERSION, whole=True),
-    "matched": flag,
     "widen": flag,
 }
 SETTINGS = OPTIONS | {
-    "C_l0": POSITIVE,
     "gamma_scale": POSITIVE,
     "n_estimators": COUNT,
     "max_depth": COUNT,
@@ -47,6 +54,8 @@ def resolve_grid(grid: Mapping[str, Any], side: NDArray | None = None) -> Grid:
 
     If `side` holds text, the kind of F defaults to "same".
     """
+    if isinstance(grid, Mapping):
+        grid = migrate_grid(grid)
     grid = DEFAULTS | check_keys("grid", grid, [*PROTOCOL, "metric", "coupling", "extra", "models"])
     resolved = {k: _read(PROTOCOL[k], f"grid.{k}", grid[k]) for k in PROTOCOL if k in grid}
     models = _models(grid.get("models"))
@@ -54,7 +63,7 @@ def resolve_grid(grid: Mapping[str, Any], side: NDArray | None = None) -> Grid:
     metrics = REGRESSION_METRICS if regression else CLASSIFICATION_METRICS
     metric = grid.get("metric", metrics[0])
     kinds = ["same"] if side is not None and side.dtype == object else list("RQML")
-    defaults = {"kinds": kinds, "normalize": "mean" if resolved.get("matched") else True}
+    defaults = {"kinds": kinds, "normalize": "mean"}
     coupling = _coupling("grid.coupling", grid.get("coupling"), regression, defaults)
     resolved |= {
         "metric": metric if callable(metric) else check_choice("grid.metric", metric, metrics),
@@ -62,7 +71,6 @@ def resolve_grid(grid: Mapping[str, Any], side: NDArray | None = None) -> Grid:
         **({"extra": _extra(grid["extra"], regression, coupling)} if grid.get("extra") else {}),
         "models": models,
     }
-    _check_matching(resolved)
     _check_losses_are_used(resolved)
     check_size(resolved)
     return resolved
@@ -171,16 +179,6 @@ def _extra(section: Any, regression: bool, coupling: dict[str, Any]) -> dict[str
         kept = {key: value for key, value in coupling.items() if key not in dropped}
         rows[str(name)] = _coupling(where, kept | own, regression, {})
     return rows
-
-
-def _check_matching(grid: Grid) -> None:
-    if grid.get("widen") and not grid.get("matched"):
-        raise ValueError(
-            "grid.widen: it extends the grid that all rows share, so set matched: true."
-        )
-    for name, settings in grid["models"].items():
-        if grid.get("matched") and "C_l0" in settings:
-            raise ValueError(f"grid.models.{name}.C_l0: in a matched grid, all rows share one C.")
 
 
 def _check_losses_are_used(grid: Grid) -> None:

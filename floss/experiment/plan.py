@@ -8,18 +8,18 @@ import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
-from floss.checks import check_side
+from floss._util.checks import check_side
+from floss._util.fitting import class_weights
+from floss._util.memory import check_memory
+from floss._util.threads import one_thread
 from floss.experiment.candidates import expand
 from floss.experiment.dataset import Dataset, make_dataset
 from floss.experiment.grid import Grid, is_regression, resolve_grid
 from floss.experiment.metrics import make_metric
 from floss.experiment.models import MODELS, model_named
-from floss.experiment.preprocess import VERSION
 from floss.experiment.splits import Split, make_splits
 from floss.experiment.task import Task
-from floss.fitting import class_weights
 from floss.nets.network import check_device
-from floss.resources import check_memory, import_torch, one_thread
 
 TRIAL_ROWS = 60
 
@@ -57,7 +57,6 @@ class Search:
             classes=data.classes,
             metric=self.metric,
             seed=split.seed,
-            version=self.grid.get("version", VERSION),
             transformer=data.transformer,
             device=self.device,
             grid=self._own_grid() if self.grid.get("widen") else None,
@@ -65,9 +64,7 @@ class Search:
 
     def _own_grid(self) -> Grid:
         """Nothing that the candidates do not depend on, so that the cache outlasts other edits."""
-        shared = {
-            key: self.grid[key] for key in ("matched", "coupling", "extra") if key in self.grid
-        }
+        shared = {key: self.grid[key] for key in ("coupling", "extra") if key in self.grid}
         coupled = shared if self.model.losses else {"coupling": {}}
         return coupled | {"models": {self.name: self.grid["models"][self.name]}}
 
@@ -91,7 +88,7 @@ class Search:
             fold = task.fold(np.arange(len(task.y)), task.held_out.take([0]))
             fold.train = fold.train.take(few_rows(task, np.arange(len(task.y)), TRIAL_ROWS))
             if self.needs_torch:
-                import_torch()
+                import torch  # noqa: F401
             with one_thread():
                 self.model.predict(fold, [self.candidates[i[0]] for i in self.variants.values()])
 
@@ -108,8 +105,8 @@ def check_inputs(
     X: Any, y: Any, grid: Mapping[str, Any], groups: Any, positive: Any, side: Any, preprocess: Any
 ) -> tuple[Dataset, Grid]:
     resolved = resolve_grid(grid, None if side is None else check_side(side, len(X)))
-    regression, version = is_regression(resolved), resolved.get("version", VERSION)
-    return make_dataset(X, y, regression, groups, positive, side, preprocess, version), resolved
+    regression = is_regression(resolved)
+    return make_dataset(X, y, regression, groups, positive, side, preprocess), resolved
 
 
 def make_plan(

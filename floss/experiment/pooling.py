@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy.stats import wilcoxon
 
-from floss.checks import check_choice
+from floss._util.checks import check_choice
+from floss._util.options import CONTROLS
 from floss.experiment.metrics import CLASSIFICATION_METRICS
 from floss.experiment.scores import Scores
 from floss.experiment.statistics import Interval, compare_variants, t_interval
 from floss.experiment.summary import against_standard
 from floss.experiment.variants import AUTO
-from floss.options import CONTROLS
 
 
 def pool(

@@ -1,7 +1,6 @@
 """Impute and standardise numbers, and one-hot encode categories, learning from training rows alone.
 
-One-hot columns stay 0 or 1: standardised, a rare category would swamp every distance. Version 1
-did standardise them, and `version=1` still does.
+One-hot columns stay 0 or 1: standardised, a rare category would swamp every distance.
 """
 
 from decimal import Decimal
@@ -18,10 +17,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.utils import check_array
 
-from floss.checks import days_if_time
+from floss._util.checks import days_if_time
 from floss.similarity import dense
-
-VERSION = 2
 
 
 class Rows(NamedTuple):
@@ -34,9 +31,9 @@ class Rows(NamedTuple):
         return Rows(self.numbers[index], self.codes[index])
 
 
-def to_rows(X: pd.DataFrame, version: int = VERSION) -> Rows:
+def to_rows(X: pd.DataFrame) -> Rows:
     """Codes follow the sorted categories, and a missing value is the last category."""
-    is_number = number_columns(X, version)
+    is_number = number_columns(X)
     codes = [
         pd.factorize(X.iloc[:, j].astype("string"), sort=True, use_na_sentinel=False)[0]
         for j in np.flatnonzero(~is_number)
@@ -44,7 +41,7 @@ def to_rows(X: pd.DataFrame, version: int = VERSION) -> Rows:
     return Rows(as_numbers(X.loc[:, is_number]), np.array(codes, dtype=int).reshape(-1, len(X)).T)
 
 
-def preprocess(train: Rows, test: Rows, version: int = VERSION) -> tuple[NDArray, NDArray]:
+def preprocess(train: Rows, test: Rows) -> tuple[NDArray, NDArray]:
     """What `make_preprocessor` gives, without its overhead, which exceeds a small SVM fit."""
     size = len(train.numbers)
     numbers, codes = (np.concatenate(parts) for parts in zip(train, test, strict=True))
@@ -54,7 +51,7 @@ def preprocess(train: Rows, test: Rows, version: int = VERSION) -> tuple[NDArray
         numbers[missing, j] = np.median(seen) if len(seen) else 0.0
     X = np.hstack([numbers, *(code[:, None] == np.unique(code[:size]) for code in codes.T)])
     X = np.ascontiguousarray(X)
-    scaled = X if version == 1 else X[:, : numbers.shape[1]]
+    scaled = X[:, : numbers.shape[1]]
     mean, spread = scaled[:size].mean(axis=0), scaled[:size].std(axis=0)
     spread[spread <= size * np.finfo(float).eps * np.abs(mean)] = 1
     scaled -= mean
@@ -62,9 +59,9 @@ def preprocess(train: Rows, test: Rows, version: int = VERSION) -> tuple[NDArray
     return X[:size], X[size:]
 
 
-def make_preprocessor(X: pd.DataFrame, version: int = VERSION) -> Pipeline:
+def make_preprocessor(X: pd.DataFrame) -> Pipeline:
     """The same steps in scikit-learn's own parts, for a model that the user keeps."""
-    is_number = number_columns(X, version)
+    is_number = number_columns(X)
     # ColumnTransformer takes any label that is not text for a position.
     is_named = all(isinstance(name, str) for name in X)
     labels = np.array(X.columns if is_named else range(X.shape[1]), dtype=object)
@@ -81,7 +78,7 @@ def make_preprocessor(X: pd.DataFrame, version: int = VERSION) -> Pipeline:
         ("numbers", numbers, list(labels[is_number])),
         ("text", text, list(labels[~is_number])),
     ]
-    return make_pipeline(ColumnTransformer(parts), *[StandardScaler()] * (version == 1))
+    return make_pipeline(ColumnTransformer(parts))
 
 
 def transform(
@@ -101,14 +98,14 @@ def seeds_for(estimator: Any, seed: int) -> dict[str, int]:
     return {key: seed for key in params if key.endswith("random_state") and params[key] is None}
 
 
-def number_columns(X: pd.DataFrame, version: int = VERSION) -> NDArray:
-    """Which columns (d,) are numbers or times, however stored. True and False are categories."""
+def number_columns(X: pd.DataFrame, booleans_are_numbers: bool = False) -> NDArray:
+    """Which columns (d,) are numbers or times, however stored."""
 
     def is_number(position: int, dtype: Any) -> bool:
         if dtype == np.dtype(object):
             types = set(map(type, X.iloc[:, position].dropna()))
             return bool not in types and all(issubclass(kind, Real | Decimal) for kind in types)
-        return dtype.kind in ("iufb" if version == 1 else "iufmM")
+        return dtype.kind in ("iufb" if booleans_are_numbers else "iufmM")
 
     return np.array([is_number(*column) for column in enumerate(X.dtypes)], dtype=bool)
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from floss.display import duration
+from floss._util.display import duration
 
 T = TypeVar("T")
 QUIET_SECONDS = 10

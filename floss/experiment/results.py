@@ -2,28 +2,19 @@
 
 import gzip
 import json
-import os
-import platform
 import warnings
 import zlib
 from pathlib import Path
 from typing import Any
 
-import joblib
-import numpy as np
 import pandas as pd
 
-from floss.experiment.cache import library_versions, source_hash
-from floss.experiment.dataset import Dataset
 from floss.experiment.folder import checksum, earlier_record, read_record, run_of, staged
+from floss.experiment.migration import has_version_1_rows
+from floss.experiment.record import FORMAT_VERSION, jsonable
 from floss.experiment.scores import KEYS, Scores
-from floss.experiment.splits import Split, is_partition
 from floss.experiment.summary import paper_table, summary
-from floss.experiment.variants import AUTO
-from floss.losses import Loss, name_of
-from floss.version import __version__
 
-FORMAT_VERSION = 2
 FILES = ("folds.csv", "predictions.csv.gz", "summary.csv", "table.md", "table.tex", "run.json")
 TEXT_COLUMNS = ["model", "loss", "f_kind", "params", "edges", "error"]
 # A spreadsheet runs a cell that starts like a formula. The apostrophe itself is escaped too.
@@ -73,49 +64,6 @@ def load_results(folder: str | Path) -> Results:
     return Results(folds, predictions, run_of(run))
 
 
-def describe_run(
-    data: Dataset, grid: dict[str, Any], splits: list[Split], cv: Any, name: str | None, device: str
-) -> dict[str, Any]:
-    first = [split.test for split in splits if split.repeat == 0]
-    classes = data.classes.tolist()
-    return {
-        "format_version": FORMAT_VERSION,
-        "grid": grid,
-        "splitter": None if cv is None else _one_line(cv),
-        "partitions": is_partition(first, len(data.y)),
-        "preprocess": None if data.transformer is None else _one_line(data.transformer),
-        "data": {
-            "name": name,
-            "task": data.task,
-            "rows": len(data.y),
-            "columns": data.frame.shape[1],
-            "classes": classes,
-            "positive": classes[data.positive] if len(classes) == 2 else None,
-            "grouped": data.groups is not None,
-            "groups": None if data.groups is None else int(data.groups.max()) + 1,
-            "largest_group": None if data.groups is None else int(np.bincount(data.groups).max()),
-            "smallest_class": None if data.regression else int(np.bincount(data.y).min()),
-            "side": 0 if data.side is None else data.side.shape[1],
-            "hash": data_hash(data),
-        },
-        "versions": {"floss": __version__, "python": platform.python_version()}
-        | library_versions(),
-        "source_hash": source_hash(),
-        "hardware": {"machine": platform.machine(), "cores": os.cpu_count(), "device": device},
-    }
-
-
-def data_hash(data: Dataset) -> str:
-    return joblib.hash((data.rows, data.y, data.groups))
-
-
-def jsonable(value: Any) -> Any:
-    """Functions are stored by name, and other objects by their `repr`."""
-    if isinstance(value, np.generic):
-        return value.item()
-    return name_of(value) if callable(value) or isinstance(value, Loss) else repr(value)
-
-
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     text = {
         name: column.str.replace(FORMULA_START, r"'\1", regex=True)
@@ -127,10 +75,6 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     packed = {"method": "gzip", "compresslevel": 1, "mtime": 0}
     compression = packed if path.suffix == ".gz" else None
     table.assign(**text).to_csv(path, index=False, compression=compression, lineterminator="\n")
-
-
-def _one_line(thing: object) -> str:
-    return " ".join(repr(thing).split())
 
 
 def _starts_like_formula(column: pd.Series) -> bool:
@@ -146,29 +90,12 @@ def _read_whole(path: Path, text: list[str], run: dict[str, Any]) -> pd.DataFram
         raise damaged
     try:
         table = _read_csv(path, text)
-        is_whole = "checksums" in run or _has_version_1_rows(table, path, run)
+        is_whole = "checksums" in run or has_version_1_rows(table, path, run)
     except (ValueError, KeyError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise damaged from error
     if not is_whole:
         raise damaged
     return table
-
-
-def _has_version_1_rows(table: pd.DataFrame, path: Path, run: dict[str, Any]) -> bool:
-    """Version 1 has no checksums, but it ran each model's variants on every fold."""
-    grid, is_predictions = run["grid"], path.suffix == ".gz"
-    if is_predictions and table.empty:  # they were saved again without them
-        return True
-    with (gzip.open if is_predictions else open)(path, "rb") as file:
-        if not file.read().endswith(b"\n"):
-            return False
-    counts = table.groupby(KEYS[:4]).size().unstack("repeat")
-    each = run["data"]["rows"] if is_predictions else grid["outer_folds"]
-    has_all = set(table["model"]) == set(grid["models"]) and counts.shape[1] == grid["repeats"]
-    losses = set(table["loss"])
-    if AUTO.loss in losses:
-        has_all &= losses >= set(grid["coupling"]["losses"])
-    return has_all and bool((counts == each).all(axis=None))
 
 
 def _read_csv(path: Path, text: list[str]) -> pd.DataFrame:

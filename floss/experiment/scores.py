@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from floss.checks import counted
+from floss._util.checks import counted
 from floss.experiment.metrics import CLASSIFICATION_METRICS, LOWER_IS_BETTER, REGRESSION_METRICS
-from floss.experiment.splits import partition_key
+from floss.experiment.migration import distinct_folds
 from floss.experiment.variants import AUTO
 from floss.losses import name_of
 
@@ -28,8 +28,8 @@ class Scores:
 
     @property
     def grid(self) -> dict[str, Any]:
-        """The grid that makes these results again."""
-        return self.run["grid"] | ({"version": 1} if self.run.get("format_version") == 1 else {})
+        """The grid that was run, with its defaults filled in."""
+        return self.run["grid"]
 
     @property
     def metric(self) -> str:
@@ -47,14 +47,7 @@ class Scores:
 
     def distinct_folds(self) -> pd.DataFrame:
         """`folds` without the repeats in which version 1 divided the groups as it had before."""
-        is_grouped = self.run.get("format_version") == 1 and self.run["data"]["grouped"]
-        if not is_grouped or self.predictions.empty:
-            return self.folds
-        repeats: dict[frozenset[bytes], int] = {}
-        for repeat, rows in self.predictions.drop_duplicates(["repeat", "row"]).groupby("repeat"):
-            tests = (test.to_numpy() for _, test in rows.groupby("fold")["row"])
-            repeats.setdefault(partition_key(tests), repeat)
-        return self.folds[self.folds["repeat"].isin(repeats.values())]
+        return distinct_folds(self.folds, self.predictions, self.run)
 
     def failures(self) -> list[str]:
         """A sentence for each model of which some candidate raised an error."""

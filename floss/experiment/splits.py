@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import model_selection
 
-from floss.checks import counted
+from floss._util.checks import counted
 from floss.experiment.dataset import Dataset
 
 # Training and test indices.
@@ -51,7 +51,7 @@ def make_split(
     train = _sample(data, pair[0], grid, seed)
     # A PredefinedSplit can divide nothing but the whole table.
     if cv is None or isinstance(cv, model_selection.PredefinedSplit):
-        inner = _folds(data, train, grid["inner_folds"], seed, grid.get("version"))
+        inner = _folds(data, train, grid["inner_folds"], seed)
     else:
         inner = _users_folds(data, train, cv)
     return Split(repeat, fold, train, pair[1], inner, seed)
@@ -74,10 +74,10 @@ def derive_seed(seed: int, *path: int) -> int:
 def _own_repeats(data: Dataset, grid: dict[str, Any]) -> list[list[Pair]]:
     """A few groups can be divided in only a few ways, so there may be fewer than were asked for."""
     repeats: dict[frozenset[bytes], list[Pair]] = {}
-    everyone, version = np.arange(len(data.y)), grid.get("version")
-    for draw in range(grid["repeats"] * (1 if version == 1 else DRAWS)):
+    everyone = np.arange(len(data.y))
+    for draw in range(grid["repeats"] * DRAWS):
         seed = derive_seed(grid["seed"], draw)
-        pairs = _folds(data, everyone, grid["outer_folds"], seed, version)
+        pairs = _folds(data, everyone, grid["outer_folds"], seed)
         repeats.setdefault(partition_key(test for _, test in pairs), pairs)
         if len(repeats) == grid["repeats"]:
             break
@@ -112,11 +112,11 @@ def _users_folds(data: Dataset, rows: NDArray, cv: Any) -> list[Pair]:
     return pairs
 
 
-def _folds(data: Dataset, rows: NDArray, count: int, seed: int, version: int | None) -> list[Pair]:
+def _folds(data: Dataset, rows: NDArray, count: int, seed: int) -> list[Pair]:
     """Shuffled folds of `rows`: stratified by class, and keeping each group whole."""
     _check_sizes(data, rows, count)
     y, groups = data.y[rows], None if data.groups is None else data.groups[rows]
-    if groups is None or data.regression or version == 1:
+    if groups is None or data.regression:
         name = "Stratified" * (not data.regression) + "Group" * (groups is not None) + "KFold"
         splitter = getattr(model_selection, name)(count, shuffle=True, random_state=seed)
         draws: Iterable[list[Pair]] = [list(splitter.split(y, y, groups))]

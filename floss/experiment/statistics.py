@@ -10,12 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import stats
 
-from floss.checks import check_choice, check_number
+from floss._util.checks import check_choice, check_number
+from floss._util.options import CONTROLS
 from floss.experiment.metrics import CLASSIFICATION_METRICS
 from floss.experiment.models import model_named
 from floss.experiment.scores import Scores
 from floss.experiment.variants import AUTO, PLACEBO, SQRT, Variant
-from floss.options import CONTROLS
 
 ALPHA = 0.05
 NO_VERDICT = "no verdict"

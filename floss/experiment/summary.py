@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from floss.display import Table, duration
+from floss._util.display import Table, duration
+from floss._util.options import CONTROLS
 from floss.experiment.metrics import CLASSIFICATION_METRICS
 from floss.experiment.scores import Scores
 from floss.experiment.statistics import compare_variants
 from floss.experiment.variants import AUTO, BASELINES, PLACEBO, Variant
-from floss.options import CONTROLS
 
 ROW = ["model", "loss", "f_kind"]
 MAIN = (*BASELINES, AUTO)

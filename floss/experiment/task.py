@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from floss._util.threads import one_thread
 from floss.coupling import TrainingSet
 from floss.experiment.candidates import expand
 from floss.experiment.metrics import Metric
@@ -15,7 +16,6 @@ from floss.experiment.preprocess import preprocess, transform
 from floss.experiment.splits import Pair
 from floss.experiment.variants import AUTO, Variant
 from floss.experiment.widening import Edge, edges, widened
-from floss.resources import import_torch, one_thread
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,6 @@ class Task:
     classes: NDArray
     metric: Metric
     seed: int
-    version: int
     transformer: Any = None
     device: str = "cpu"
     grid: dict[str, Any] | None = None
@@ -58,11 +57,11 @@ class Task:
         """Preprocess these training rows, and the held-out ones in the same way."""
         y, train, regression = self.y[rows], self.train.take(rows), not len(self.classes)
         if self.transformer is None:
-            X, test = preprocess(train, held_out, self.version)
+            X, test = preprocess(train, held_out)
         else:
             X, test = transform(self.transformer, train, y, held_out, self.seed)
         # Rounded, the variance of d standardised columns is exactly d.
-        variance = X.shape[1] if self.version == 1 else float(f"{X.var(axis=0).sum():.9g}") or 1
+        variance = float(f"{X.var(axis=0).sum():.9g}") or 1
         y = (y - y.mean()) / (y.std() or 1.0) if regression else y
         side = None if self.side is None else self.side[rows]
         data = TrainingSet(X, y, np.ones(len(y)), side, regression)
@@ -92,7 +91,7 @@ class Outcome(NamedTuple):
 def run_task(task: Task) -> Outcome:
     """Ties between inner scores go to the earliest candidate."""
     if task.model.needs_torch(task.candidates):
-        import_torch()
+        import torch  # noqa: F401
     task.model.warm_up()
     started, errors = time.thread_time(), dict[int, str]()
     with one_thread():

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from floss._util.options import CONTROLS
 from floss.losses import LOSSES
-from floss.options import CONTROLS
 
 
 class Variant(NamedTuple):

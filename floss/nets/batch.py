@@ -10,8 +10,8 @@ from scipy import sparse
 from torch import Tensor
 
 from floss.coupling import Coupling, TrainingSet, make_penalties
+from floss.losses import TorchPenalty
 from floss.nets.network import is_dense, source_of
-from floss.penalties import TorchPenalty
 
 # A user's loss may take the root of a product of two errors, which must not round to zero.
 LEAST_ERROR = 1e-15

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from floss._util.decisions import classify
+from floss._util.fitting import prepare_fit, prepare_predict
+from floss._util.memory import check_memory
+from floss._util.threads import one_thread
 from floss.coupling import CouplingOptions, coupling_of
-from floss.decisions import classify
-from floss.fitting import prepare_fit, prepare_predict
 from floss.losses import RootLoss, loss_names
 from floss.nets.network import Training, building_bytes, logits, stack_bytes
-from floss.resources import check_memory, import_torch, one_thread
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -42,7 +43,6 @@ class FlossMLPClassifier(ClassifierMixin, CouplingOptions, Training, BaseEstimat
 
         F is built from `side`, (l,) or (l, k), if that is given, and otherwise from X.
         """
-        import_torch()
         from floss.nets.stack import train_stack
 
         net, data, _ = prepare_fit(self, X, y, sample_weight, side, loss_names(False, RootLoss))

@@ -8,7 +8,7 @@ import torch
 from sklearn.utils import check_array
 from torch import Tensor
 
-from floss.checks import check_matrix
+from floss._util.checks import check_matrix
 from floss.losses import name_of
 from floss.similarity import dense
 

@@ -6,8 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from floss.checks import check_choice, check_number
+from floss._util.checks import check_choice, check_number
+from floss._util.options import OPTIONS, flag
 from floss.losses import Loss, LossLike, RootLoss, as_loss, check_loss, loss_names
+from floss.nets.batch_f import factor_for, masked, similarities
 from floss.nets.errors import cross_entropy, floored, uniform_cross_entropy
 from floss.nets.guards import (
     at_least_single,
@@ -17,8 +19,6 @@ from floss.nets.guards import (
     one_per_row,
     user_matrix,
 )
-from floss.nets.similarity import factor_for, masked, similarities
-from floss.options import OPTIONS, flag
 from floss.similarity import Kind, Matrix, check_kind
 
 

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from floss.coupling import Coupling
 from floss.losses import RootLoss, as_loss
-from floss.resources import import_torch
 from floss.similarity import Similarity
 
 # For each layer, weights (models, units, inputs) and biases (models, units, 1).
@@ -94,8 +93,7 @@ def check_device(device: str) -> None:
         return
     if not re.fullmatch(r"cuda(:\d+)?", str(device)):
         raise ValueError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {device!r}.")
-    import_torch()  # only a GPU user pays for it here
-    import torch
+    import torch  # only a GPU user pays for it here
 
     if not torch.cuda.is_available():
         raise ValueError(f"device {device!r} needs a GPU and a CUDA build of torch; use 'cpu'.")

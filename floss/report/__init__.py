@@ -2,6 +2,7 @@
 
 from floss.experiment.summary import paper_table
 from floss.report.about import describe, kept_model, method
+from floss.report.f_plots import f_table, plot_f
 from floss.report.names import key
 from floss.report.plots import (
     plot_differences,
@@ -10,7 +11,6 @@ from floss.report.plots import (
     plot_scores,
     plot_verdict,
 )
-from floss.report.similarity import f_table, plot_f
 from floss.report.tables import comparison_table, metric_table, variant_table
 from floss.report.words import cautions, verdict
 

@@ -3,17 +3,17 @@
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from floss.checks import counted
+from floss._util.checks import counted
+from floss._util.display import Text
 from floss.data.audit import audit
 from floss.data.rules import rules_of
 from floss.data.table import Table
-from floss.display import Text
 from floss.experiment.dataset import infer_task
 from floss.experiment.grid import Grid, is_regression
 from floss.experiment.results import Results
 from floss.experiment.statistics import primary_model
 from floss.experiment.summary import metric_name
-from floss.experiment.variants import BASELINES, Variant
+from floss.experiment.variants import BASELINES, PLACEBO, Variant
 from floss.losses import name_of
 from floss.report.names import kind_name, loss_name, model_name
 
@@ -81,7 +81,7 @@ def method(results: Results) -> Text:
         "difference excludes zero. It is equivalent if the interval lies within a margin that is "
         "too small to matter, and otherwise undecided."
     )
-    if results.grid.get("matched"):
+    if PLACEBO.loss in losses:
         test += (
             " Both searched the same settings. So did a placebo, in which F ties the wrong rows "
             "together: a gain from similarity should beat that too."

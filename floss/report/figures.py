@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from floss.display import plot_text
+from floss._util.display import plot_text
 
 GREY, BLUE, ORANGE, GREEN = "#555555", "#0072b2", "#d55e00", "#009e73"
 # The width, in inches, at which a figure's text can still be read on a phone.

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from floss.checks import counted
-from floss.display import plot_text
+from floss._util.checks import counted
+from floss._util.display import plot_text
 from floss.report.figures import BLUE, GREY, NARROW, figure, forest_axes, intervals
 
 SPAN = ["difference", "low", "high"]

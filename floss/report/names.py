@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from floss.display import Table
+from floss._util.display import Table
 from floss.experiment.results import Results
 from floss.experiment.summary import MAIN
 from floss.experiment.variants import AUTO, Variant
@@ -70,11 +70,10 @@ SETTINGS = {
     "n_estimators": "number of trees",
     "max_depth": "depth of tree",
 }
-FAMILY_NAMES = {code: name for code, (name, _) in MODELS.items()}
 
 
 def model_name(code: str) -> str:
-    return FAMILY_NAMES.get(code, code)
+    return MODELS[code][0] if code in MODELS else code
 
 
 def loss_name(code: str) -> str:

@@ -7,12 +7,12 @@ from html import escape
 from matplotlib.figure import Figure
 from sklearn.pipeline import Pipeline
 
-from floss.checks import counted
+from floss._util.checks import counted
+from floss._util.display import Text
 from floss.data.table import Table
-from floss.display import Text
 from floss.experiment.results import Results
 from floss.experiment.statistics import primary_model
-from floss.report import about, names, plots, similarity, tables, words
+from floss.report import about, f_plots, names, plots, tables, words
 
 STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 46rem;
@@ -108,8 +108,8 @@ def _coupling(results: Results, table: Table, model: str) -> list[str]:
         embedded(plots.plot_differences(results, model), "An interval for each variant", variants),
         Text(words.variants(results))._repr_html_(),
         "<h2>Was there anything to couple?</h2>",
-        embedded(similarity.plot_f(*inputs), "Each matrix F, darker for similar rows", matrices),
-        similarity.f_table(*inputs)._repr_html_(),
+        embedded(f_plots.plot_f(*inputs), "Each matrix F, darker for similar rows", matrices),
+        f_plots.f_table(*inputs)._repr_html_(),
     ]
 
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
-from floss.display import plot_text
+from floss._util.display import plot_text
 from floss.experiment.results import Results
 from floss.experiment.statistics import compare_variants, primary_model
 from floss.experiment.summary import (
@@ -21,7 +21,7 @@ from floss.experiment.summary import (
     units_of,
 )
 from floss.report.figures import BLUE, GREEN, GREY, NARROW, ORANGE, figure, forest_axes, intervals
-from floss.report.names import FAMILY_NAMES, full_name, model_name, variant_name
+from floss.report.names import full_name, model_name, variant_name
 from floss.report.rounding import auto_rows
 
 SPAN = ["difference", "low", "high", "margin"]
@@ -119,7 +119,7 @@ def plot_forest(runs: Mapping[str, Results]) -> Figure:
         for index, (model, family) in enumerate(rows.groupby("model")):
             place = family["dataset"].map(names.index) + 0.24 * index
             place -= 0.12 * (rows["model"].nunique() - 1)
-            label = FAMILY_NAMES.get(model, model)
+            label = model_name(model)
             intervals(ax, family, place, color=MODEL_COLOURS.get(model, GREY), label=label)
         forest_axes(ax, names, rows["margin"].iloc[0], gain)
         ax.patches[-1].set_label("too small to matter")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from floss.checks import counted
-from floss.display import Table, Text
+from floss._util.checks import counted
+from floss._util.display import Table, Text
 from floss.experiment.pooling import changes, pool
 from floss.experiment.scores import Scores
 from floss.experiment.summary import Units, metric_name
@@ -48,7 +48,9 @@ class Answer(NamedTuple):
 def answers(runs: Mapping[str, Scores]) -> list[Answer]:
     """The terminal, the page and the CSV show each of these in turn."""
     found = [Answer("standard", pool(runs), changes(runs))]
-    if matched := {name: run for name, run in runs.items() if run.grid.get("matched")}:
+    if matched := {
+        name: run for name, run in runs.items() if (run.folds["loss"] == "placebo").any()
+    }:
         pooled, changed = pool(matched, against="shuffled"), changes(matched, against="shuffled")
         found.append(Answer("shuffled", pooled, changed))
     return found

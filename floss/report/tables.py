@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from floss.display import Table
+from floss._util.display import Table
+from floss._util.options import CONTROLS
 from floss.experiment.results import Results
 from floss.experiment.statistics import BY_ROWS, primary_model
 from floss.experiment.summary import distinct_variants, main_rows, paper_table, summary, units_of
-from floss.options import CONTROLS
 from floss.report.names import kind_name, loss_name, model_name, variant_name
 from floss.report.rounding import shown_comparisons
 

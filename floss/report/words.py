@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from floss.checks import counted
-from floss.display import Text
+from floss._util.checks import counted
+from floss._util.display import Text
+from floss._util.options import CONTROLS
 from floss.experiment.models import model_named
 from floss.experiment.results import Results
 from floss.experiment.statistics import compare_variants, fold_interval, primary_model
@@ -19,7 +20,6 @@ from floss.experiment.summary import (
     units_of,
 )
 from floss.experiment.variants import AUTO, PLACEBO, SQRT
-from floss.options import CONTROLS
 from floss.report.names import full_name, model_name, setting_name
 from floss.report.rounding import auto_rows, means, shown_comparisons
 

@@ -8,7 +8,7 @@ rest at a bound, a round takes all the others, which are a smaller problem of th
 import numpy as np
 from numpy.typing import NDArray
 
-from floss.kernels import LazyKernel
+from floss.solvers.kernels import LazyKernel
 from floss.solvers.smo import improve, intercept, is_precise, make_feasible, set_offsets
 
 # The most rows whose K is held whole, in 72 MB. Blocks are the faster way from about here.

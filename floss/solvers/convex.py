@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from floss.kernels import LazyKernel
-from floss.solvers.options import Machine
+from floss.solvers.kernels import LazyKernel
 from floss.solvers.problem import Solution, solve_dual
+from floss.solvers.settings import Machine
 
 
 def solve_convex(

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from floss.kernels import LazyKernel
-from floss.solvers.compiled import compiled
-from floss.solvers.options import Machine
+from floss._util.compiled import compiled
+from floss.solvers.kernels import LazyKernel
 from floss.solvers.problem import Point, Problem, Solution
+from floss.solvers.settings import Machine
 
 # Each stage is (δ, how far the box may still move, a factor on the solver's tolerance).
 STAGES = ((1e-3, 3e-2, 10.0), (1e-6, 1e-3, 0.1))

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from floss.kernels import LazyKernel
-from floss.penalties import Penalty
+from floss._util.compiled import compiled
+from floss.losses import Penalty
 from floss.solvers.blocks import smo_in_blocks
-from floss.solvers.compiled import compiled
+from floss.solvers.kernels import LazyKernel
 from floss.solvers.smo import smo
 
 

@@ -8,7 +8,7 @@ rule of Fan, Chen and Lin (JMLR 6, 2005). K is (l, l) and every other array is (
 import numpy as np
 from numpy.typing import NDArray
 
-from floss.solvers.compiled import add_rows, compiled
+from floss._util.compiled import add_rows, compiled
 
 MAX_NEWTON_SIZE = 1500
 # Iterations times variables in one compiled call: a few tenths of a second, deaf to Ctrl-C.

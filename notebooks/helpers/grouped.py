@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 from floss.experiment.dataset import make_dataset
 from floss.experiment.grid import resolve_grid
-from floss.experiment.results import Results, describe_run
+from floss.experiment.record import describe_run
+from floss.experiment.results import Results
 from floss.experiment.scores import KEYS
 from floss.experiment.splits import make_splits
 from floss.experiment.statistics import compare

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from floss.checks import counted
+from floss._util.checks import counted
+from floss._util.display import Table, Text
 from floss.data.builtin import DATASETS
-from floss.display import Table, Text
 from floss.experiment.metrics import LOWER_IS_BETTER
 from floss.experiment.pooling import over_datasets
 from floss.experiment.results import Results, load_results
@@ -19,7 +19,8 @@ from floss.experiment.summary import (
     metric_name,
     units_of,
 )
-from floss.report.plots import FAMILY_NAMES, plot_forest
+from floss.report.names import model_name
+from floss.report.plots import plot_forest
 
 POINTS = Units("accuracy", 100, 2)
 
@@ -33,10 +34,6 @@ def comparisons(runs: dict[str, Results]) -> tuple[pd.DataFrame, pd.DataFrame]:
     table = pd.concat([compare(run).assign(dataset=name) for name, run in runs.items()])
     table = against_standard(table)
     return table[table["loss"] == "auto"], distinct_variants(table)
-
-
-def plain_name(model: str) -> str:
-    return FAMILY_NAMES.get(model, model)
 
 
 def answer(auto: pd.DataFrame) -> Text:
@@ -67,7 +64,7 @@ def verdict_table(runs: dict[str, Results], auto: pd.DataFrame) -> Table:
         units = units_of(runs[row.dataset])
         change = units.show(row.difference, "+"), units.interval(row.low, row.high)
         scores = map(units.show, (row.baseline, row.score))
-        model, share = plain_name(row.model), f"{row.coupled_share:.0%}"
+        model, share = model_name(row.model), f"{row.coupled_share:.0%}"
         records.append((row.dataset, model, *scores, *change, row.verdict, share))
     columns = ["dataset", "model", "L0", "auto", "change", "95% interval", "verdict", "coupled"]
     caption = (
@@ -85,7 +82,7 @@ def pooled_table(auto: pd.DataFrame) -> Table:
         found = over_datasets(rows["difference"] / scale)
         bound = (rows["low"] / scale).min() if metric in LOWER_IS_BETTER else rows["high"].max()
         mean = POINTS.show(found["difference"], "+"), _interval(found)
-        names = plain_name(model), metric_name(metric), str(len(rows))
+        names = model_name(model), metric_name(metric), str(len(rows))
         records.append((*names, *mean, POINTS.show(bound, "+")))
     columns = [
         "model",
@@ -118,7 +115,7 @@ def tuned_table(runs: dict[str, Results]) -> Table:
         cells = {
             k: f"{POINTS.show(v['difference'], '+')} ({_interval(v)})" for k, v in found.items()
         }
-        records.append({"model": plain_name(model), "tables": str(len(rows))} | cells)
+        records.append({"model": model_name(model), "tables": str(len(rows))} | cells)
     caption = "The mean change from L0, with its 95% interval: points of accuracy, or % of RMSE."
     return Table(pd.DataFrame(records), caption)
 

@@ -15,11 +15,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from floss.data.builtin import load_dataset
 from floss.experiment.preprocess import preprocess, to_rows
-from floss.losses import LOSSES
-from floss.penalties import Penalty
+from floss.losses import LOSSES, Penalty
 from floss.similarity import f_matrix, gamma_for_neighbours
-from floss.studies.speed import timed
 from floss.svm import FlossSVC
+from helpers.benchmarks.speed import timed
 
 DISTINCT_LOSSES = ("L1", "L3", "L4", "L5", "L6")
 NEIGHBOURS = 4

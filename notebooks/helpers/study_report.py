@@ -3,11 +3,11 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from floss.display import Table, Text
+from floss._util.display import Table, Text
+from floss._util.options import CONTROLS
 from floss.experiment.summary import Units, metric_name
-from floss.options import CONTROLS
 from floss.report.figures import BLUE, ORANGE, figure, forest_axes, intervals
-from floss.studies.when_it_helps import LOSSES, SKEWED, WEIGHTED
+from helpers.when_it_helps import LOSSES, SKEWED, WEIGHTED
 
 POINTS = Units("gain", 100, 1)
 HYPOTHESES = {

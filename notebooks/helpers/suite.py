@@ -12,7 +12,7 @@ import floss
 from floss.experiment.cache import source_hash
 from floss.experiment.results import Results
 from floss.experiment.scores import KEYS
-from floss.studies.suite_tables import NAMES, REGRESSION, load
+from helpers.suite_tables import NAMES, REGRESSION, load
 
 FAMILIES = ("mm", "convex", "network")
 SMALL, BATCHED, LARGE = 600, 1000, 5000

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from floss.display import Table
+from floss._util.display import Table
+from floss._util.options import CONTROLS
 from floss.experiment.pooling import over_datasets
 from floss.experiment.statistics import ALPHA, holm, judge
 from floss.experiment.summary import Units, metric_name
 from floss.experiment.variants import AUTO, BASELINES, Variant
-from floss.options import CONTROLS
 from floss.report.figures import BLUE, GREY, figure, forest_axes, intervals
 from floss.report.names import model_name
 

@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 import floss
-from floss.bundled import bundled
 from floss.cli import main
+from floss.command.bundled import bundled
 
 ROWS = "a,b,y\n" + "".join(f"{i * 7 % 11},{i % 5}.5,{'pq'[i % 2]}\n" for i in range(30))
 SMALL = {

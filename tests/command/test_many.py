@@ -10,9 +10,9 @@ import yaml
 from scipy import stats
 
 import floss
-from floss.bundled import bundled
 from floss.cli import main
 from floss.command import run, source
+from floss.command.bundled import bundled
 from floss.command.destination import source_of
 from floss.experiment.folder import staged
 

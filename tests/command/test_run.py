@@ -12,9 +12,9 @@ import pytest
 import yaml
 
 import floss
-from floss.bundled import bundled
 from floss.cli import main
 from floss.command import estimate, run, source
+from floss.command.bundled import bundled
 from floss.command.destination import check_destination, source_of
 from floss.command.estimate import time_needed
 from floss.experiment.folder import staged

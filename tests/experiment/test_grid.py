@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from floss.bundled import bundled
+from floss.command.bundled import bundled
 from floss.data.builtin import DATASETS
 from floss.experiment.candidates import expand
 from floss.experiment.grid import resolve_grid

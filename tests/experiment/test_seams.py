@@ -112,7 +112,7 @@ def test_side_is_no_feature_and_is_part_of_the_caches_key(blobs, tmp_path):
     [(SITES[1:], "shape"), (np.full(90, np.nan), "missing"), (SITES, "kind 'same'")],
 )
 def test_a_bad_side_is_named_before_any_task_runs(blobs, monkeypatch, side, message):
-    monkeypatch.setattr("floss.experiment.cv.execute", None)
+    monkeypatch.setattr("floss.ncv.execute", None)
     with pytest.raises(ValueError, match=message):
         run(*blobs(rows=90), {"svm_mm": {}}, side=side)
 

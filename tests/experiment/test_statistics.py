@@ -5,8 +5,8 @@ from scipy import stats
 import floss
 from floss.experiment.statistics import holm
 from floss.experiment.summary import row_groups, summary
-from floss.studies.calibration import verdict_rates
-from floss.studies.grouped import false_verdict_rate
+from helpers.calibration import verdict_rates
+from helpers.grouped import false_verdict_rate
 
 NOISE = np.random.default_rng(0).standard_normal((30, 50))
 WOBBLE = NOISE[0] - NOISE[0].mean()

@@ -6,7 +6,7 @@ import yaml
 from sklearn.pipeline import Pipeline
 
 import floss
-from floss.bundled import bundled
+from floss.command.bundled import bundled
 from floss.notebook import adapt_grid, fit_chosen
 
 DEFAULT = yaml.safe_load(bundled("params/your_data.yaml").read_text())["grid"]

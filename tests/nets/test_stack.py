@@ -15,8 +15,8 @@ from floss.nets.batch import Batch
 from floss.nets.network import Training, logits
 from floss.nets.stack import train_stack
 from floss.similarity import Similarity
-from floss.studies.networks import criterion_table, grid_table
-from floss.studies.plain_network import train_plainly
+from helpers.benchmarks.networks import criterion_table, grid_table
+from helpers.benchmarks.plain_network import train_plainly
 
 
 @pytest.mark.parametrize("batch_size", [None, 16])

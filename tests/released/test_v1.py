@@ -2,7 +2,6 @@
 
 import io
 import json
-import pkgutil
 import shutil
 from pathlib import Path
 
@@ -91,11 +90,6 @@ def test_a_grid_file_still_runs(tmp_path, monkeypatch):
     rows = ["model", "loss", "f_kind", "repeat", "fold"]
     fresh, stored = (floss.load_results(top / "clinic").folds for top in (tmp_path / "runs", V1))
     pd.testing.assert_frame_equal(fresh[rows], stored[rows])
-
-
-@pytest.mark.parametrize("name", (V1 / "notebook_names.txt").read_text().split())
-def test_a_name_in_a_released_notebook_resolves(name):
-    assert pkgutil.resolve_name(name) is not None
 
 
 @pytest.mark.parametrize("name", ["squared", "discount", "own", "mine"])

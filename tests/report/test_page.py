@@ -9,9 +9,9 @@ from bs4 import BeautifulSoup
 
 import floss
 from floss import notebook, report
+from floss._util.options import CONTROLS
 from floss.experiment.models import MODELS
 from floss.losses import LOSSES
-from floss.options import CONTROLS
 from floss.report import names
 from floss.report.page import page
 from floss.similarity import KINDS

@@ -6,7 +6,7 @@ import pytest
 
 import floss
 from floss import report
-from floss.display import Table, Text
+from floss._util.display import Table, Text
 
 AWKWARD = r"<b>$\oops$ & *50%* | a_"
 

@@ -11,7 +11,7 @@ from floss.coupling import TrainingSet
 from floss.experiment.models import MODELS
 from floss.experiment.models.model import Fold
 from floss.solvers import blocks, mm
-from floss.solvers.machines import machine_bytes
+from floss.solvers.fit import memory_bound
 from floss.solvers.smo import smo
 
 
@@ -135,7 +135,7 @@ def peak_of(work):
 def test_the_memory_estimate_is_near_the_peak(blobs, options):
     model, (X, y) = FlossSVC(gamma=0.3, f_gamma=3.0, **options), blobs(rows=1000)
     model.fit(X[:50], y[:50])
-    assert 0.9 < machine_bytes(1000, [model]) / peak_of(lambda: model.fit(X, y)) < 1.4
+    assert 0.9 < memory_bound(1000, [model]) / peak_of(lambda: model.fit(X, y)) < 1.4
 
 
 def test_a_grids_memory_estimate_is_near_the_peak(blobs):

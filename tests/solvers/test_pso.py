@@ -3,8 +3,7 @@ import pytest
 from oracles import LOSSES
 from sklearn.metrics.pairwise import rbf_kernel
 
-from floss import FlossSVC, FlossSVR, coupled_loss, f_matrix
-from floss.solvers import pso
+from floss import FlossSVC, FlossSVR, coupled_loss, f_matrix, pso
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -12,7 +12,7 @@ from floss.data.builtin import DATASETS
 from floss.experiment.grid import resolve_grid
 from floss.experiment.scores import KEYS
 from floss.report import paper_table
-from floss.studies import (
+from helpers import (
     control,
     coverage,
     published,

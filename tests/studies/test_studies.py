@@ -6,9 +6,10 @@ from floss.experiment.models import MODELS
 from floss.experiment.models.model import Fold
 from floss.experiment.splits import make_splits
 from floss.losses import LOSSES
-from floss.studies import peers, solvers, when_it_helps
-from floss.studies.speed import speed_table
 from floss.svm import FlossSVC
+from helpers import solvers, when_it_helps
+from helpers.benchmarks import peers
+from helpers.benchmarks.speed import speed_table
 
 
 @pytest.mark.parametrize("condition", when_it_helps.CONDITIONS)

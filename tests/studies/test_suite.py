@@ -8,7 +8,7 @@ from floss.experiment.cache import source_hash
 from floss.experiment.dataset import make_dataset
 from floss.experiment.grid import resolve_grid
 from floss.experiment.splits import make_splits
-from floss.studies import suite, suite_report, suite_tables
+from helpers import suite, suite_report, suite_tables
 
 NAMES = ("scat", "ischemic_stroke", "servo", "cpu_performance")
 

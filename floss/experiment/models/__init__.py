@@ -1,9 +1,9 @@
 """The models that a grid can name. Each family has one file."""
 
-from floss.experiment.models import baselines, machines, networks
+from floss.experiment.models import baselines, networks, svms
 from floss.experiment.models.model import Model
 
-MODELS = baselines.MODELS | machines.MODELS | networks.MODELS
+MODELS = baselines.MODELS | svms.MODELS | networks.MODELS
 
 
 def model_named(name: str) -> Model:

@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.validation import has_fit_parameter
 
-from floss.decisions import classify, vote
+from floss._util.decisions import classify, vote
 from floss.experiment.models.model import Candidate, Fold, Model, Prediction
 from floss.experiment.preprocess import seeds_for
 from floss.experiment.variants import OWN

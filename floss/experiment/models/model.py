@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from floss._util.fitting import class_weights
 from floss.coupling import TrainingSet
 from floss.experiment.variants import Variant
-from floss.fitting import class_weights
 from floss.losses import ConvexLoss, Loss, LossLike, as_loss
 from floss.similarity import gamma_for_neighbours, resolve_gamma
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from scipy.special import log_softmax
 
+from floss._util.decisions import classify
 from floss.coupling import Coupling, coupling_of
-from floss.decisions import classify
 from floss.experiment.models.model import Candidate, Fold, Model, Prediction
 from floss.losses import RootLoss, loss_names
 from floss.nets.estimator import FlossMLPClassifier

@@ -15,10 +15,10 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from floss.checks import check_number, check_side
+from floss._util.checks import check_number, check_side
+from floss._util.options import check_options
 from floss.coupling import TrainingSet
 from floss.losses import check_loss
-from floss.options import check_options
 from floss.similarity import check_kind, resolve_gamma
 
 # Above this share of stored entries, dense rows are much faster in under seven times the memory.

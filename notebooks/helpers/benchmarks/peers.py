@@ -28,12 +28,12 @@ from floss.experiment.models.model import Candidate, Fold
 from floss.experiment.splits import Split
 from floss.nets.estimator import FlossMLPClassifier
 from floss.nets.network import Training
-from floss.solvers.machines import solve
-from floss.solvers.options import Machine
+from floss.pso import QUIET_LOGGING
+from floss.solvers.fit import solve
 from floss.solvers.problem import Point, Problem
-from floss.solvers.pso import QUIET_LOGGING
-from floss.studies.plain_network import train_plainly
+from floss.solvers.settings import Machine
 from floss.svm import FlossSVC
+from helpers.benchmarks.plain_network import train_plainly
 
 # The training and held-out kernels, and each step's box, tolerance and whether it is the answer.
 Recording = tuple[NDArray, NDArray, list[tuple[NDArray, float, bool]]]

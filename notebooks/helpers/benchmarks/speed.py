@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from floss._util.threads import one_thread
 from floss.data.builtin import load_dataset
 from floss.experiment.candidates import expand
-from floss.experiment.cv import nested_cv
 from floss.experiment.dataset import Dataset, make_dataset
 from floss.experiment.grid import Grid, resolve_grid
 from floss.experiment.models import MODELS
 from floss.experiment.models.model import Candidate, Fold, Model
 from floss.experiment.plan import Search
 from floss.experiment.splits import make_splits
-from floss.resources import one_thread
-from floss.studies import peers
+from floss.ncv import nested_cv
+from helpers.benchmarks import peers
 
 # They scale all columns, normalise F as the paper does, and search only what is listed.
 AS_THE_PEERS = {"repeats": 1, "version": 1, "matched": False, "widen": False, "extra": {}}

@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from floss.checks import check_side
-from floss.display import Table, plot_text
+from floss._util.checks import check_side
+from floss._util.display import Table, plot_text
 from floss.experiment.grid import is_regression, resolve_grid
-from floss.experiment.preprocess import VERSION, preprocess, to_rows
+from floss.experiment.preprocess import preprocess, to_rows
 from floss.losses import name_of
 from floss.report.figures import NARROW, figure
 from floss.report.names import kind_name
@@ -71,10 +71,10 @@ def _matrices(
     """The unnormalised F by kind and width, narrowest first, and the sorted rows' classes."""
     side = None if side is None else check_side(side, len(y))
     grid, step = resolve_grid(grid, side), -(-len(y) // MAX_ROWS)
-    coupling, version, targets = grid["coupling"], grid.get("version", VERSION), np.array(y)[::step]
+    coupling, targets = grid["coupling"], np.array(y)[::step]
     if side is None:
-        encoded = to_rows(pd.DataFrame(X)[::step], version)
-        rows = preprocess(encoded, encoded, version)[0]
+        encoded = to_rows(pd.DataFrame(X)[::step])
+        rows = preprocess(encoded, encoded)[0]
         likeness = np.argsort(targets, kind="stable") if is_regression(grid) else None
         order = leaves_list(linkage(rows, "ward")) if likeness is None else likeness
     else:

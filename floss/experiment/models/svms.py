@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from floss.decisions import classify, vote
+from floss._util.decisions import classify, vote
+from floss._util.distances import pieces
 from floss.experiment.models.model import Candidate, Fold, Model, Prediction
 from floss.experiment.variants import Variant
-from floss.kernels import pieces
 from floss.losses import ConvexLoss, RootLoss, loss_names
-from floss.solvers.machines import Fit, fit_machines, kernel_of, machine_bytes
-from floss.solvers.options import MMOptions, SVMOptions, SwarmOptions
+from floss.solvers.fit import Fit, fit_machines, kernel_of, memory_bound
+from floss.solvers.settings import MMOptions, SVMOptions, SwarmOptions
 from floss.svm import FlossSVC, FlossSVR
 
 # Candidates share the held-out kernel, up to about this many pairs of classes at a time.
@@ -61,7 +61,7 @@ class Machines(Model):
 
     def memory(self, sizes: list[int], candidates: list[Candidate]) -> tuple[float, str]:
         """Each pair of classes is fitted alone."""
-        return machine_bytes(sum(sorted(sizes)[-2:]), self._outlines(candidates)), LESS_MEMORY
+        return memory_bound(sum(sorted(sizes)[-2:]), self._outlines(candidates)), LESS_MEMORY
 
     def _outlines(self, candidates: list[Candidate]) -> list[Any]:
         """Without data the widths are relative, which still tells different ones apart."""
@@ -97,7 +97,7 @@ def _machines(
 ) -> Model:
     """A grid may set the fields of each of the `options` classes."""
     names = [f.name for group in (SVMOptions, *options) for f in fields(group) if f.init]
-    names += ["C_l0"] * ("losses" in rest) + ["class_weight"] * (not regression)
+    names += ["class_weight"] * (not regression)
     optional = tuple(name for name in names if name not in fixed)
     tube = {"epsilon": [0.1]} if regression else {}
     return Machines(defaults | tube, optional, fixed, regression, limits=LIMITS, **rest)

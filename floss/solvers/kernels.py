@@ -3,38 +3,22 @@
 Rows are a NumPy array or a SciPy CSR array.
 """
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.spatial.distance import cdist
-from sklearn.utils.extmath import safe_sparse_dot
 
-Rows = Any
-
-# A tile of K is made, used and dropped within the processor's cache.
-TILE_ROWS, TILE_COLUMNS = 128, 512
-# Past this γ‖x‖², cancellation in ‖a‖² + ‖b‖² − 2a·b would cost K more than 1e-10.
-LARGEST_EXPONENT = 1e5
-
-
-class Pairs(NamedTuple):
-    """A matrix with an entry for each pair of rows, any part of which `combine` computes."""
-
-    left: Rows
-    right: Rows
-    combine: Callable[[Rows, Rows], NDArray]
-
-    def strips(self, columns: Any = slice(None)) -> Iterator[tuple[slice, NDArray]]:
-        """The chosen columns, a few rows at a time."""
-        right = self.right[columns]
-        height = TILE_ROWS * (8 if sparse.issparse(self.left) else 1)  # slicing CSR is slow
-        for rows in pieces(self.left.shape[0], height):
-            yield rows, self.combine(self.left[rows], right)
+from floss._util.distances import (
+    TILE_COLUMNS,
+    Pairs,
+    Rows,
+    inner_products,
+    pieces,
+    rbf_exponents,
+    squared_norms,
+)
 
 
 class Kernel(NamedTuple):
@@ -51,7 +35,7 @@ class Kernel(NamedTuple):
         return K
 
     def diagonal(self, A: Rows) -> NDArray:
-        inner = np.zeros(A.shape[0]) if self.name == "rbf" else _squared_norms(A)
+        inner = np.zeros(A.shape[0]) if self.name == "rbf" else squared_norms(A)
         return self._apply(inner, inner)
 
     def outputs(self, A: Rows, B: Rows, coef: NDArray) -> NDArray:
@@ -62,7 +46,7 @@ class Kernel(NamedTuple):
         """The exponents of the RBF kernel, or the inner products that the others take."""
         if self.name == "rbf" and B.shape[0]:
             return rbf_exponents(A, B, self.gamma)
-        return Pairs(A, B, _inner)
+        return Pairs(A, B, inner_products)
 
     def sums(self, pairs: Pairs, coef: NDArray) -> NDArray:
         if self.name == "linear":
@@ -110,39 +94,3 @@ class LazyKernel:
     @cached_property
     def _pairs(self) -> Pairs:
         return self.kernel.pairs(self.X, self.X)
-
-
-def pieces(size: int, step: int) -> list[slice]:
-    return [slice(first, first + step) for first in range(0, size, step)]
-
-
-def rbf_exponents(A: Rows, B: Rows, gamma: float) -> Pairs:
-    """−γ‖a − b‖², by a matrix product where that is accurate, as centring usually makes it."""
-    if is_sparse := sparse.issparse(A) or sparse.issparse(B):
-        near_a, near_b = A, B = sparse.csr_array(A), sparse.csr_array(B)
-    else:
-        centre = B.mean(axis=0)
-        near_a, near_b = A - centre, B - centre
-    own_a, own_b = gamma * _squared_norms(near_a), gamma * _squared_norms(near_b)
-    if own_b.max() > LARGEST_EXPONENT:
-        return Pairs(A, B, lambda A, B: -gamma * _squared_differences(A, B))
-    left = [near_a, np.column_stack([own_a, np.ones_like(own_a)])]
-    right = [2 * gamma * near_b, -np.column_stack([np.ones_like(own_b), own_b])]
-    if is_sparse:
-        return Pairs(sparse.hstack(left, "csr"), sparse.hstack(right, "csr"), _inner)
-    return Pairs(np.hstack(left), np.hstack(right), _inner)
-
-
-def _squared_norms(A: Rows) -> NDArray:
-    return A.multiply(A).sum(axis=1) if sparse.issparse(A) else np.vecdot(A, A)
-
-
-def _inner(A: Rows, B: Rows) -> NDArray:
-    return safe_sparse_dot(A, B.T, dense_output=True) if sparse.issparse(A) else A @ B.T
-
-
-def _squared_differences(A: Rows, B: Rows) -> NDArray:
-    if not sparse.issparse(A):
-        return cdist(A, B, "sqeuclidean")
-    copies = np.ones(B.shape[0], dtype=int)
-    return np.array([_squared_norms(B - A[i * copies]) for i in range(A.shape[0])])

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from floss._util.distances import Rows
 from floss.coupling import Coupling, TrainingSet, coupling_of, make_penalties
-from floss.kernels import Kernel, LazyKernel, Rows
 from floss.losses import ConvexLoss, Loss, RootLoss
 from floss.solvers import blocks
 from floss.solvers.convex import solve_convex
+from floss.solvers.kernels import Kernel, LazyKernel
 from floss.solvers.mm import solve_mm
-from floss.solvers.options import Machine
 from floss.solvers.problem import Point, Problem, Solution
+from floss.solvers.settings import Machine
 from floss.solvers.smo import MAX_NEWTON_SIZE
 
 
@@ -63,7 +64,7 @@ def kernel_of(m: Machine) -> Kernel:
     return Kernel(m.kernel, 0.0 if isinstance(m.gamma, str) else m.gamma, m.degree, m.coef0)
 
 
-def machine_bytes(rows: int, machines: Sequence[Machine]) -> float:
+def memory_bound(rows: int, machines: Sequence[Machine]) -> float:
     """The peak of `fit_machines` beyond copies of X, where the largest pair has `rows` rows."""
     couplings = [coupling_of(m, m.f_strength) for m in machines]
     held = {kernel_of(m) for m, c in zip(machines, couplings, strict=True) if _holds_k(rows, c)}
@@ -88,7 +89,7 @@ def solve(problem: Problem, start: Point, loss: RootLoss | Loss, m: Machine, see
         return Solution(start.a, start.b, objective, np.array([objective]), start.converged)
     if m.solver == "mm":
         return solve_mm(problem, start, m)
-    from floss.solvers.pso import solve_pso  # pyswarms is slow to import
+    from floss.pso import solve_pso  # pyswarms is slow to import
 
     return solve_pso(problem, start, m, seed)
 

@@ -8,12 +8,12 @@ from unittest.mock import patch
 import numpy as np
 from numpy.typing import NDArray
 
-from floss.solvers.compiled import compiled
-from floss.solvers.options import SwarmOptions
+from floss._util.compiled import compiled
 from floss.solvers.problem import Point, Problem, Solution
+from floss.solvers.settings import SwarmOptions
 
 # Without this file, pyswarms reconfigures the root logger and opens ./report.log.
-QUIET_LOGGING = str(Path(__file__).with_name("quiet_logging.yaml"))
+QUIET_LOGGING = str(Path(__file__).parent / "solvers/quiet_logging.yaml")
 with patch.dict(os.environ, LOG_CFG=QUIET_LOGGING):
     from pyswarms.backend import Swarm, compute_pbest
     from pyswarms.backend.topology import Star

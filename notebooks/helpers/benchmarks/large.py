@@ -20,8 +20,8 @@ from sklearn.base import clone, is_regressor
 from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
+from floss._util.threads import one_thread
 from floss.losses import ConvexLoss, loss_names
-from floss.resources import one_thread
 from floss.solvers.blocks import DENSE_ROWS
 from floss.svm import FlossSVC, FlossSVR
 

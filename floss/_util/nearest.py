@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import row_norms
 
-from floss.kernels import Rows, pieces
+from floss._util.distances import Rows, pieces
 
 # With more columns than this, a tree prunes too little to beat comparing every pair.
 TREE_COLUMNS = 7

@@ -15,8 +15,8 @@ from sklearn.datasets import make_classification
 
 from floss.nets.loss import FLoss
 from floss.nets.network import Training
-from floss.studies.plain_network import plain_network
-from floss.studies.speed import timed
+from helpers.benchmarks.plain_network import plain_network
+from helpers.benchmarks.speed import timed
 
 
 def growth(model: Any, sizes: Iterable[int]) -> pd.DataFrame:

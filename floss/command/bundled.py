@@ -4,5 +4,5 @@ from pathlib import Path
 
 
 def bundled(path: str) -> Path:
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     return package / "checkout" / path if (package / "checkout").is_dir() else package.parent / path

@@ -16,7 +16,8 @@ from floss.experiment.dataset import Dataset
 from floss.experiment.execute import execute
 from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, Metric, make_metric
 from floss.experiment.plan import Search, check_inputs, make_plan
-from floss.experiment.results import Results, describe_run, jsonable
+from floss.experiment.record import describe_run, jsonable
+from floss.experiment.results import Results
 from floss.experiment.row_errors import METRICS, row_error
 from floss.experiment.scores import DETAILS, KEYS
 from floss.experiment.splits import Split

@@ -19,8 +19,8 @@ from floss.experiment.models import MODELS
 from floss.experiment.models.model import Candidate, Fold
 from floss.nets.estimator import FlossMLPClassifier
 from floss.nets.loss import FLoss
-from floss.studies.plain_network import plain_batch, plain_loop
-from floss.studies.speed import timed
+from helpers.benchmarks.plain_network import plain_batch, plain_loop
+from helpers.benchmarks.speed import timed
 
 DATASETS = ("sonar", "haberman", "heart", "ionosphere", "wdbc", "breast", "german")
 # L2 is left out, since it equals L5.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from floss.checks import check_choice, check_number
+from floss._util.checks import check_choice, check_number
 
 Reader = Callable[[str, Any], Any]
 

@@ -1,0 +1,1 @@
+"""The studies and pictures of the chapters. They are no part of the floss package."""

@@ -1,0 +1,1 @@
+"""What 05_cost times: floss beside its peers."""
