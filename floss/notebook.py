@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from floss.command import adapt, estimate
+from floss.command import adapt
 from floss.command.changes import change_grid
 from floss.command.variables import naming_variables
 from floss.data import table as tables
@@ -21,7 +21,6 @@ from floss.report.about import introduce as _introduce
 
 adapt_grid = naming_variables(adapt.adapt_grid)
 introduce = naming_variables(_introduce)
-time_needed = naming_variables(estimate.time_needed)
 
 
 def check_parameters(dataset: str, about: str | None = None) -> None:

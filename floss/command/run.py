@@ -1,6 +1,5 @@
 """Say what was read, cross-validate, and publish the notebook."""
 
-import time
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,6 @@ from floss._util.checks import counted
 from floss.command.answer import CSV, PAGE, check_answer, give_answer
 from floss.command.compare import gather
 from floss.command.destination import check_destination
-from floss.command.estimate import time_needed
 from floss.command.folders import find_tables, is_folder
 from floss.command.many import named_apart, plan_all
 from floss.command.source import Run, prepare, read_shared_grid
@@ -64,7 +62,6 @@ def _run_many(sources: list[str], flags: dict[str, Any], out: Path, placement: t
 
 def _run(run: Run, out: Path, jobs: int, scheduler: str | None, device: str) -> None:
     table, folder, cache = run.table, out / run.name, str(out / ".cache")
-    started = time.monotonic() - run.reading_seconds
     print(f"{run.name}: {introduce(table, run.grid)}", flush=True)
     options: dict[str, Any] = {
         "groups": table.groups,
@@ -75,8 +72,6 @@ def _run(run: Run, out: Path, jobs: int, scheduler: str | None, device: str) -> 
         "scheduler": scheduler,
         "device": device,
     }
-    whole: dict[str, Any] = {"started": started, "keeps_model": run.keeps_model}
-    print(time_needed(table.X, table.y, run.grid, **options, **whole), flush=True)
     # Fitting here shows progress and plain errors. The notebook then finds it all in the cache.
     results = nested_cv(table.X, table.y, run.grid, **options)
     print(f"\n{paper_table(results)}\n\n{verdict(results)}\n", flush=True)

@@ -1,7 +1,6 @@
 """From a dataset name, a grid file or a table to a checked run, before anything is fitted."""
 
 import json
-import time
 from dataclasses import dataclass
 from os.path import expanduser
 from pathlib import Path
@@ -43,7 +42,6 @@ class Run:
     notebook: Path
     table: Table
     parameters: dict[str, Any]
-    reading_seconds: float
 
     @property
     def keeps_model(self) -> bool:
@@ -57,7 +55,6 @@ class Run:
 
 def prepare(source: str, flags: dict[str, Any]) -> Run:
     """Flags that are not None override the grid file."""
-    started = time.monotonic()
     given = {key: value for key, value in flags.items() if value is not None}
     if given.get("rows") == "all":
         given["rows"] = None
@@ -82,7 +79,7 @@ def prepare(source: str, flags: dict[str, Any]) -> Run:
     # papermill would pass a tuple as text.
     parameters = json.loads(json.dumps(settings | {"grid": grid}, default=str))
     name = Path(dataset).stem.strip(". ") or "table"
-    return Run(name, notebook, table, parameters, time.monotonic() - started)
+    return Run(name, notebook, table, parameters)
 
 
 def read_shared_grid(file: str) -> tuple[dict[str, Any], list[str]]:

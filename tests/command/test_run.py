@@ -13,13 +13,11 @@ import yaml
 
 import floss
 from floss.cli import main
-from floss.command import estimate, run, source
+from floss.command import run, source
 from floss.command.bundled import bundled
 from floss.command.destination import check_destination, source_of
-from floss.command.estimate import time_needed
 from floss.experiment.folder import staged
 from floss.experiment.results import FILES
-from floss.experiment.task import Outcome
 from floss.report.about import introduce
 
 V1 = Path(__file__).parents[1] / "released/v1/clinic"
@@ -135,28 +133,6 @@ def test_a_grid_file_is_never_sampled():
     Path("g.yaml").write_text(yaml.safe_dump({"dataset": "wards.csv", "grid": grid}))
     found = source.prepare("g.yaml", {}).grid
     assert (found.get("rows"), found["repeats"]) == (None, 5)
-
-
-def test_the_estimate_counts_every_step(monkeypatch):
-    """On a machine where a fit takes rows² µs, and scoring a row 1 µs for each training row."""
-
-    def run_task(task):
-        rows, held_out = len(task.y), len(task.held_out.numbers)
-        return Outcome({}, 1e-6 * rows * (rows * (len(task.candidates) + 1) + held_out))
-
-    monkeypatch.setattr(estimate, "run_task", run_task)
-    monkeypatch.setattr("floss.command.estimate.duration", lambda seconds: f"<{seconds}>")
-    table, grid = wards(rows=40_000), TINY | {"rows": 2000, "models": {"svm_rbf": {}}}
-
-    def seconds(**options):
-        text = repr(time_needed(table[["a"]], table["y"], grid, **options))
-        return float(text[text.index("<") + 1 : text.index(">")])
-
-    tuning, scoring, report = 12 * 2.5, 40, estimate.REPORT
-    assert seconds(keeps_model=False) == pytest.approx(4 * (tuning + scoring) + report, rel=0.05)
-    assert seconds() - seconds(keeps_model=False) == pytest.approx(tuning, rel=0.05)
-    monkeypatch.setattr("floss.command.estimate.time.monotonic", lambda: 100)
-    assert seconds(started=0) - seconds() == pytest.approx(100)
 
 
 @pytest.fixture
