@@ -69,6 +69,18 @@ class TableRules(TransformerMixin, BaseEstimator):
                 )
         return frame
 
+    def check_categories(self, X: pd.DataFrame) -> None:
+        """Refuse new rows in which a column seems to be spelt in another way than in training."""
+        frame = self._convert(X)
+        for name, seen in self.seen_.items():
+            values = frame[name].dropna().tolist()
+            unseen = [value for value in values if value not in seen]
+            if 2 * len(unseen) > len(values):
+                raise ValueError(
+                    f"Column {name!r} has categories unseen in training, such as {unseen[0]!r}. "
+                    "Spell them as in training. If they are really new, give --meant."
+                )
+
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         return self.feature_names_in_
 
