@@ -48,6 +48,11 @@ class Coupling:
         return self.loss.penalty(F, labels, mean, self.control == "row_sums")
 
     @property
+    def is_dense(self) -> bool:
+        """Whether making the penalty takes an (l, l) array, so that memory is quadratic."""
+        return self.matrices > 0
+
+    @property
     def matrices(self) -> int:
         """How many dense (l, l) arrays exist at once while the penalty is made, F included."""
         loss, recipe = self.loss, self.similarity

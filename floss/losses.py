@@ -118,6 +118,14 @@ class RootLoss:
     same_side: bool = True
     function: Callable[[NDArray, NDArray], NDArray] | None = None
 
+    solvers = ("mm", "pso", "network")
+    convex = False
+    needs_torch = False
+
+    @property
+    def built_in(self) -> bool:
+        return self.function is None
+
     @property
     def standard(self) -> bool:
         """Whether the loss ignores F."""
@@ -174,7 +182,13 @@ class ConvexLoss:
     power: int
     strength: float = 1.0
     trusts_f: bool = False
+
     tasks = (CLASSIFICATION, REGRESSION)
+    solvers = ("convex",)
+    convex = True
+    needs_torch = False
+    built_in = True
+    same_side = False
 
     @property
     def standard(self) -> bool:
@@ -213,7 +227,11 @@ class Loss:
     function: Callable[[Any, Any, Any], Any]
     concave: bool = False
     tasks = (CLASSIFICATION, REGRESSION)
-    standard = same_side = False
+    convex = False
+    needs_torch = True
+    built_in = False
+    standard = False
+    same_side = False
 
     def __post_init__(self) -> None:
         if not callable(self.function):
@@ -222,6 +240,10 @@ class Loss:
     @property
     def name(self) -> str:
         return name_of(self.function)
+
+    @property
+    def solvers(self) -> tuple[str, ...]:
+        return ("mm", "pso", "network") if self.concave else ("pso", "network")
 
     def value(self, errors: Any, F: Any, y: Any) -> Any:
         """Φ as a torch scalar."""
@@ -271,10 +293,12 @@ def as_loss(loss: LossLike) -> AnyLoss:
     return LOSSES[loss] if isinstance(loss, str) else loss
 
 
-def loss_names(regression: bool, kinds: Any = AnyLoss) -> list[str]:
-    """The built-in losses that suit a task, and are instances of `kinds`."""
+def loss_names(regression: bool, solver: Any = None) -> list[str]:
+    """The built-in losses that suit a task, and a solver if one is named."""
+    solver = {RootLoss: "mm", ConvexLoss: "convex"}.get(solver, solver)
     task = REGRESSION if regression else CLASSIFICATION
-    return [name for name, loss in LOSSES.items() if task in loss.tasks and isinstance(loss, kinds)]
+    names = [name for name, loss in LOSSES.items() if task in loss.tasks]
+    return [name for name in names if solver is None or solver in LOSSES[name].solvers]
 
 
 def check_loss(name: str, loss: LossLike, valid: list[str]) -> LossLike:
