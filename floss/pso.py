@@ -1,78 +1,94 @@
-"""Minimise J = ½‖w‖² + C·Φ(ξ) over (a, b) with the paper's particle swarm, on pyswarms."""
+"""The paper's solver: a particle swarm that minimises J = ½‖w‖² + C·Φ(ξ), on pyswarms.
 
-import os
+Each particle's position x is a whole model (a, b). The paper flies 20 of them for 10 updates,
+
+    v ← inertia·v + φp·rp·(the particle's own best − x) + φg·rg·(the swarm's best − x)
+    x ← x + v
+
+with an inertia of 0.7, φp = φg = 1, and rp and rg drawn from [0, 1) for every coordinate.
+The answer is the best position that any particle has seen. There is no test of convergence.
+"""
+
 from functools import lru_cache
-from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 from numpy.typing import NDArray
 
 from floss._util.compiled import compiled
-from floss.solvers.problem import Point, Problem, Solution
+from floss.solvers.problem import Point, Problem, Solution, Stop
+from floss.solvers.quiet_pyswarms import STAR, Swarm, compute_pbest
 from floss.solvers.settings import SwarmOptions
-
-# Without this file, pyswarms reconfigures the root logger and opens ./report.log.
-QUIET_LOGGING = str(Path(__file__).parent / "solvers/quiet_logging.yaml")
-with patch.dict(os.environ, LOG_CFG=QUIET_LOGGING):
-    from pyswarms.backend import Swarm, compute_pbest
-    from pyswarms.backend.topology import Star
-
-    STAR = Star()
-
-
-def solve_pso(problem: Problem, start: Point, m: SwarmOptions, seed: int) -> Solution:
-    """Fly a swarm from rest. One particle is `start`; the others are scattered around it.
-
-    Their distances are spread geometrically over `scatter`, in units of C, because the best
-    distance differs a hundredfold between datasets. The swarm has no test of convergence.
-    """
-    scatter = float(np.min(m.scatter)), float(np.max(m.scatter))
-    noise, pulls = _draws(seed, m.n_particles, len(start.a) + 1, m.n_updates, scatter)
-    position = np.append(start.a, start.b) + problem.C * noise
-    swarm = Swarm(position, np.zeros_like(position), pbest_pos=position.copy())
-    swarm.pbest_cost = np.full(m.n_particles, np.inf)
-
-    def evaluate() -> float:
-        a, b = swarm.position[:, :-1], swarm.position[:, -1:]
-        # K is symmetric, and BLAS multiplies faster with it on the left.
-        swarm.current_cost = problem.objective(a, b, np.add((problem.K @ a.T).T, b, order="C"))
-        swarm.pbest_pos, swarm.pbest_cost = compute_pbest(swarm)
-        swarm.best_pos, swarm.best_cost = STAR.compute_gbest(swarm)
-        return float(swarm.best_cost)
-
-    evaluate()
-    history = [float(swarm.current_cost[0])]
-    weights = float(m.inertia), float(m.phi_p), float(m.phi_g)
-    for pull in pulls:
-        _fly(swarm.position, swarm.velocity, swarm.pbest_pos, swarm.best_pos, pull, weights)
-        history.append(evaluate())
-    best = swarm.best_pos
-    return Solution(best[:-1], float(best[-1]), history[-1], np.array(history), None)
 
 
 @compiled
-def _fly(
-    x: NDArray, v: NDArray, own: NDArray, best: NDArray, pull: NDArray, weights: tuple[float, ...]
+def update(
+    x: NDArray,
+    v: NDArray,
+    own_best: NDArray,
+    swarm_best: NDArray,
+    r_p: NDArray,
+    r_g: NDArray,
+    inertia: float,
+    phi_p: float,
+    phi_g: float,
 ) -> None:
-    """One move, in place. pyswarms' own would draw from NumPy's global generator."""
-    inertia, phi_p, phi_g = weights
+    """The paper's rule, in place. `swarm_best` is (l + 1,), and the rest (particles, l + 1)."""
     for n in range(len(x)):
-        for k in range(len(best)):
+        for k in range(len(swarm_best)):
             v[n, k] = (
                 inertia * v[n, k]
-                + phi_p * pull[0, n, k] * (own[n, k] - x[n, k])
-                + phi_g * pull[1, n, k] * (best[k] - x[n, k])
+                + phi_p * r_p[n, k] * (own_best[n, k] - x[n, k])
+                + phi_g * r_g[n, k] * (swarm_best[k] - x[n, k])
             )
             x[n, k] += v[n, k]
+
+
+def solve_pso(problem: Problem, start: Point, options: SwarmOptions, seed: int) -> Solution:
+    """Fly a swarm from rest. One particle is `start`, and the others are scattered around it.
+
+    Their distances are spread geometrically over `scatter`, in units of C, because the best
+    distance differs a hundredfold between datasets.
+    """
+    scatter = float(np.min(options.scatter)), float(np.max(options.scatter))
+    size = len(start.a) + 1
+    offsets, pulls = _draws(seed, options.n_particles, size, options.n_updates, scatter)
+    position = np.append(start.a, start.b) + problem.C * offsets
+    swarm = Swarm(position, velocity=np.zeros_like(position), pbest_pos=position.copy())
+    swarm.pbest_cost = np.full(options.n_particles, np.inf)
+    constants = float(options.inertia), float(options.phi_p), float(options.phi_g)
+
+    _remember_best(swarm, problem)
+    history = [swarm.current_cost[0]]
+    for r_p, r_g in pulls:
+        update(
+            swarm.position, swarm.velocity, swarm.pbest_pos, swarm.best_pos, r_p, r_g, *constants
+        )
+        _remember_best(swarm, problem)
+        history.append(swarm.best_cost)
+    a, b = swarm.best_pos[:-1], float(swarm.best_pos[-1])
+    stop = Stop.BY_DESIGN if start.converged else Stop.CUT_SHORT
+    return Solution(a, b, float(history[-1]), np.array(history), stop)
+
+
+def _remember_best(swarm: Swarm, problem: Problem) -> None:
+    """Find each particle's J, and update its own best and the swarm's."""
+    a, b = swarm.position[:, :-1], swarm.position[:, -1:]
+    # K is symmetric, and BLAS multiplies faster with it on the left.
+    outputs = np.add((problem.K @ a.T).T, b, order="C")
+    swarm.current_cost = problem.objective(a, b, outputs)
+    swarm.pbest_pos, swarm.pbest_cost = compute_pbest(swarm)
+    swarm.best_pos, swarm.best_cost = STAR.compute_gbest(swarm)
 
 
 @lru_cache(maxsize=1)
 def _draws(
     seed: int, particles: int, size: int, updates: int, scatter: tuple[float, float]
 ) -> tuple[NDArray, NDArray]:
-    """Offsets (particles, size) and pulls (updates, 2, particles, size), shared by a grid."""
+    """Offsets (particles, size), and rp and rg (updates, 2, particles, size), shared by a grid.
+
+    pyswarms' own update would draw from NumPy's global generator, which is why we have ours.
+    """
     rng = np.random.RandomState(seed)
-    spread = np.append(0, np.geomspace(*scatter, particles - 1))
-    noise = spread[:, None] * rng.standard_normal((particles, size))
-    return noise, rng.random_sample((updates, 2, particles, size))
+    distances = np.append(0, np.geomspace(*scatter, particles - 1))
+    offsets = distances[:, None] * rng.standard_normal((particles, size))
+    return offsets, rng.random_sample((updates, 2, particles, size))

@@ -1,7 +1,4 @@
-"""Distances and inner products between all pairs of rows, computed a strip at a time.
-
-Rows are a NumPy array or a SciPy CSR array.
-"""
+"""Distances and inner products between all pairs of rows, computed a strip at a time."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -12,6 +9,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.utils.extmath import safe_sparse_dot
 
+# A NumPy array or a SciPy CSR array, whose types share no base.
 Rows = Any
 
 # A tile of K is made, used and dropped within the processor's cache.
@@ -27,7 +25,7 @@ class Pairs(NamedTuple):
     right: Rows
     combine: Callable[[Rows, Rows], NDArray]
 
-    def strips(self, columns: Any = slice(None)) -> Iterator[tuple[slice, NDArray]]:
+    def strips(self, columns: NDArray | slice = slice(None)) -> Iterator[tuple[slice, NDArray]]:
         """The chosen columns, a few rows at a time."""
         right = self.right[columns]
         height = TILE_ROWS * (8 if sparse.issparse(self.left) else 1)  # slicing CSR is slow
@@ -36,19 +34,23 @@ class Pairs(NamedTuple):
 
 
 def pieces(size: int, step: int) -> list[slice]:
+    """Slices of at most `step` places that together cover `size` of them."""
     return [slice(first, first + step) for first in range(0, size, step)]
 
 
 def rbf_exponents(A: Rows, B: Rows, gamma: float) -> Pairs:
     """−γ‖a − b‖², by a matrix product where that is accurate, as centring usually makes it."""
-    if is_sparse := sparse.issparse(A) or sparse.issparse(B):
-        near_a, near_b = A, B = sparse.csr_array(A), sparse.csr_array(B)
+    is_sparse = sparse.issparse(A) or sparse.issparse(B)
+    if is_sparse:  # centring would fill in the zeros
+        A, B = sparse.csr_array(A), sparse.csr_array(B)
+        near_a, near_b = A, B
     else:
         centre = B.mean(axis=0)
         near_a, near_b = A - centre, B - centre
     own_a, own_b = gamma * squared_norms(near_a), gamma * squared_norms(near_b)
     if own_b.max() > LARGEST_EXPONENT:
         return Pairs(A, B, lambda A, B: -gamma * _squared_differences(A, B))
+    # Two more columns make one product give 2γa·b − γ‖a‖² − γ‖b‖².
     left = [near_a, np.column_stack([own_a, np.ones_like(own_a)])]
     right = [2 * gamma * near_b, -np.column_stack([np.ones_like(own_b), own_b])]
     if is_sparse:

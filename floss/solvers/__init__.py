@@ -1,1 +1,12 @@
-"""Solvers for the coupled SVM and SVR problems."""
+"""What `FlossSVC.fit` and `FlossSVR.fit` call to minimise J. Start with fit.py.
+
+fit.py             pairs the classes, builds K and the penalty, and picks a solver
+settings.py        the options of a fit
+problem.py         J, its slacks, and the ordinary SVM inside it
+mm.py              majorise-minimise, our solver for the paper's losses (the paper's is ../pso.py)
+convex.py          the solver for the convex losses
+smo.py             the ordinary SVM's dual, on which all three solvers rest
+blocks.py          the same, for tables whose K is too large to hold
+kernels.py         K
+quiet_pyswarms.py  imports pyswarms without its logging
+"""

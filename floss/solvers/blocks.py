@@ -45,10 +45,13 @@ def _improve(
     tol: float,
     max_iter: int,
 ) -> tuple[float, int, bool]:
+    """As `smo.improve`, which it calls on each block that is small enough to hold."""
     if len(a) <= DENSE_ROWS:
         return improve(K.toarray(), a, residual, epsilon, lower, upper, tol, max_iter)
     rise, fall = np.empty((2, len(a)))
-    rng, iterations, solved = np.random.default_rng(0), 0, True
+    rng = np.random.default_rng(0)
+    iterations = 0
+    solved = True
     while True:
         set_offsets(rise, fall, a, lower, upper, epsilon)
         gains, costs = residual + rise, residual + fall
@@ -56,15 +59,19 @@ def _improve(
         if not (solved and top - bottom > tol):
             converged = top - bottom <= tol and is_precise(a, K.diagonal(), tol)
             return intercept(top, bottom), iterations, bool(converged)
-        rows, aim = np.flatnonzero((gains > bottom) | (costs < top)), tol
+        rows = np.flatnonzero((gains > bottom) | (costs < top))
+        aim = tol
         if len(rows) > len(a) / 2:
-            rows, aim = _worst(gains, costs, rng), max(tol, EASE * (top - bottom))
-        block, left = a[rows], max_iter - iterations if max_iter >= 0 else -1
+            rows = _worst(gains, costs, rng)
+            aim = max(tol, EASE * (top - bottom))
+        block = a[rows]
+        left = max_iter - iterations if max_iter >= 0 else -1
         _, used, solved = _improve(
             K.among(rows), block, residual[rows], epsilon, lower[rows], upper[rows], aim, left
         )
         change = np.zeros(len(a))
-        change[rows], a[rows] = block - a[rows], block
+        change[rows] = block - a[rows]
+        a[rows] = block
         residual -= change @ K
         iterations += used
 

@@ -1,28 +1,36 @@
-"""Fit many SVMs on the same rows, sharing kernels, F matrices and starting points."""
+"""From training rows and options to fitted SVMs or SVRs, which we call machines.
+
+`fit_machines` splits the classes into pairs. For each pair it builds the penalty Φ, and
+`_Table.solve` hands that and the kernel matrix K to a solver. An estimator fits one machine. A
+grid fits many at once, so that they share each K, each F and each standard SVM.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from floss._util.distances import Rows
 from floss.coupling import Coupling, TrainingSet, coupling_of, make_penalties
-from floss.losses import ConvexLoss, Loss, RootLoss
 from floss.solvers import blocks
 from floss.solvers.convex import solve_convex
 from floss.solvers.kernels import Kernel, LazyKernel
 from floss.solvers.mm import solve_mm
-from floss.solvers.problem import Point, Problem, Solution
+from floss.solvers.problem import Point, Problem, Solution, Stop
 from floss.solvers.settings import Machine
 from floss.solvers.smo import MAX_NEWTON_SIZE
 
+# The most (l, l) arrays that exist at once while a dense penalty is made, F included.
+PENALTY_ARRAYS = 5
+
 
 class Fit(NamedTuple):
-    """For each pair of classes, its solution and its places among the `size` training rows."""
+    """One fitted machine: a solution for each pair of classes, or just one in regression.
+
+    `subsets` has each pair's places among the `size` training rows.
+    """
 
     solutions: list[Solution]
     subsets: list[NDArray]
@@ -30,7 +38,7 @@ class Fit(NamedTuple):
 
     @property
     def coef(self) -> NDArray:
-        """(pairs, l), which is mostly zeros if there are many classes."""
+        """The coefficients a, (pairs, l), which are mostly zeros if there are many classes."""
         coef = np.zeros((len(self.subsets), self.size))
         for pair, rows in enumerate(self.subsets):
             coef[pair, rows] = self.solutions[pair].a
@@ -38,113 +46,140 @@ class Fit(NamedTuple):
 
     @property
     def intercept(self) -> NDArray:
+        """The intercepts b, (pairs,)."""
         return np.array([solution.b for solution in self.solutions])
 
     @property
     def converged(self) -> bool | None:
-        """The worst over the pairs. See `Solution` for None."""
-        found = [solution.converged for solution in self.solutions]
-        return False if False in found else None if None in found else True
+        """True if every pair converged, False if any failed to, and None after a stop by design."""
+        worst = max(solution.stop for solution in self.solutions)
+        return None if worst == Stop.BY_DESIGN else worst == Stop.CONVERGED
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether some SMO solve hit `max_iter` or was lost in rounding: this is no solution."""
+        return any(solution.stop == Stop.CUT_SHORT for solution in self.solutions)
 
 
 def fit_machines(data: TrainingSet, machines: Sequence[Machine], seed: int) -> list[Fit]:
-    """Classes are paired one against one, each pair with its own F and its later class as +1."""
+    """Fit each machine on the same rows. Each pair of classes is solved alone, with its own F."""
     by_coupling = defaultdict(list)
     for index, machine in enumerate(machines):
         by_coupling[_checked_coupling(machine)].append(index)
-    subsets = [np.arange(len(data.y))]
-    if not data.regression:
-        pairs = combinations(np.unique(data.y), 2)
-        subsets = [np.flatnonzero((data.y == i) | (data.y == j)) for i, j in pairs]
-    found = [_solve_all(data.take(rows), machines, by_coupling, seed) for rows in subsets]
-    return [Fit([pair[i] for pair in found], subsets, len(data.y)) for i in range(len(machines))]
+
+    subsets = _pairs_of_classes(data)
+    solutions: list[list[Solution]] = [[] for _ in machines]
+    for rows in subsets:
+        table = _Table(data.take(rows), seed)
+        penalties = make_penalties(table.data, by_coupling, seed)
+        for coupling, indices in by_coupling.items():
+            penalty = next(penalties)
+            for index in indices:
+                solutions[index].append(table.solve(machines[index], coupling, penalty))
+            del penalty  # frees its memory before the next one is made
+    return [Fit(pairs, subsets, len(data.y)) for pairs in solutions]
 
 
-def kernel_of(m: Machine) -> Kernel:
-    return Kernel(m.kernel, 0.0 if isinstance(m.gamma, str) else m.gamma, m.degree, m.coef0)
+class _Table:
+    """The rows of two classes, or of a regression, with the work that their machines share."""
+
+    def __init__(self, data: TrainingSet, seed: int) -> None:
+        if data.regression:
+            self.y = data.y.astype(np.float64)
+        else:
+            # The later class is 1 to a loss, and +1 to a solver.
+            data = data._replace(y=(data.y == data.y.max()).astype(int))
+            self.y = 2.0 * data.y - 1
+        self.data = data
+        self.seed = seed
+        self._kernels: dict[Kernel, NDArray] = {}
+        self._standards: dict[tuple[object, ...], Point] = {}
+
+    def solve(self, machine: Machine, coupling: Coupling, penalty: Any) -> Solution:
+        """Minimise one machine's J. `penalty` is what its coupling made of these rows."""
+        loss, weights = coupling.loss, self.data.weights
+        K = self._kernel_matrix(kernel_of(machine), coupling)
+        if loss.convex:
+            return solve_convex(K, self.y, weights, penalty, machine)
+
+        same_side = self.data.regression and loss.same_side
+        problem = Problem(K, self.y, weights, machine.C, penalty, machine.epsilon, same_side)
+        start = self._standard(problem, machine)
+        if loss.standard:
+            return problem.solution_at(start)
+        if machine.solver == "mm":
+            return solve_mm(problem, start, machine)
+        from floss.pso import solve_pso  # pyswarms is slow to import
+
+        return solve_pso(problem, start, machine, self.seed)
+
+    def _kernel_matrix(self, kernel: Kernel, coupling: Coupling) -> NDArray | LazyKernel:
+        if solves_in_blocks(len(self.y), coupling):
+            return LazyKernel.of(kernel, self.data.X)
+        if kernel not in self._kernels:
+            self._kernels[kernel] = LazyKernel.of(kernel, self.data.X).toarray()
+        return self._kernels[kernel]
+
+    def _standard(self, problem: Problem, machine: Machine) -> Point:
+        """The standard SVM, which is the same under every coupling."""
+        key = kernel_of(machine), problem.C, problem.epsilon, machine.tol, machine.max_iter
+        if key not in self._standards:
+            self._standards[key] = problem.standard(machine.tol, machine.max_iter)
+        return self._standards[key]
+
+
+def kernel_of(machine: Machine) -> Kernel:
+    """A machine's kernel. A `gamma` that is still a word counts as 0."""
+    gamma = 0.0 if isinstance(machine.gamma, str) else machine.gamma
+    return Kernel(machine.kernel, gamma, machine.degree, machine.coef0)
+
+
+def solves_in_blocks(rows: int, coupling: Coupling) -> bool:
+    """Whether a fit takes the path of blocks.py, which never holds K.
+
+    Beside a dense F, memory is quadratic already, and MM's many solves are faster with K at hand.
+    """
+    return rows > blocks.DENSE_ROWS and not coupling.is_dense
 
 
 def memory_bound(rows: int, machines: Sequence[Machine]) -> float:
-    """The peak of `fit_machines` beyond copies of X, where the largest pair has `rows` rows."""
-    couplings = [coupling_of(m, m.f_strength) for m in machines]
-    held = {kernel_of(m) for m, c in zip(machines, couplings, strict=True) if _holds_k(rows, c)}
-    is_convex = any(isinstance(c.loss, ConvexLoss) for c in couplings)
-    matrices = max(is_convex and bool(held), *(c.matrices for c in couplings))
-    # A lone coupling's F is gone before its kernel is made, unless the penalty is F itself.
-    loss = couplings[0].loss
-    drops_f = not isinstance(loss, Loss) and matrices > 1 - getattr(loss, "root", False)
-    square = rows**2 * (len(held) + matrices - (drops_f and len(set(couplings)) == 1))
-    newton = 2 * min(rows, MAX_NEWTON_SIZE) ** 2 * is_convex
-    block = blocks.DENSE_ROWS**2 * (not all(_holds_k(rows, c) for c in couplings))
-    # Numbers for each row: strips of K, iterates, the search for neighbours, and the answers.
-    nearest = max(min(c.similarity.nearest or 0, rows) for c in couplings)
-    swarm = max(m.n_particles * (2 * m.n_updates + 12) * (m.solver == "pso") for m in machines)
-    return 8.0 * (square + newton + block + rows * (350 + 15 * nearest + swarm + 4 * len(machines)))
+    """An upper bound on the bytes that `fit_machines` needs beyond copies of X.
+
+    `rows` is the size of the largest pair of classes.
+    """
+    couplings = [coupling_of(machine, machine.f_strength) for machine in machines]
+    if all(solves_in_blocks(rows, coupling) for coupling in couplings):
+        matrices = blocks.DENSE_ROWS**2
+    else:
+        kernels = {kernel_of(machine) for machine in machines}
+        matrices = (len(kernels) + PENALTY_ARRAYS) * rows**2
+    newton_step = 2 * min(rows, MAX_NEWTON_SIZE) ** 2
+    for_each_row = max(_numbers_per_row(machine, rows) for machine in machines) + 4 * len(machines)
+    return 8.0 * (matrices + newton_step + rows * for_each_row)
 
 
-def solve(problem: Problem, start: Point, loss: RootLoss | Loss, m: Machine, seed: int) -> Solution:
-    """Run a machine's solver from the standard SVM, which already solves L0."""
-    if loss.standard:
-        objective = float(problem.objective(start.a, start.b, start.f))
-        return Solution(start.a, start.b, objective, np.array([objective]), start.converged)
-    if m.solver == "mm":
-        return solve_mm(problem, start, m)
-    from floss.pso import solve_pso  # pyswarms is slow to import
-
-    return solve_pso(problem, start, m, seed)
+def _numbers_per_row(machine: Machine, rows: int) -> int:
+    """Strips of K and MM's iterates, the search for neighbours, and the swarm with its draws."""
+    numbers = 350 + 15 * min(machine.f_nearest or 0, rows)
+    if machine.solver == "pso":
+        numbers += machine.n_particles * (2 * machine.n_updates + 12)
+    return numbers
 
 
-def _checked_coupling(m: Machine) -> Coupling:
-    coupling = coupling_of(m, m.f_strength)
-    if m.solver == "mm" and isinstance(coupling.loss, Loss) and not coupling.loss.concave:
+def _pairs_of_classes(data: TrainingSet) -> list[NDArray]:
+    """The places of each pair's rows. A regression has one subset, of all the rows."""
+    if data.regression:
+        return [np.arange(len(data.y))]
+    pairs = combinations(np.unique(data.y), 2)
+    return [np.flatnonzero((data.y == first) | (data.y == second)) for first, second in pairs]
+
+
+def _checked_coupling(machine: Machine) -> Coupling:
+    coupling = coupling_of(machine, machine.f_strength)
+    loss = coupling.loss
+    if not loss.convex and machine.solver not in loss.solvers:
         raise ValueError(
-            f'MM needs a concave loss. For {coupling.loss.name}, use solver="pso" (svm_pso or '
+            f'MM needs a concave loss. For {loss.name}, use solver="pso" (svm_pso or '
             "svr_pso in a grid), or declare floss.Loss(function, concave=True) if that is true."
         )
     return coupling
-
-
-def _solve_all(
-    data: TrainingSet,
-    machines: Sequence[Machine],
-    by_coupling: dict[Coupling, list[int]],
-    seed: int,
-) -> dict[int, Solution]:
-    """On two classes, or real targets."""
-    if data.regression:
-        y = data.y.astype(np.float64)
-    else:
-        data = data._replace(y=(data.y == data.y.max()).astype(int))
-        y = 2.0 * data.y - 1
-    held = cache(lambda kernel: _finite_kernel(data.X, kernel).toarray())
-    starts: dict[tuple[Any, ...], Point] = {}
-
-    def solve_one(m: Machine, coupling: Coupling, penalty: Any) -> Solution:
-        loss, kernel = coupling.loss, kernel_of(m)
-        K = held(kernel) if _holds_k(len(y), coupling) else _finite_kernel(data.X, kernel)
-        if isinstance(loss, ConvexLoss):
-            return solve_convex(K, y, data.weights, penalty, m)
-        same_side = data.regression and loss.same_side
-        problem = Problem(K, y, data.weights, m.C, penalty, m.epsilon, same_side)
-        if (standard := (kernel, m.C, m.epsilon, m.tol, m.max_iter)) not in starts:
-            starts[standard] = problem.standard(m.tol, m.max_iter)
-        return solve(problem, starts[standard], loss, m, seed)
-
-    solutions, penalties = {}, make_penalties(data, by_coupling, seed)
-    for coupling, indices in by_coupling.items():
-        penalty = next(penalties)
-        for index in indices:
-            solutions[index] = solve_one(machines[index], coupling, penalty)
-        del penalty  # before the next one is made
-    return solutions
-
-
-def _holds_k(rows: int, coupling: Coupling) -> bool:
-    """Beside a dense F, memory is quadratic already, and MM's many solves can share one K."""
-    return rows <= blocks.DENSE_ROWS or coupling.matrices > 0
-
-
-def _finite_kernel(X: Rows, kernel: Kernel) -> LazyKernel:
-    if not np.isfinite(kernel.diagonal(X)).all():
-        raise ValueError("The kernel overflows. Scale the features, or lower gamma or degree.")
-    return LazyKernel(kernel, X, np.zeros(X.shape[0]))

@@ -22,6 +22,8 @@ from floss._util.distances import (
 
 
 class Kernel(NamedTuple):
+    """K(a, b): a·b if "linear", (γa·b + coef0)^degree if "poly", and exp(−γ‖a − b‖²) if "rbf"."""
+
     name: str
     gamma: float
     degree: int = 3
@@ -35,6 +37,7 @@ class Kernel(NamedTuple):
         return K
 
     def diagonal(self, A: Rows) -> NDArray:
+        """K(a, a) for each row of A (m, d), as (m,)."""
         inner = np.zeros(A.shape[0]) if self.name == "rbf" else squared_norms(A)
         return self._apply(inner, inner)
 
@@ -49,9 +52,11 @@ class Kernel(NamedTuple):
         return Pairs(A, B, inner_products)
 
     def sums(self, pairs: Pairs, coef: NDArray) -> NDArray:
+        """`outputs` for `pairs` that are at hand. Rows whose coefficients are zero cost nothing."""
         if self.name == "linear":
             return pairs.left @ (coef @ pairs.right).T
-        used, sums = np.flatnonzero(coef.any(axis=0)), np.zeros((pairs.left.shape[0], len(coef)))
+        used = np.flatnonzero(coef.any(axis=0))
+        sums = np.zeros((pairs.left.shape[0], len(coef)))
         for piece in pieces(len(used), TILE_COLUMNS):
             factors = coef.T[used[piece]]
             for rows, tile in pairs.strips(used[piece]):
@@ -73,6 +78,13 @@ class LazyKernel:
     X: Rows
     ridge: NDArray
     __array_ufunc__ = None  # NumPy then leaves `a @ K` to us
+
+    @classmethod
+    def of(cls, kernel: Kernel, X: Rows) -> "LazyKernel":
+        """K with no ridge. Its largest entries are on its diagonal, so an overflow shows there."""
+        if not np.isfinite(kernel.diagonal(X)).all():
+            raise ValueError("The kernel overflows. Scale the features, or lower gamma or degree.")
+        return cls(kernel, X, np.zeros(X.shape[0]))
 
     def __rmatmul__(self, a: NDArray) -> NDArray:
         return self.kernel.sums(self._pairs, np.atleast_2d(a)).T.reshape(a.shape) + a * self.ridge

@@ -1,36 +1,55 @@
 """Minimise J = ½‖w‖² + C·Φ(ξ) by majorise-minimise.
 
 Φ is concave, so its tangent bounds it from above, and minimising that bound is an ordinary SVM
-with one C for each sample. Each step lowers J with ξ + δ in place of ξ. The method is local.
-Where K is not held, steps are dear, so each δ is left as soon as J settles.
+with one C for each sample: its box. Each step lowers J with ξ + δ in place of ξ, since the root is
+infinitely steep at zero. The method is local. Where K is not held, steps are dear, so each δ is
+left as soon as J settles.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from floss._util.compiled import compiled
 from floss.solvers.kernels import LazyKernel
-from floss.solvers.problem import Point, Problem, Solution
+from floss.solvers.problem import Point, Problem, Solution, Stop
 from floss.solvers.settings import Machine
 
-# Each stage is (δ, how far the box may still move, a factor on the solver's tolerance).
-STAGES = ((1e-3, 3e-2, 10.0), (1e-6, 1e-3, 0.1))
+
+class Stage(NamedTuple):
+    """Steps at one δ, until the box moves by less than the share `settled`."""
+
+    delta: float
+    settled: float
+    tol_factor: float  # multiplies the machine's `tol`
+
+
+ROUGH = Stage(delta=1e-3, settled=3e-2, tol_factor=10.0)
+FINE = Stage(delta=1e-6, settled=1e-3, tol_factor=0.1)
+# A point counts as fixed if a step would move its box by less than this share.
 KKT_TOLERANCE = 1e-2
+# Values of J that differ by less than this share are a tie.
 TIE = 1e-6
 # J has settled when a step lowers it by less than this share.
 LEAST_GAIN = 1e-3
 
 
-def solve_mm(problem: Problem, start: Point, m: Machine) -> Solution:
-    """The lowest iterate from `start`, and with `restarts` also from a = 0, b = ±1."""
+def solve_mm(problem: Problem, start: Point, machine: Machine) -> Solution:
+    """The lowest iterate from `start`, and with `restarts` also from a = 0, b = ±1.
+
+    If any SMO solve on the way is cut short, so is the result. The lowest iterate is still
+    returned, but it tells where `max_iter` fell, and not what the loss prefers.
+    """
     starts = [start]
-    if m.restarts:
+    if machine.restarts:
         zeros = np.zeros(len(problem.y))
         starts += [Point(zeros, b, zeros + b) for b in (1.0, -1.0)]
-    runs = [_descend(problem, point, m) for point in starts]
+    runs = [_descend(problem, point, machine) for point in starts]
     best = min(runs, key=lambda run: run.objective)
+    if not start.converged or any(run.stop == Stop.CUT_SHORT for run in runs):
+        best = best._replace(stop=Stop.CUT_SHORT)
     return best._replace(history=np.concatenate([run.history for run in runs]))
 
 
@@ -38,63 +57,87 @@ def mm_steps(
     problem: Problem, point: Point, delta: float, settled: float, tol: float, max_iter: int
 ) -> Iterator[Point]:
     """Yield iterates at one δ, at least one, until the box moves by less than `settled`."""
-    start, _, bounds = _tangent_problem(problem, point, delta)
+    tangent = _tangent_at(problem, point, delta)
     while True:
-        point = problem.solve(*bounds, start, tol, max_iter)
+        point = problem.solve(tangent.lower, tangent.upper, tangent.start, tol, max_iter)
         yield point
-        start, violation, bounds = _tangent_problem(problem, point, delta)
-        if violation <= settled:
+        tangent = _tangent_at(problem, point, delta)
+        if tangent.move <= settled:
             return
 
 
-def _descend(problem: Problem, point: Point, m: Machine) -> Solution:
-    points = [point]
-
-    def run_stage(start: Point, delta: float, settled: float, factor: float) -> bool | None:
-        """Add iterates, and say whether they ended at a fixed point, or None if only J settled."""
-        for step in mm_steps(problem, start, delta, settled, m.tol * factor, m.max_iter):
-            # An unfinished solve can raise J many times over.
-            if not step.converged or len(points) > m.max_steps:
-                return False
-            points.append(step)
-            if isinstance(problem.K, LazyKernel):
-                before, after = (problem.objective(p.a, p.b, p.f, delta) for p in (start, step))
-                if before - after < LEAST_GAIN * after:
-                    return None
-            start = step
-        return True
-
-    for stage in STAGES:
-        ended = run_stage(points[-1], *stage)
+def _descend(problem: Problem, start: Point, machine: Machine) -> Solution:
+    """Run both stages from one start."""
+    points = [start]
+    rough = _run_stage(problem, start, ROUGH, machine, points)
+    stop = _run_stage(problem, points[-1], FINE, machine, points)
     history, best = _lowest(problem, points)
-    if ended and best < len(points) - 1 and not _is_fixed(problem, points[best]):
+
+    def passed_by_the_best() -> bool:
+        """Whether the steps converged, but elsewhere than at the lowest point."""
+        is_last = best == len(points) - 1
+        return stop == Stop.CONVERGED and not is_last and not _is_fixed(problem, points[best])
+
+    if passed_by_the_best():
         # Smoothing led past a lower point, so finish from there instead.
-        ended = run_stage(points[best], *STAGES[-1])
+        stop = _run_stage(problem, points[best], FINE, machine, points)
         history, best = _lowest(problem, points)
-    converged = ended and (best == len(points) - 1 or _is_fixed(problem, points[best]))
-    return Solution(points[best].a, points[best].b, float(history[best]), history, converged)
+        if passed_by_the_best():
+            stop = Stop.NO_FIXED_POINT
+    if rough == Stop.CUT_SHORT:
+        stop = rough
+    return Solution(points[best].a, points[best].b, float(history[best]), history, stop)
+
+
+def _run_stage(
+    problem: Problem, point: Point, stage: Stage, machine: Machine, points: list[Point]
+) -> Stop:
+    """Append the iterates from `point` to `points`, and say why they ended."""
+    tol = machine.tol * stage.tol_factor
+    for step in mm_steps(problem, point, stage.delta, stage.settled, tol, machine.max_iter):
+        if not step.converged:  # an unfinished solve can raise J many times over
+            return Stop.CUT_SHORT
+        if len(points) > machine.max_steps:
+            return Stop.NO_FIXED_POINT
+        points.append(step)
+        if isinstance(problem.K, LazyKernel):
+            before = problem.objective(point.a, point.b, point.f, stage.delta)
+            after = problem.objective(step.a, step.b, step.f, stage.delta)
+            if before - after < LEAST_GAIN * after:
+                return Stop.BY_DESIGN
+        point = step
+    return Stop.CONVERGED
 
 
 def _lowest(problem: Problem, points: list[Point]) -> tuple[NDArray, int]:
     """J at each point, and the index of the latest that ties with the lowest."""
-    a, b, f, *_ = zip(*points, strict=True)
-    history = problem.objective(np.array(a), np.array(b)[:, None], np.array(f))
+    history = problem.objectives(points)
     least = history.min()
     ties = history <= min(least + TIE * abs(least), history[0])
     return history, max(ties.nonzero()[0].tolist(), default=0)
 
 
 def _is_fixed(problem: Problem, point: Point) -> bool:
-    return _tangent_problem(problem, point, STAGES[-1][0])[1] <= KKT_TOLERANCE
+    return _tangent_at(problem, point, FINE.delta).move <= KKT_TOLERANCE
 
 
-def _tangent_problem(
-    problem: Problem, point: Point, delta: float
-) -> tuple[NDArray, float, tuple[NDArray, NDArray]]:
-    """The next solve's warm start, how far that is from `point`, and its bounds."""
-    slacks, start = problem.slacks(point.f), point.a.copy()
-    bounds = problem.limits(problem.box(slacks, delta))
-    return start, _follow_box(start, slacks, *bounds), bounds
+class _Tangent(NamedTuple):
+    """The ordinary SVM that bounds J: the limits (l,) on a, and a warm start (l,) for SMO.
+
+    `move` is the largest relative distance from the point's a to that start.
+    """
+
+    lower: NDArray
+    upper: NDArray
+    start: NDArray
+    move: float
+
+
+def _tangent_at(problem: Problem, point: Point, delta: float) -> _Tangent:
+    slacks = problem.slacks(point.f)
+    lower, upper = problem.limits(problem.box(slacks, delta))
+    start = point.a.copy()
+    return _Tangent(lower, upper, start, _follow_box(start, slacks, lower, upper))
 
 
 @compiled
@@ -103,11 +146,11 @@ def _follow_box(a: NDArray, slacks: NDArray, lower: NDArray, upper: NDArray) -> 
 
     A row with slack belongs on its bound, and any other row within it.
     """
-    violation = 0.0
+    move = 0.0
     for k in range(len(a)):
         bound = upper[k] if a[k] > 0 else lower[k]
         has_slack = slacks[0, k] + slacks[-1, k] > 1e-8
         if a[k] != 0 and (has_slack or abs(a[k]) > abs(bound)):
-            violation = max(violation, abs(bound - a[k]) / max(abs(bound), abs(a[k])))
+            move = max(move, abs(bound - a[k]) / max(abs(bound), abs(a[k])))
             a[k] = bound
-    return violation
+    return move

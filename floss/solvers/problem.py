@@ -1,7 +1,8 @@
 """The primal problem that every solver is given: J = ½aᵀKa + C·Φ(ξ), with f = Ka + b."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,22 +24,28 @@ class Point(NamedTuple):
     converged: bool = True
 
 
-class Solution(NamedTuple):
-    """What a solver returns. `history` holds J at the start and after each step.
+class Stop(IntEnum):
+    """Why a solver stopped, from best to worst."""
 
-    `converged` is None where the solver stopped by design, without a test for a fixed point.
-    """
+    CONVERGED = 0
+    BY_DESIGN = 1  # the swarm made its updates, or MM's J settled on a large table
+    NO_FIXED_POINT = 2  # MM's steps were all sound, but it ran out of them or passed its best
+    CUT_SHORT = 3  # an SMO solve hit max_iter, or rounding exceeded its tolerance
+
+
+class Solution(NamedTuple):
+    """A solver's answer: a (l,), b and their J. `history` is J at the start and at each step."""
 
     a: NDArray
     b: float
     objective: float
     history: NDArray
-    converged: bool | None
+    stop: Stop
 
 
 @dataclass(frozen=True)
 class Problem:
-    """K is (l, l); y and the positive weights are (l,).
+    """J for one machine on two classes or real targets. K is (l, l), and y and weights are (l,).
 
     Classification has y = ±1 and `epsilon=None`. Slacks have an axis of sides: two where
     `same_side` keeps errors above and below the tube apart, and otherwise one.
@@ -54,8 +61,9 @@ class Problem:
 
     def slacks(self, f: NDArray) -> NDArray:
         """ξ (sides, l) for outputs f (l,), or (n, sides, l) for (n, l)."""
-        slacks = np.empty((f.size // len(self.y), 1 + self.same_side, len(self.y)))
-        _fill_slacks(slacks, f.reshape(-1, len(self.y)), self.y, self.epsilon)
+        batch = f.reshape(-1, len(self.y))
+        slacks = np.empty((len(batch), 2 if self.same_side else 1, len(self.y)))
+        _fill_slacks(slacks, batch, self.y, self.epsilon)
         return slacks if f.ndim > 1 else slacks[0]
 
     def objective(self, a: NDArray, b: NDArray | float, f: NDArray, delta: float = 0.0) -> NDArray:
@@ -63,6 +71,19 @@ class Problem:
         slacks = self.slacks(f) + delta if delta else self.slacks(f)
         loss = self.penalty.value(slacks, self.weights).sum(axis=-1)
         return np.vecdot(a, f - b) / 2 + self.C * loss
+
+    def objectives(self, points: list[Point]) -> NDArray:
+        """J at each of n points, (n,)."""
+        a = np.array([point.a for point in points])
+        b = np.array([[point.b] for point in points])
+        f = np.array([point.f for point in points])
+        return self.objective(a, b, f)
+
+    def solution_at(self, point: Point) -> Solution:
+        """One solve as the whole answer, as the standard SVM is for L0."""
+        history = self.objectives([point])
+        stop = Stop.CONVERGED if point.converged else Stop.CUT_SHORT
+        return Solution(point.a, point.b, float(history[0]), history, stop)
 
     def box(self, slacks: NDArray, delta: float) -> NDArray:
         """One C for each side and sample, (sides, l): the tangent of C·Φ at ξ + δ."""
@@ -95,9 +116,20 @@ class Problem:
         return self.solve(lower, upper, np.zeros(len(self.y)), tol, max_iter)
 
 
-def solve_dual(K: NDArray | LazyKernel, *rest: Any) -> Point:
+def solve_dual(
+    K: NDArray | LazyKernel,
+    targets: NDArray,
+    epsilon: float,
+    lower: NDArray,
+    upper: NDArray,
+    start: NDArray,
+    tol: float,
+    max_iter: int,
+) -> Point:
     """`smo`, in blocks if K is not held."""
-    return Point(*(smo_in_blocks(K, *rest) if isinstance(K, LazyKernel) else smo(K, *rest)))
+    if isinstance(K, LazyKernel):
+        return Point(*smo_in_blocks(K, targets, epsilon, lower, upper, start, tol, max_iter))
+    return Point(*smo(K, targets, epsilon, lower, upper, start, tol, max_iter))
 
 
 @compiled

@@ -7,7 +7,7 @@ from floss.coupling import CouplingOptions
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class SVMOptions:
-    """As in scikit-learn. `tol` and `max_iter` bound each solve by SMO."""
+    """The options shared with scikit-learn's SVMs. `tol` and `max_iter` bound each solve by SMO."""
 
     C: float = 1.0
     kernel: str = "rbf"
@@ -22,12 +22,16 @@ class SVMOptions:
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class MMOptions:
+    """The options of majorise-minimise."""
+
     max_steps: int = 200
     restarts: bool = False
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class SwarmOptions:
+    """The options of the particle swarm. All the defaults but `scatter` are the paper's."""
+
     n_particles: int = 20
     n_updates: int = 10
     inertia: float = 0.7

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import combinations, product
-from typing import Any
+from typing import Any, cast
 from warnings import catch_warnings
 
 import numpy as np
@@ -18,7 +18,7 @@ from floss.experiment.preprocess import preprocess, to_rows
 from floss.losses import LOSSES, Penalty
 from floss.similarity import f_matrix, gamma_for_neighbours
 from floss.svm import FlossSVC
-from helpers.benchmarks.speed import timed
+from helpers.benchmarks.measure import timed
 
 DISTINCT_LOSSES = ("L1", "L3", "L4", "L5", "L6")
 NEIGHBOURS = 4
@@ -86,7 +86,7 @@ def global_minimum_rates(problems: int, rows: int = 8) -> pd.DataFrame:
     for seed, loss in product(range(problems), DISTINCT_LOSSES):
         y = np.resize([-1, 1], rows)
         X = np.random.default_rng(seed).normal(size=(rows, 2)) + 0.5 * y[:, None]
-        least = brute_force(X, y, LOSSES[loss].penalty(f_matrix(X), y))
+        least = brute_force(X, y, cast(Penalty, LOSSES[loss].penalty(f_matrix(X), y)))
         fits = [_fit(X, y, kernel="linear", loss=loss, restarts=r)[1] for r in (False, True)]
         records.append((loss, *(fit.objective_ <= 1.001 * least for fit in fits)))
     return pd.DataFrame(records, columns=["loss", "mm", "mm_restarts"]).groupby("loss").mean()
@@ -105,17 +105,17 @@ def brute_force(X: NDArray, y: NDArray, penalty: Penalty, reach: float = 4.0) ->
         slacks = np.maximum(1 - 1e-12 - line @ margins.T, 0)
         return (line[..., :2] ** 2).sum(axis=-1) / 2 + penalty.value(slacks)
 
-    found = []
+    searches = []
     for free, points in enumerate(GRID_POINTS):
         steps = np.array(list(product(np.linspace(-reach, reach, points), repeat=free)))
-        for held in combinations(range(len(y)), 3 - free):
-            on_margin = margins[list(held)]
-            crease = np.linalg.lstsq(on_margin, np.ones(len(held)))[0], null_space(on_margin)
+        for rows in combinations(range(len(y)), 3 - free):
+            on_margin = margins[list(rows)]
+            crease = np.linalg.lstsq(on_margin, np.ones(len(rows)))[0], null_space(on_margin)
             values = objective(steps, *crease)
-            found.append((values.min(), steps[values.argmin()], crease))
-    found.sort(key=lambda entry: entry[0])
-    polished = [minimize(objective, s, c, "Nelder-Mead").fun for _, s, c in found[:3] if len(s)]
-    return float(min([found[0][0], *polished]))
+            searches.append((values.min(), steps[values.argmin()], crease))
+    searches.sort(key=lambda entry: entry[0])
+    polished = [minimize(objective, s, c, "Nelder-Mead").fun for _, s, c in searches[:3] if len(s)]
+    return float(min([searches[0][0], *polished]))
 
 
 def _fit(X: NDArray, y: NDArray, **options: Any) -> tuple[float, FlossSVC]:

@@ -1,15 +1,15 @@
-import os
-import shutil
+import importlib
+import runpy
 import signal
-import subprocess
 import sys
-from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 
-import floss
 from floss.solvers.smo import smo
+
+MODULE = "from floss._util.compiled import compiled\n{}\n@compiled\ndef {}():\n    return {}\n"
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
@@ -30,20 +30,25 @@ def test_ctrl_c_ends_a_long_solve_as_keyboard_interrupt():
     assert solver.locals["done"] < 10**7 and solver.locals["pause"] < 10**7
 
 
-def test_it_imports_and_compiles_where_nothing_is_writable(tmp_path):
-    ignored = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(Path(floss.__file__).parent, tmp_path / "floss", ignore=ignored)
+def test_it_compiles_where_no_folder_is_writable(tmp_path, monkeypatch):
+    (tmp_path / "lonely.py").write_text(MODULE.format("", "f", 3))
     # A file in each folder's place stops even the superuser.
-    for path in ("floss/__pycache__", "floss/solvers/__pycache__", "home"):
-        (tmp_path / path).touch()
-    kept = {k: v for k, v in os.environ.items() if not k.startswith(("NUMBA", "XDG", "PYTHONPATH"))}
-    script = (
-        "import floss, numpy; assert floss.coupled_loss([1, 4], numpy.ones((2, 2)), [0, 1]) == 4.5"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", script],
-        cwd=tmp_path,
-        env=kept | {"HOME": str(tmp_path / "home")},
-        capture_output=True,
-    )
-    assert done.returncode == 0, done.stderr.decode()
+    (tmp_path / "__pycache__").touch()
+    (tmp_path / "home").touch()
+    for variable in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    assert runpy.run_path(tmp_path / "lonely.py")["f"]() == 3
+
+
+@pytest.mark.slow
+def test_an_edit_to_a_compiled_function_reaches_its_callers_in_other_files(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "middle.py").write_text(MODULE.format("from inner import f", "g", "f()"))
+    (tmp_path / "outer.py").write_text(MODULE.format("from middle import g", "h", "g()"))
+    for answer in (1, 22):
+        (tmp_path / "inner.py").write_text(MODULE.format("", "f", answer))
+        assert importlib.import_module("outer").h() == answer
+        for name in ("inner", "middle", "outer"):
+            del sys.modules[name]

@@ -3,7 +3,8 @@ import pytest
 from oracles import LOSSES
 from sklearn.metrics.pairwise import rbf_kernel
 
-from floss import FlossSVC, FlossSVR, coupled_loss, f_matrix, pso
+from floss import FlossSVC, FlossSVR, coupled_loss, f_matrix
+from floss.solvers.quiet_pyswarms import quietly
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -17,7 +18,6 @@ def test_the_swarm_never_ends_above_its_start(blobs, loss, seed):
 
 
 def test_it_is_global_best_pso_on_the_same_stream(blobs, monkeypatch):
-    monkeypatch.setenv("LOG_CFG", pso.QUIET_LOGGING)
     from pyswarms.single import GlobalBestPSO
 
     X, y = blobs()
@@ -32,7 +32,8 @@ def test_it_is_global_best_pso_on_the_same_stream(blobs, monkeypatch):
     start[svm.support_], start[-1] = svm.dual_coef_[0], svm.intercept_[0]
     stream = np.random.RandomState(7)
     swarm = start + np.append(0, np.full(19, 0.1))[:, None] * stream.standard_normal((20, 61))
-    peer = GlobalBestPSO(20, 61, {"c1": 1, "c2": 1, "w": 0.7}, init_pos=swarm)
+    with quietly():
+        peer = GlobalBestPSO(20, 61, {"c1": 1, "c2": 1, "w": 0.7}, init_pos=swarm)
     peer.swarm.velocity[:] = 0
     monkeypatch.setattr(np.random, "uniform", stream.uniform)
     cost, _ = peer.optimize(lambda x: np.array([objective(p) for p in x]), 11, verbose=False)

@@ -4,28 +4,11 @@ import pytest
 from floss.coupling import TrainingSet
 from floss.experiment.models import MODELS
 from floss.experiment.models.model import Fold
-from floss.experiment.splits import make_splits
 from floss.losses import LOSSES
 from floss.svm import FlossSVC
-from helpers import solvers, when_it_helps
+from helpers import solvers
 from helpers.benchmarks import peers
 from helpers.benchmarks.speed import speed_table
-
-
-@pytest.mark.parametrize("condition", when_it_helps.CONDITIONS)
-def test_each_condition_does_its_damage_and_the_arms_share_a_grid(condition):
-    data = when_it_helps.load("sonar")
-    split = make_splits(data, {"repeats": 1, "outer_folds": 5, "inner_folds": 3, "seed": 0})[0]
-    task = when_it_helps.make_task(data, condition, split)
-    settings = [(candidate["C"], candidate["gamma_scale"]) for candidate in task.candidates]
-    (shared,) = {frozenset(settings[i] for i in options) for options in task.variants.values()}
-    assert len(shared) == 9 and task.grid is not None
-    assert task.model.standard in task.variants
-    if condition in when_it_helps.FLIPPED:
-        flipped = np.mean(task.y != data.y[split.train])
-        assert flipped == pytest.approx(when_it_helps.FLIPPED[condition], abs=0.005)
-    else:
-        assert np.mean(task.y == data.positive) == pytest.approx(0.1, abs=0.005)
 
 
 def test_brute_force_finds_the_minimum_of_the_convex_case(blobs):
@@ -36,12 +19,13 @@ def test_brute_force_finds_the_minimum_of_the_convex_case(blobs):
     assert least == pytest.approx(svm.objective_, rel=1e-4)
 
 
+@pytest.mark.slow
 def test_the_benchmarks_peers_do_the_same_work():
     machine, network = {"C": [1], "gamma_scale": [0.4]}, {"epochs": [10], "learning_rate": [0.01]}
     models = {"svm_rbf": machine, "svm_mm": machine, "svm_pso": machine, "mlp": network}
     coupling = {"losses": ["L1", "L3"], "kinds": ["R"], "neighbours": [4]}
-    grid = {"matched": True, "widen": True, "coupling": coupling, "models": models}
-    table = speed_table({"sonar": grid})
+    grid = {"coupling": coupling, "models": models}
+    table = speed_table({"heart": grid})
     np.testing.assert_allclose(table["accuracy"], table["peer_accuracy"], atol=0.02)
 
 

@@ -1,44 +1,39 @@
 """How time and memory grow with the table and the batch."""
 
-import multiprocessing
-import os
 from collections.abc import Iterable
-from concurrent.futures import ProcessPoolExecutor, wait
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pandas as pd
-import psutil
 import torch
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.datasets import make_classification
 
 from floss.nets.loss import FLoss
 from floss.nets.network import Training
+from helpers.benchmarks.measure import fresh_process, timed, watched
 from helpers.benchmarks.plain_network import plain_network
-from helpers.benchmarks.speed import timed
 
 
-def growth(model: Any, sizes: Iterable[int]) -> pd.DataFrame:
+def growth(model: BaseEstimator, sizes: Iterable[int]) -> pd.DataFrame:
     """CPU seconds and peak resident GB for rising `sizes`, in one fresh process.
 
-    The table is synthetic, with 20 features. Memory is sampled every 5 ms. `peak_gb` includes
-    Python and its libraries, and `added_gb` does not.
+    The table is synthetic, with 20 features. `peak_gb` includes Python and its libraries, and
+    `added_gb` does not.
     """
     records = []
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        worker = psutil.Process(pool.submit(os.getpid).result())
-        pool.submit(synthetic_fit_seconds, model, 100).result()  # imports and compiles
-        idle = worker.memory_info().rss
+    with fresh_process() as process:
+        warm_up = partial(synthetic_fit_seconds, model, 100)
+        process.submit(warm_up).result()  # imports and compiles
+        idle, _ = watched(process, warm_up)
         for rows in sizes:
-            job, peak = pool.submit(synthetic_fit_seconds, model, rows), worker.memory_info().rss
-            while wait([job], timeout=0.005).not_done:
-                peak = max(peak, worker.memory_info().rss)
-            records.append((rows, job.result(), peak / 1e9, (peak - idle) / 1e9))
+            peak, seconds = watched(process, partial(synthetic_fit_seconds, model, rows))
+            records.append((rows, seconds, peak, peak - idle))
     return pd.DataFrame(records, columns=["rows", "seconds", "peak_gb", "added_gb"])
 
 
-def synthetic_fit_seconds(model: Any, rows: int) -> float:
+def synthetic_fit_seconds(model: BaseEstimator, rows: int) -> float:
+    """The time of one fit on a synthetic table of 20 features."""
     X, y = make_classification(rows, n_informative=10, flip_y=0.05, random_state=0)
     return timed(lambda: clone(model).fit(X / X.std(axis=0), y))[0]
 
@@ -46,13 +41,12 @@ def synthetic_fit_seconds(model: Any, rows: int) -> float:
 def step_seconds(batch: int, features: int = 20, tries: int = 20) -> dict[str, float]:
     """The least time of the parts of one training step, for the default network in plain torch."""
     rng = np.random.default_rng(0)
-    inputs, targets = (
-        torch.tensor(rng.normal(size=(batch, features))).float(),
-        torch.arange(batch) % 2,
-    )
+    inputs = torch.tensor(rng.normal(size=(batch, features))).float()
+    targets = torch.arange(batch) % 2
     sizes = [features, *Training.hidden_layer_sizes, 1]
     net = plain_network(sizes, Training.dropout, rng).float()
-    optimiser, logits = torch.optim.Adam(net.parameters()), net(inputs).detach().requires_grad_()
+    optimiser = torch.optim.Adam(net.parameters())
+    logits = net(inputs).detach().requires_grad_()
 
     def model() -> None:
         net(inputs).mean().backward()

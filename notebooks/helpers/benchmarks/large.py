@@ -3,27 +3,21 @@
 The table is synthetic, with 20 features.
 """
 
-import multiprocessing
-import os
-import time
 from collections.abc import Iterable
-from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import suppress
-from functools import cache
-from typing import Any
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
-import psutil
 from numpy.typing import NDArray
-from sklearn.base import clone, is_regressor
+from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.datasets import make_classification
 from sklearn.svm import SVC
 
-from floss._util.threads import one_thread
-from floss.losses import ConvexLoss, loss_names
+from floss.losses import loss_names
 from floss.solvers.blocks import DENSE_ROWS
 from floss.svm import FlossSVC, FlossSVR
+from helpers.benchmarks.measure import fresh_process, timed, watched
 
 HELD_OUT = 5000
 
@@ -63,44 +57,39 @@ def convex_table(rows: int = 1000, Cs: Iterable[float] = (1, 100), tries: int = 
         tasks = {"SVC": FlossSVC(C=C), "SVR": FlossSVR(C=C), "SVR, ε=0": FlossSVR(C=C, epsilon=0)}
         for task, mm in tasks.items():
             theirs = measure(mm, rows, tries)
-            for loss in loss_names(False, ConvexLoss):
+            for loss in loss_names(False, "convex"):
                 ours = measure(clone(mm).set_params(loss=loss), rows, tries)
                 records.append(_record(rows, f"{loss}: {task}, C={C:g}", "MM", ours, theirs))
     return pd.DataFrame(records).drop(columns="peak_gb")
 
 
 def table(rows: int, regression: bool = False) -> tuple[NDArray, NDArray]:
+    """X (rows, 20) of unit variance, and two classes or a real target (rows,)."""
     X, y = make_classification(rows, n_informative=10, flip_y=0.05, random_state=0)
     X /= X.std(axis=0)
     return X, y + np.sin(X[:, 0]) + X[:, 1] * X[:, 2] / 2 if regression else y
 
 
-def measure(model: Any, rows: int, tries: int = 1) -> dict[str, float]:
+def measure(model: BaseEstimator, rows: int, tries: int = 1) -> dict[str, float]:
     """The least seconds of a fit, and the held-out score."""
     X, y = table(rows + HELD_OUT, is_regressor(model))
-    warm = 100 if rows <= DENSE_ROWS else DENSE_ROWS + 1
-    with one_thread():
-        model, times = clone(model).fit(X[:warm], y[:warm]), []
-        for _ in range(tries):
-            started = time.process_time()
-            model.fit(X[:rows], y[:rows])
-            times.append(time.process_time() - started)
-        return {"seconds": min(times), "accuracy": model.score(X[rows:], y[rows:])}
+    model = clone(model)
+    warm_up = 100 if rows <= DENSE_ROWS else DENSE_ROWS + 1
+    timed(lambda: model.fit(X[:warm_up], y[:warm_up]))
+    times = [timed(lambda: model.fit(X[:rows], y[:rows]))[0] for _ in range(tries)]
+    return {"seconds": min(times), "accuracy": model.score(X[rows:], y[rows:])}
 
 
-def measure_alone(model: Any, rows: int) -> dict[str, float]:
-    """`measure` in a fresh process without torch. Its peak is sampled, and includes Python."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        worker = psutil.Process(pool.submit(os.getpid).result())
-        job, peak = pool.submit(measure, model, rows), 0
-        while wait([job], timeout=0.005).not_done:
-            peak = max(peak, worker.memory_info().rss)
-        return job.result() | {"peak_gb": peak / 1e9}
+def measure_alone(model: BaseEstimator, rows: int) -> dict[str, float]:
+    """`measure` in a fresh process without torch, with its peak memory, which includes Python."""
+    with fresh_process() as process:
+        peak, measured = watched(process, partial(measure, model, rows))
+    return measured | {"peak_gb": peak}
 
 
 def _record(
     rows: int, model: str, peer: str, ours: dict[str, float], theirs: dict[str, float] | None
-) -> dict[str, Any]:
+) -> dict[str, str | float | None]:
     theirs = theirs or {"seconds": np.nan, "accuracy": np.nan}
     return {
         "rows": rows,

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import NDArray
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
 from torch import Tensor
@@ -19,8 +19,8 @@ from floss.experiment.models import MODELS
 from floss.experiment.models.model import Candidate, Fold
 from floss.nets.estimator import FlossMLPClassifier
 from floss.nets.loss import FLoss
+from helpers.benchmarks.measure import timed
 from helpers.benchmarks.plain_network import plain_batch, plain_loop
-from helpers.benchmarks.speed import timed
 
 DATASETS = ("sonar", "haberman", "heart", "ionosphere", "wdbc", "breast", "german")
 # L2 is left out, since it equals L5.
@@ -45,9 +45,8 @@ def grid_table(
         fold, truth = _fold(name)
         for side in (_stacked, _one_at_a_time):
             side(fold, candidates[:2])  # warms it
-        (ours, our_scores), (peer, peer_scores) = (
-            side(fold, candidates) for side in (_stacked, _one_at_a_time)
-        )
+        ours, our_scores = _stacked(fold, candidates)
+        peer, peer_scores = _one_at_a_time(fold, candidates)
         accuracies = [np.mean((np.array(s) > 0) == truth) for s in (our_scores, peer_scores)]
         records.append((name, len(fold.train.y), ours, peer, peer / ours, *accuracies))
     columns = ["dataset", "rows", "seconds", "peer_seconds", "ratio", "accuracy", "peer_accuracy"]
@@ -64,7 +63,8 @@ def criterion_table(
     The sides take turns for about `seconds`, and at least three times. Each keeps its least time.
     `overhead` is our time over the peer's, and `gap` the relative difference between the values.
     """
-    records, generator = [], torch.Generator().manual_seed(0)
+    records = []
+    generator = torch.Generator().manual_seed(0)
     for shape, batch in product(shapes, batches):
         inputs = torch.randn(batch, *shape, generator=generator)
         logits = torch.randn(batch, 10, generator=generator, requires_grad=True)
@@ -96,23 +96,25 @@ def _step(criterion: Callable[..., Tensor], *batch: Tensor) -> float:
     return loss.item()
 
 
-def _fold(name: str) -> tuple[Fold, np.ndarray]:
+def _fold(name: str) -> tuple[Fold, NDArray]:
     """A training fold, and the classes of its held-out rows."""
     table, labels = load_dataset(name)
-    table, (classes, y) = pd.get_dummies(table, dtype=float), np.unique(labels, return_inverse=True)
+    table = pd.get_dummies(table, dtype=float)
+    classes, y = np.unique(labels, return_inverse=True)
     X = scale(table.fillna(table.median()).to_numpy(dtype=float))
     fit, check = train_test_split(np.arange(len(y)), test_size=0.2, stratify=y, random_state=0)
     data = TrainingSet(X[fit], y[fit], np.ones(len(fit)))
     return Fold(data, X[check], classes, seed=0, variance=X.shape[1]), y[check]
 
 
-def _stacked(fold: Fold, candidates: list[Candidate]) -> tuple[float, list[Any]]:
-    seconds, found = timed(lambda: MODELS["mlp"].predict(replace(fold, _gammas={}), candidates))
-    return seconds, [prediction.scores for prediction in found]
+def _stacked(fold: Fold, candidates: list[Candidate]) -> tuple[float, list[NDArray]]:
+    fresh = replace(fold, _gammas={})
+    seconds, predictions = timed(lambda: MODELS["mlp"].predict(fresh, candidates))
+    return seconds, [prediction.scores for prediction in predictions]
 
 
-def _one_at_a_time(fold: Fold, candidates: list[Candidate]) -> tuple[float, list[Any]]:
-    def train(net: FlossMLPClassifier) -> tuple[float, Any]:
+def _one_at_a_time(fold: Fold, candidates: list[Candidate]) -> tuple[float, list[NDArray]]:
+    def train(net: FlossMLPClassifier) -> tuple[float, NDArray]:
         X, y, coupling = fold.train.X, fold.train.y, coupling_of(net)
         ready = [plain_batch(X, y, coupling, net)]
         rest = (y, fold.held_out, coupling, net, [net.epochs], fold.seed)

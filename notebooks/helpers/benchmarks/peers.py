@@ -3,16 +3,13 @@
 Each peer of a family takes a fold of two classes and gives every candidate's held-out scores.
 """
 
-import os
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
-from typing import Any
-from unittest.mock import patch
+from typing import NamedTuple, Self
 from warnings import catch_warnings
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
@@ -28,84 +25,120 @@ from floss.experiment.models.model import Candidate, Fold
 from floss.experiment.splits import Split
 from floss.nets.estimator import FlossMLPClassifier
 from floss.nets.network import Training
-from floss.pso import QUIET_LOGGING
-from floss.solvers.fit import solve
+from floss.solvers.mm import solve_mm
 from floss.solvers.problem import Point, Problem
+from floss.solvers.quiet_pyswarms import quietly
 from floss.solvers.settings import Machine
 from floss.svm import FlossSVC
 from helpers.benchmarks.plain_network import train_plainly
 
-# The training and held-out kernels, and each step's box, tolerance and whether it is the answer.
-Recording = tuple[NDArray, NDArray, list[tuple[NDArray, float, bool]]]
+
+class ScaleNumbers(StandardScaler):
+    """Standardise the first `count` columns, and leave the one-hot columns after them alone.
+
+    A `ColumnTransformer` would do it too, but its overhead would count against the peer.
+    """
+
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self.count = count
+
+    def fit(self, X: NDArray, y: NDArray | None = None) -> Self:
+        super().fit(X)
+        self.mean_[self.count :] = 0
+        self.scale_[self.count :] = 1
+        return self
 
 
-def grid_search(data: Dataset, splits: list[Split], settings: dict[str, Any]) -> NDArray:
+def grid_search(data: Dataset, splits: list[Split], settings: dict[str, list[float]]) -> NDArray:
     """Nested `GridSearchCV`'s accuracy on each split. Text is encoded once, in its favour."""
-    X = pd.get_dummies(data.frame, dummy_na=data.frame.isna().any().any()).to_numpy(dtype=float)
-    imputer = [SimpleImputer(strategy="median")] if np.isnan(X).any() else []
-    gammas = [scale / data.n_features for scale in settings["gamma_scale"]]
-    pipeline = make_pipeline(*imputer, StandardScaler(), SVC(max_iter=100_000))
-    found = []
+    numbers, codes = data.rows
+    X = np.hstack([numbers, *(code[:, None] == np.unique(code) for code in codes.T)])
+    preprocess = [ScaleNumbers(numbers.shape[1])]
+    if np.isnan(X).any():
+        preprocess.insert(0, SimpleImputer(strategy="median"))
+    pipeline = make_pipeline(*preprocess, SVC())
+    accuracies = []
     for split in splits:
-        search = GridSearchCV(
-            pipeline, {"svc__C": settings["C"], "svc__gamma": gammas}, cv=split.inner
-        )
+        variance = pipeline[:-1].fit_transform(X[split.train]).var(axis=0).sum()
+        gammas = [scale / variance for scale in settings["gamma_scale"]]
+        grid = {"svc__C": settings["C"], "svc__gamma": gammas}
+        search = GridSearchCV(pipeline, grid, cv=split.inner)
         search.fit(X[split.train], data.y[split.train])
-        found.append(search.score(X[split.test], data.y[split.test]))
-    return np.array(found)
+        accuracies.append(search.score(X[split.test], data.y[split.test]))
+    return np.array(accuracies)
+
+
+class Step(NamedTuple):
+    """One of MM's weighted SVMs: each row's C (l,), the tolerance, and our coefficients (l,)."""
+
+    box: NDArray
+    tol: float
+    a: NDArray
+
+
+class Recording(NamedTuple):
+    """One candidate's training and held-out kernels, its steps, and the one that it returned."""
+
+    K: NDArray
+    held_out: NDArray
+    steps: list[Step]
+    answer: Step
 
 
 @dataclass(frozen=True)
 class RecordedProblem(Problem):
-    """Keeps each MM step's box (l,), tolerance and answer."""
+    """A problem that keeps every step that is solved on it."""
 
-    steps: list[tuple[NDArray, float, NDArray]] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
 
     def solve(
         self, lower: NDArray, upper: NDArray, start: NDArray, tol: float, max_iter: int
     ) -> Point:
         point = super().solve(lower, upper, start, tol, max_iter)
-        self.steps.append((upper - lower, tol, point.a))
+        self.steps.append(Step(upper - lower, tol, point.a))
         return point
 
 
 def record_mm(fold: Fold, candidates: list[Candidate]) -> list[Recording]:
     """Run our MM, for `mm_through_svc` to repeat. Nothing here counts against the peer."""
-    X = fold.train.X
-    kernels = cache(lambda g: (rbf_kernel(X, gamma=g), rbf_kernel(fold.held_out, X, g)))
+    X, y = fold.train.X, 2.0 * fold.train.y - 1
+    kernels = cache(lambda gamma: (rbf_kernel(X, X, gamma), rbf_kernel(fold.held_out, X, gamma)))
     machines = [FlossSVC(**fold.absolute(candidate)) for candidate in candidates]
     groups = {coupling: list(group) for coupling, group in groupby(machines, coupling_of)}
-    penalties, recordings = make_penalties(fold.train, groups, fold.seed), []
-    for (coupling, group), penalty in zip(groups.items(), penalties, strict=True):
-        for m in group:
-            K, held_out = kernels(m.gamma)
-            problem = RecordedProblem(K, 2.0 * fold.train.y - 1, np.ones(len(K)), m.C, penalty)
-            answer = solve(
-                problem, problem.standard(m.tol, m.max_iter), coupling.loss, m, fold.seed
-            ).a
+    penalties = make_penalties(fold.train, groups, fold.seed)
+    recordings = []
+    for group, penalty in zip(groups.values(), penalties, strict=True):
+        for machine in group:
+            K, held_out = kernels(machine.gamma)
+            problem = RecordedProblem(K, y, np.ones(len(y)), machine.C, penalty)
+            start = problem.standard(machine.tol, machine.max_iter)
+            solution = solve_mm(problem, start, machine)
+            answer = next(step for step in problem.steps if step.a is solution.a)
             # The engine shares the starting SVM, so the peer repeats it only if it is the answer.
-            steps = [(box, tol, a is answer) for box, tol, a in problem.steps]
-            recordings.append((K, held_out, steps if steps[0][2] else steps[1:]))
+            steps = problem.steps if answer.a is start.a else problem.steps[1:]
+            recordings.append(Recording(K, held_out, steps, answer))
     return recordings
 
 
 def mm_through_svc(fold: Fold, recordings: list[Recording]) -> list[NDArray]:
     """The same weighted SVMs at the same tolerances, cut short at the paper's iteration cap."""
-    found = []
+    scores = []
     with catch_warnings(action="ignore", category=ConvergenceWarning):
-        for K, held_out, steps in recordings:
-            for box, tol, is_answer in steps:
-                svc = SVC(kernel="precomputed", tol=tol, max_iter=100_000).fit(K, fold.train.y, box)
-                if is_answer:
-                    found.append(svc.decision_function(held_out))
-    return found
+        for K, held_out, steps, answer in recordings:
+            for step in steps:
+                svc = SVC(kernel="precomputed", tol=step.tol, max_iter=100_000)
+                svc.fit(K, fold.train.y, step.box)
+                if step is answer:
+                    scores.append(svc.decision_function(held_out))
+    return scores
 
 
 def global_best_pso(fold: Fold, candidates: list[Candidate]) -> list[NDArray]:
     """`GlobalBestPSO` with an objective for one particle, and K and F rebuilt for each fit."""
     state = np.random.get_state()
     try:
-        with patch.dict(os.environ, LOG_CFG=QUIET_LOGGING):
+        with quietly():
             return [_one_swarm(fold, FlossSVC(**fold.absolute(c))) for c in candidates]
     finally:
         np.random.set_state(state)

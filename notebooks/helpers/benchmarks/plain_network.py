@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from floss.coupling import Coupling
+from floss.losses import RootLoss
 from floss.nets.network import Training
 from floss.similarity import dense
 
@@ -48,15 +50,16 @@ def train_plainly(
         cuts = range(size, len(y) - 1, size)
         return [batch(rows) for rows in np.split(rng.permutation(len(y)), cuts)]
 
-    size = training.batch_size
-    whole = [] if size else [batch(np.arange(len(y)))]
+    size = training.batch_size or len(y)
+    whole = [] if training.batch_size else [batch(np.arange(len(y)))]
     return plain_loop(
         lambda rng: whole or batches(rng), y, held_out, coupling, training, checkpoints, seed
     )
 
 
 def plain_batch(X: NDArray, y: NDArray, coupling: Coupling, training: Training) -> PlainBatch:
-    G = coupling.loss.matrix(dense(coupling.similarity.matrix(X)), y)
+    """These rows as tensors, with their G."""
+    G = cast(RootLoss, coupling.loss).matrix(dense(coupling.similarity.matrix(X)), y)
     G[G < 1e-20] = 0  # subnormal numbers would slow the peer down unfairly
     dtype = getattr(torch, training.dtype)
     return torch.tensor(X).to(dtype), torch.tensor(y), torch.tensor(G).to(dtype)
@@ -72,10 +75,12 @@ def plain_loop(
     seed: int,
 ) -> dict[int, NDArray]:
     """The training itself, where `batches(rng)` gives one epoch's batches."""
-    rng, dtype = np.random.default_rng(seed), getattr(torch, training.dtype)
+    rng = np.random.default_rng(seed)
+    dtype = getattr(torch, training.dtype)
     outputs = 1 if y.max() < 2 else int(y.max()) + 1
     sizes = [held_out.shape[1], *training.hidden_layer_sizes, outputs]
-    net, found = plain_network(sizes, training.dropout, rng).to(dtype), {}
+    net = plain_network(sizes, training.dropout, rng).to(dtype)
+    logits = {}
     optimiser = torch.optim.Adam(net.parameters(), lr=training.learning_rate)
     for epoch in range(1, max(checkpoints) + 1):
         for inputs, labels, G in batches(rng):
@@ -83,11 +88,13 @@ def plain_loop(
             _loss(net.train()(inputs), labels, G, coupling).backward()
             optimiser.step()
         if epoch in checkpoints:
-            found[epoch] = net.eval()(torch.tensor(held_out).to(dtype)).detach().squeeze(1).numpy()
-    return found
+            logits[epoch] = net.eval()(torch.tensor(held_out).to(dtype)).detach().squeeze(1).numpy()
+    return logits
 
 
 def plain_network(sizes: list[int], dropout: float, rng: np.random.Generator) -> nn.Sequential:
+    """Layers of these `sizes`, from the inputs to the outputs, with the stack's first weights."""
+
     def uniform(*shape: int, fan_in: int) -> nn.Parameter:
         return nn.Parameter(torch.tensor(rng.uniform(-1, 1, shape) / np.sqrt(fan_in)))
 
@@ -108,4 +115,5 @@ def _loss(scores: Tensor, labels: Tensor, G: Tensor, coupling: Coupling) -> Tens
     if coupling.loss.standard:
         return errors.mean()
     u = errors.clamp_min(torch.finfo(errors.dtype).tiny).sqrt()
-    return u @ (G.sum(dim=1) if coupling.loss.root else G @ u) / len(u)
+    is_l3 = cast(RootLoss, coupling.loss).root
+    return u @ (G.sum(dim=1) if is_l3 else G @ u) / len(u)

@@ -1,30 +1,27 @@
 """Time the engine beside its peers: one thread each, warm, in CPU seconds."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from floss._util.threads import one_thread
 from floss.data.builtin import load_dataset
 from floss.experiment.candidates import expand
 from floss.experiment.dataset import Dataset, make_dataset
 from floss.experiment.grid import Grid, resolve_grid
 from floss.experiment.models import MODELS
-from floss.experiment.models.model import Candidate, Fold, Model
+from floss.experiment.models.model import Candidate, Fold
 from floss.experiment.plan import Search
 from floss.experiment.splits import make_splits
 from floss.ncv import nested_cv
 from helpers.benchmarks import peers
+from helpers.benchmarks.measure import timed
 
-# They scale all columns, normalise F as the paper does, and search only what is listed.
-AS_THE_PEERS = {"repeats": 1, "version": 1, "matched": False, "widen": False, "extra": {}}
-PEERS: dict[str, Any] = {
+PEERS: dict[str, Callable[..., list[NDArray]]] = {
     "svm_mm": peers.mm_through_svc,
     "svm_pso": peers.global_best_pso,
     "mlp": peers.one_network_at_a_time,
@@ -38,57 +35,88 @@ def grid_of(name: str) -> dict[str, Any]:
     network = {"learning_rate": [0.01, 0.03][:last], "epochs": [10, 25, 50]}
     rbf = {"C": [0.1, 1, 10, 100], "gamma_scale": [0.03, 0.1, 0.4, 1.6]}
     models = {"svm_rbf": rbf, "svm_pso": machine, "svm_mm": machine, "mlp": network}
-    return {"coupling": {"neighbours": [1, 16]}, "models": models}
+    return {"coupling": {"neighbours": [1, 16], "normalize": True}, "models": models}
 
 
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    with one_thread():
-        started = time.process_time()
-        result = work()
-        return time.process_time() - started, result
+class Contest(NamedTuple):
+    """The same work done by us and by a peer. Each side returns its mean held-out accuracy."""
+
+    model: str
+    ours: Callable[[], float]
+    peer: Callable[[], float]
+
+    def run(self) -> dict[str, str | float]:
+        """Both sides' seconds and accuracy. `ratio` is the peer's time over ours."""
+        seconds, accuracy = timed(self.ours)
+        peer_seconds, peer_accuracy = timed(self.peer)
+        return {
+            "model": self.model,
+            "seconds": seconds,
+            "peer_seconds": peer_seconds,
+            "ratio": peer_seconds / seconds,
+            "accuracy": accuracy,
+            "peer_accuracy": peer_accuracy,
+        }
 
 
 def speed_table(grids: dict[str, Grid]) -> pd.DataFrame:
-    """Seconds and mean held-out accuracy on both sides, for each dataset's grid.
+    """A contest for each model in each dataset's grid.
 
     svm_rbf runs one repeat of nested CV. The others run their grid on one inner fold.
     """
     records = []
     for name, grid in grids.items():
-        grid = resolve_grid(grid | AS_THE_PEERS)
         data = make_dataset(*load_dataset(name), regression=False)
-        for model, *sides in _contests(data, grid):
-            (ours, our_score), (peer, peer_score) = map(timed, sides)
-            records.append((name, model, ours, peer, peer / ours, our_score, peer_score))
-    columns = ["dataset", "model", "seconds", "peer_seconds", "ratio", "accuracy", "peer_accuracy"]
-    return pd.DataFrame(records, columns=columns)
+        for model in grid["models"]:
+            contest = (
+                nested_contest(data, grid)
+                if model == "svm_rbf"
+                else fold_contest(data, grid, model)
+            )
+            records.append({"dataset": name} | contest.run())
+    return pd.DataFrame(records)
 
 
-def _contests(data: Dataset, grid: Grid) -> Iterator[tuple[Any, ...]]:
-    splits, settings = make_splits(data, grid), grid["models"]["svm_rbf"]
+def nested_contest(data: Dataset, grid: Grid) -> Contest:
+    """One repeat of nested CV of the grid's svm_rbf, which neither side widens."""
+    only = {"svm_rbf": grid["models"]["svm_rbf"]}
+    grid = resolve_grid({"repeats": 1, "widen": False, "models": only})
+    splits = make_splits(data, grid)
 
-    def nested() -> float:
-        only = grid | {"models": {"svm_rbf": settings}}
-        return nested_cv(data.frame, data.y, only, progress=False).folds["accuracy"].mean()
+    def ours() -> float:
+        return nested_cv(data.frame, data.y, grid, progress=False).folds["accuracy"].mean()
 
-    nested()
+    def peer() -> float:
+        return peers.grid_search(data, splits, grid["models"]["svm_rbf"]).mean()
+
+    # Warm both sides.
+    ours()
     peers.grid_search(data, splits[:1], {"C": [1], "gamma_scale": [1]})
-    yield "svm_rbf", nested, lambda: peers.grid_search(data, splits, settings).mean()
-    task, (fit, check) = Search(data, grid, "svm_rbf").task(splits[0]), splits[0].inner[0]
+    return Contest("svm_rbf", ours, peer)
+
+
+def fold_contest(data: Dataset, grid: Grid, model: str) -> Contest:
+    """A coupled model's candidates on the first inner fold, without the placebo's."""
+    grid = resolve_grid(grid | {"repeats": 1})
+    split = make_splits(data, grid)[0]
+    task = Search(data, grid, model).task(split)
+    fit, check = split.inner[0]
     fold = task.fold(fit, task.train.take(check))
 
-    def accuracy(side: Any, work: list[Any]) -> float:
-        scores = side(replace(fold, _gammas={}), work)
+    candidates = [c for c in expand(grid, model)[0] if not c.get("control")]
+    if model != "mlp":  # the standard SVM is no work for MM or the swarm
+        candidates = [c for c in candidates if c["loss"] != "L0"]
+    peer_work = peers.record_mm(fold, candidates) if model == "svm_mm" else candidates
+
+    def engine(fold: Fold, candidates: list[Candidate]) -> list[NDArray]:
+        return [prediction.scores for prediction in MODELS[model].predict(fold, candidates)]
+
+    def accuracy(side: Callable[..., list[NDArray]], work: Sequence[object]) -> float:
+        scores = side(replace(fold, _gammas={}), work)  # each side finds the widths of F anew
         return float(np.mean((np.array(scores) > 0) == task.y[check]))
 
-    for model, peer in PEERS.items():
-        ours: list[Any] = [c for c in expand(grid, model)[0] if model == "mlp" or c["loss"] != "L0"]
-        engine, theirs = partial(_engine, MODELS[model]), ours
-        if model == "svm_mm":
-            theirs = peers.record_mm(fold, ours)
-        accuracy(engine, ours[:1]), accuracy(peer, theirs[:1])  # warm both sides
-        yield model, partial(accuracy, engine, ours), partial(accuracy, peer, theirs)
-
-
-def _engine(model: Model, fold: Fold, candidates: list[Candidate]) -> list[NDArray]:
-    return [prediction.scores for prediction in model.predict(fold, candidates)]
+    # Warm both sides.
+    accuracy(engine, candidates[:1])
+    accuracy(PEERS[model], peer_work[:1])
+    ours = partial(accuracy, engine, candidates)
+    return Contest(model, ours, partial(accuracy, PEERS[model], peer_work))
