@@ -1,31 +1,336 @@
-"""The losses: the paper's, the convex ones, and a user's own. Each is defined only here."""
+"""The losses. Each is defined only here.
+
+Let eᵢ ≥ 0 be the error of row i, and u = √e. The paper replaces the usual Σᵢ eᵢ with
+
+    Φ = Σᵢⱼ √eᵢ Gᵢⱼ √eⱼ = uᵀGu,
+
+where G is made from the similarities F. Let S be F's pairs within a class, and X = F − S:
+
+    loss   L0   L1   L2, L5   L4        L6
+    G      I    S    F        S + X/2   I + X/2
+
+L3 is Σᵢ uᵢ Σⱼ Fᵢⱼ. All of these are a `RootLoss`. A `ConvexLoss` is our variation on the idea, and
+a `Loss` is a user's own. Given F, a loss makes its *penalty*, which is all that a solver needs.
+
+Each of the three classes declares what it supports, so that no caller has to test its type:
+
+    tasks          classification, regression or both
+    solvers        which of "mm", "pso", "convex" and "network" can minimise it
+    standard       whether it ignores F
+    convex         whether it has one minimum, which the convex solver finds
+    built_in       whether it runs none of a user's code
+    needs_torch    whether it works on tensors
+    needs_dense_f  whether it takes an (l, l) array even where F is sparse
+    same_side      whether, in regression, it charges each side of the tube apart
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.linalg import lapack
 
-from floss._util.checks import check_choice, check_matrix
-from floss._util.compiled import add_rows, compiled
+from floss._util.checks import check_arguments, check_choice, check_matrix
+from floss._util.products import times
 from floss.similarity import Matrix, dense
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 
 
-# A larger G leaves the processor's cache, and is best read once for a whole batch of errors.
-CACHED_ROWS = 1000
+@dataclass(frozen=True)
+class RootLoss:
+    """The paper's Φ = uᵀGu with u = √e, or with `root` Σᵢ uᵢ Σⱼ Gᵢⱼ. Both are concave in e.
+
+    G is `own`·I + `same`·S + `cross`·X, unless a user's `function(F, y)` gives it.
+    """
+
+    name: str
+    tasks: tuple[str, ...] = (CLASSIFICATION,)
+    own: float = 0.0
+    same: float = 1.0
+    cross: float = 1.0
+    root: bool = False
+    same_side: bool = True
+    function: Callable[[NDArray, NDArray], NDArray] | None = None
+
+    solvers = ("mm", "pso", "network")
+    convex: ClassVar[Literal[False]] = False
+    needs_torch: ClassVar[Literal[False]] = False
+
+    @property
+    def standard(self) -> bool:
+        return self.same == self.cross == 0
+
+    @property
+    def built_in(self) -> bool:
+        return self.function is None
+
+    @property
+    def needs_dense_f(self) -> bool:
+        return self.function is not None
+
+    def matrix(self, F: Matrix, y: Matrix) -> Matrix:
+        """G (l, l) for class indices y (l,), of the same type as F."""
+        if self.function is not None:
+            # Copies, since other losses share this F and the function may write to it.
+            return check_matrix("G", self.function(dense(F).copy(), y.copy()), len(y))
+        if (self.own, self.same, self.cross) == (0, 1, 1):
+            return F
+        if sparse.issparse(F):
+            pairs = F.tocoo(copy=True)
+            pairs.data *= np.where(y[pairs.row] == y[pairs.col], self.same, self.cross)
+            return (pairs + self.own * sparse.eye_array(len(y))).tocsr()
+        in_one_class = y[:, None] == y
+        G = F * (self.cross + (self.same - self.cross) * in_one_class)
+        if self.own:
+            G[np.arange(len(y)), np.arange(len(y))] += self.own
+        return G
+
+    def terms(self, errors: Matrix, G: Matrix) -> Matrix:
+        """Each row's share (l,) of Φ, in NumPy or in torch."""
+        u = errors**0.5
+        return u * (G.sum(1) if self.root else G @ u)
+
+    def penalty(
+        self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False
+    ) -> RootPenalty:
+        """Φ for this F and y.
+
+        `mean` scales G to a mean row sum of 1, so that equal errors cost what they do under L0.
+        `row_sums` is a control, which keeps only those sums, as the weights of L0.
+        """
+        if self.standard:
+            return RootPenalty(np.ones(len(y)))
+        G = self.matrix(F, y)
+        if mean and G.sum():
+            G = G * (len(y) / G.sum())
+        is_diagonal = sparse.issparse(G) and G.count_nonzero() == np.count_nonzero(G.diagonal())
+        if self.root or row_sums or is_diagonal:
+            return RootPenalty(G.sum(axis=1), root=self.root and not row_sums)
+        return RootPenalty(G)
+
+
+@dataclass(frozen=True)
+class ConvexLoss:
+    """Our Φ = rᵀSr, where rᵢ is the signed correction that brings row i to its margin or tube.
+
+    Here S is (I + ρF)^`power`, with ρ the `f_strength`. `trusts_f` says that F is known to be
+    positive semidefinite, which saves checking that Φ is convex.
+    """
+
+    name: str
+    power: int
+    f_strength: float = 1.0
+    trusts_f: bool = False
+
+    tasks = (CLASSIFICATION, REGRESSION)
+    solvers = ("convex",)
+    convex: ClassVar[Literal[True]] = True
+    needs_torch: ClassVar[Literal[False]] = False
+    built_in = True
+    same_side = False
+
+    @property
+    def standard(self) -> bool:
+        return self.power == 0
+
+    @property
+    def needs_dense_f(self) -> bool:
+        return not self.standard and self.f_strength > 0
+
+    def penalty(self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False) -> NDArray:
+        """S⁻¹, which is all that the dual needs: (l, l), or (l,) for a diagonal."""
+        if row_sums or not self.needs_dense_f:
+            return (1 + self.f_strength * F.sum(axis=1)) ** -self.power
+        raised = self.f_strength * dense(F)
+        raised[np.diag_indices(len(y))] += 1
+        if self.power == -1:
+            if not self.trusts_f:
+                self._cholesky(raised)
+            return raised
+        # LAPACK fills one triangle of the inverse.
+        inverse = lapack.dpotri(self._cholesky(raised), lower=True, overwrite_c=True)[0]
+        inverse[np.diag_indices(len(y))] /= 2
+        return np.add(inverse, inverse.T, out=raised)
+
+    def _cholesky(self, raised: NDArray) -> NDArray:
+        """The lower triangle L with LLᵀ = I + ρF."""
+        factor, failed = lapack.dpotrf(raised.T, lower=True)
+        if failed:
+            raise ValueError(
+                f"{self.name} needs I + f_strength·F to be positive definite, and it is not. Lower "
+                "f_strength, or use a built-in kind of F without f_nearest."
+            )
+        return factor
+
+
+@dataclass(frozen=True)
+class Loss:
+    """A loss of your own, to pass as `loss` to an estimator, to `FLoss` or in a grid.
+
+    For a loss of the paper's form √eᵀG√e, a plain function `(F, y) -> G` is faster.
+
+    Parameters
+    ----------
+    function : callable
+        `function(errors, F, y)` takes torch tensors and returns Φ, a differentiable sum over the
+        rows. `errors` (l,) are weighted slacks or cross-entropies, and in regression the distances
+        outside the tube. F is (l, l). y (l,) holds class indices, or zeros in regression. Change
+        none of them in place.
+    concave : bool, default=False
+        Whether Φ is concave in the errors. The MM solver needs that, and takes your word for it.
+        Networks and the swarm take any loss.
+
+    Attributes
+    ----------
+    name : str
+        The function's name, which labels its rows in the results.
+
+    Examples
+    --------
+    >>> import floss
+    >>> def squares(errors, F, y):
+    ...     return errors @ F @ errors
+    >>> floss.coupled_loss([1, 2], [[1, 0.5], [0.5, 1]], [0, 1], floss.Loss(squares))
+    3.5
+    """
+
+    function: Callable[[Tensor, Tensor, Tensor], Tensor]
+    concave: bool = False
+
+    tasks = (CLASSIFICATION, REGRESSION)
+    convex: ClassVar[Literal[False]] = False
+    needs_torch: ClassVar[Literal[True]] = True
+    needs_dense_f = True
+    built_in = False
+    standard = False
+    same_side = False
+
+    def __post_init__(self) -> None:
+        if not callable(self.function):
+            raise ValueError(f"Loss takes a function of (errors, F, y), not {self.function!r}.")
+        advice = "A function (F, y) -> G needs no Loss around it."
+        check_arguments("Loss", self.function, ("errors", "F", "y"), advice)
+
+    @property
+    def name(self) -> str:
+        return name_of(self.function)
+
+    @property
+    def solvers(self) -> tuple[str, ...]:
+        return ("mm", "pso", "network") if self.concave else ("pso", "network")
+
+    def value(self, errors: Tensor, F: Tensor, y: Tensor) -> Tensor:
+        """Φ as a torch scalar, checked to be one finite number that has a gradient."""
+        import torch
+
+        value = self.function(errors, F, y)
+        number = torch.as_tensor(value) if isinstance(value, float | np.number) else value
+        if not (torch.is_tensor(number) and number.numel() == 1 and number.isfinite()):
+            shown = f"shape {tuple(value.shape)}" if getattr(value, "ndim", 0) else repr(value)
+            raise ValueError(f"The loss {self.name} must return one finite number, not {shown}.")
+        if errors.requires_grad and torch.is_grad_enabled() and not number.requires_grad:
+            raise ValueError(f"The loss {self.name} has no gradient. Compute it in torch.")
+        return number.reshape(())
+
+    def penalty(
+        self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False
+    ) -> TorchPenalty:
+        """Φ for this F and y. There is no G for `mean` to scale."""
+        penalty = TorchPenalty(self.value, np.diag(F.sum(axis=1)) if row_sums else dense(F), y)
+        penalty.value(np.ones(len(y)))  # a faulty function fails before anything is solved
+        return penalty
+
+
+AnyLoss = RootLoss | ConvexLoss | Loss
+# What a user may give: a name, a `Loss`, or a function (F, y) -> G.
+LossLike = str | AnyLoss | Callable[[NDArray, NDArray], NDArray]
+
+_BUILT_IN: list[AnyLoss] = [
+    RootLoss("L0", (CLASSIFICATION, REGRESSION), own=1, same=0, cross=0),
+    RootLoss("L1", cross=0),
+    RootLoss("L2"),
+    RootLoss("L3", root=True),
+    RootLoss("L4", cross=0.5),
+    RootLoss("L5"),
+    RootLoss("L6", own=1, same=0, cross=0.5),
+    RootLoss("same_side", (REGRESSION,)),
+    RootLoss("both_sides", (REGRESSION,), same_side=False),
+    ConvexLoss("squared", power=0),
+    ConvexLoss("surcharge", power=1),
+    ConvexLoss("discount", power=-1),
+]
+LOSSES = {loss.name: loss for loss in _BUILT_IN}
+
+
+def coupled_loss(errors: ArrayLike, F: ArrayLike, y: ArrayLike, loss: LossLike = "L5") -> float:
+    """The paper's loss, Σᵢⱼ √eᵢ Gᵢⱼ √eⱼ / l, where `loss` makes G from F.
+
+    Parameters
+    ----------
+    errors : array-like of shape (l,)
+        Each row's error eᵢ ≥ 0, such as its slack or its cross-entropy.
+    F : array-like of shape (l, l), dense or sparse
+        Symmetric, non-negative similarities, as from `f_matrix`.
+    y : array-like of shape (l,)
+        Class labels.
+    loss : {"L0", ..., "L6"}, function or Loss, default="L5"
+        With S the part of F within classes and X = F − S, G is I for L0, S for L1, F for L2 and
+        L5, S + X/2 for L4 and I + X/2 for L6. L3 is Σᵢ √eᵢ Σⱼ Fᵢⱼ / l. A function `(F, y) -> G`
+        must give a symmetric, non-negative matrix. The Φ of a `Loss` is divided by l.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    Two similar rows of different classes are coupled by L5, and not by L1:
+
+    >>> import floss
+    >>> F = [[1, 0.5], [0.5, 1]]
+    >>> floss.coupled_loss([1, 4], F, [0, 1], "L5"), floss.coupled_loss([1, 4], F, [0, 1], "L1")
+    (3.5, 2.5)
+    """
+    chosen = as_loss(check_loss("loss", loss, loss_names(regression=False, solver="mm")))
+    assert not chosen.convex
+    e, labels = np.asarray(errors, dtype=np.float64), np.asarray(y)
+    if e.ndim != 1 or not e.size or labels.shape != e.shape:
+        raise ValueError(f"errors and y must share a shape (l,), not {e.shape}, {labels.shape}.")
+    if not np.isfinite(e).all() or e.min() < 0:
+        raise ValueError("errors must be finite and non-negative.")
+    if chosen.needs_torch:  # a tensor cannot hold text
+        labels = np.unique(labels, return_inverse=True)[1]
+    penalty = chosen.penalty(check_matrix("F", dense(F), len(e)), labels)
+    return float(penalty.value(e)) / len(e)
+
+
+def coupling_matrix(F: NDArray, y: NDArray, loss: LossLike) -> NDArray:
+    """The (l, l) matrix G of one of the paper's losses."""
+    chosen = as_loss(loss)
+    if chosen.convex or chosen.needs_torch:
+        raise ValueError(f"The loss {chosen.name} is not of the form √eᵀG√e.")
+    return chosen.matrix(F, y)
+
+
+# What a loss hands to a solver. The swarm needs Φ's value, and MM also its tangent.
+# Errors are (..., l), and a row's weight enters as e ← w·e.
 
 
 @dataclass(frozen=True)
 class RootPenalty:
-    """With u = √e, Φ = uᵀGu for a matrix `G` (l, l), dense or sparse.
+    """Φ = uᵀGu with u = √e, for a matrix `G` (l, l), dense or sparse.
 
-    A vector `G` (l,) stands for a diagonal. With `root`, Φ = Σ Gᵢuᵢ, which is the form of L3.
+    A vector `G` (l,) stands for a diagonal. With `root`, Φ = Σᵢ Gᵢuᵢ, which is the form of L3.
     """
 
     G: Matrix
@@ -33,42 +338,26 @@ class RootPenalty:
 
     def value(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
         u = np.sqrt(weights * errors)
-        return u @ self.G if self.root else np.vecdot(u, self._times(u))
+        return u @ self.G if self.root else np.vecdot(u, self._times_g(u))
 
     def tangent(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
-        """∂Φ/∂e at positive errors: (Gu)ᵢ/uᵢ, or Gᵢ/2uᵢ for L3, times wᵢ."""
+        """∂Φ/∂e at positive errors: wᵢ(Gu)ᵢ/uᵢ, or wᵢGᵢ/2uᵢ for L3."""
         u = np.sqrt(weights * errors)
-        return weights * (self.G / 2 if self.root else self._times(u)) / u
+        return weights * (self.G / 2 if self.root else self._times_g(u)) / u
 
-    def _times(self, u: NDArray) -> NDArray:
-        if self.G.ndim == 1:
-            return u * self.G
-        rows = u.reshape(-1, u.shape[-1])
-        if not isinstance(self.G, np.ndarray) or (len(rows) > 2 and len(self.G) > CACHED_ROWS):
-            return (rows @ self.G).reshape(u.shape)
-        product = np.empty_like(rows)
-        _times_above_floor(product, rows, self.G, self._sums)
-        return product.reshape(u.shape)
+    def _times_g(self, u: NDArray) -> NDArray:
+        return u * self.G if self.G.ndim == 1 else times(u, self.G, self._column_sums)
 
     @cached_property
-    def _sums(self) -> NDArray:
+    def _column_sums(self) -> NDArray:
         return self.G.sum(axis=0)
-
-
-@compiled
-def _times_above_floor(product: NDArray, u: NDArray, G: NDArray, sums: NDArray) -> None:
-    """u @ G. All rows without slack share the least u, so most of G need not be read."""
-    for side in range(len(u)):
-        floor = u[side].min()
-        product[side] = floor * sums
-        add_rows(product[side], u[side] - floor, G)
 
 
 @dataclass(frozen=True)
 class TorchPenalty:
     """Φ = function(e, F, y) on torch tensors, whose tangent autograd finds."""
 
-    function: Callable[[Any, Any, Any], Any]
+    function: Callable[[Tensor, Tensor, Tensor], Tensor]
     F: NDArray
     y: NDArray
 
@@ -101,190 +390,7 @@ class TorchPenalty:
 Penalty = RootPenalty | TorchPenalty
 
 
-@dataclass(frozen=True)
-class RootLoss:
-    """The paper's Φ = uᵀGu with u = √e, or with `root` Σᵢ uᵢ Σⱼ Gᵢⱼ. Both are concave in e.
-
-    G is `own`·I, plus F times `same` within a class and `cross` between classes, unless a user's
-    `function(F, y)` gives it. In regression, `same_side` charges each side of the tube apart.
-    """
-
-    name: str
-    tasks: tuple[str, ...] = (CLASSIFICATION,)
-    own: float = 0.0
-    same: float = 1.0
-    cross: float = 1.0
-    root: bool = False
-    same_side: bool = True
-    function: Callable[[NDArray, NDArray], NDArray] | None = None
-
-    solvers = ("mm", "pso", "network")
-    convex = False
-    needs_torch = False
-
-    @property
-    def built_in(self) -> bool:
-        return self.function is None
-
-    @property
-    def standard(self) -> bool:
-        """Whether the loss ignores F."""
-        return self.same == self.cross == 0
-
-    def matrix(self, F: Matrix, y: Any) -> Matrix:
-        """G (l, l), of the same type as F."""
-        if self.function is not None:
-            # A copy, since other losses share this F and the function may write to it.
-            return check_matrix("G", self.function(dense(F).copy(), y.copy()), len(y))
-        if (self.own, self.same, self.cross) == (0, 1, 1):
-            return F
-        if sparse.issparse(F):
-            pairs = F.tocoo(copy=True)
-            pairs.data *= np.where(y[pairs.row] == y[pairs.col], self.same, self.cross)
-            return (pairs + self.own * sparse.eye_array(len(y))).tocsr()
-        G = F * (self.cross + (self.same - self.cross) * (y[:, None] == y))
-        if self.own:
-            G[np.arange(len(y)), np.arange(len(y))] += self.own
-        return G
-
-    def value(self, errors: Any, F: Matrix, y: Any) -> Any:
-        """Φ for errors (l,), in NumPy or in torch."""
-        return self.terms(errors, self.matrix(F, y)).sum()
-
-    def terms(self, errors: Any, G: Matrix) -> Any:
-        """Each row's share (l,) of Φ."""
-        u = errors**0.5
-        return u * (G.sum(1) if self.root else G @ u)
-
-    def penalty(
-        self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False
-    ) -> RootPenalty:
-        """`mean` scales G to a mean row sum of 1, and `row_sums` keeps only those, as weights."""
-        if self.standard:
-            return RootPenalty(np.ones(len(y)))
-        G = self.matrix(F, y)
-        if mean and G.sum():
-            G = G * (len(y) / G.sum())
-        is_diagonal = sparse.issparse(G) and G.count_nonzero() == np.count_nonzero(G.diagonal())
-        if self.root or row_sums or is_diagonal:
-            return RootPenalty(G.sum(axis=1), self.root and not row_sums)
-        return RootPenalty(G)
-
-
-@dataclass(frozen=True)
-class ConvexLoss:
-    """Φ = rᵀSr for signed corrections r, with S = (I + ρF)^power and ρ the `strength`.
-
-    `trusts_f` says that F is known to be positive semidefinite.
-    """
-
-    name: str
-    power: int
-    strength: float = 1.0
-    trusts_f: bool = False
-
-    tasks = (CLASSIFICATION, REGRESSION)
-    solvers = ("convex",)
-    convex = True
-    needs_torch = False
-    built_in = True
-    same_side = False
-
-    @property
-    def standard(self) -> bool:
-        return self.power == 0
-
-    def penalty(self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False) -> NDArray:
-        """S⁻¹, which is all that the dual needs: (l, l), or (l,) for a diagonal."""
-        if row_sums or self.standard or not self.strength:
-            return (1 + self.strength * F.sum(axis=1)) ** -self.power
-        raised = self.strength * dense(F)
-        raised[np.diag_indices(len(y))] += 1
-        if self.power == -1 and self.trusts_f:
-            return raised
-        factor, failed = lapack.dpotrf(raised.T, lower=True)
-        if failed:
-            raise ValueError(
-                f"{self.name} needs I + f_strength·F to be positive definite, and it is not. Lower "
-                "f_strength, or use a built-in kind of F without f_nearest."
-            )
-        if self.power == -1:
-            return raised
-        inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
-        inverse[np.diag_indices(len(y))] /= 2
-        return np.add(inverse, inverse.T, out=raised)
-
-
-@dataclass(frozen=True)
-class Loss:
-    """Your own loss: `function(errors, F, y)` gives Φ, a sum over the rows, from torch tensors.
-
-    `errors` (l,) are weighted slacks or cross-entropies, and in regression the distances outside
-    the tube. F is (l, l), and y (l,) holds class indices, or zeros. Change none of them in place.
-    Networks and PSO take any such loss. MM needs one that is `concave` in the errors.
-    """
-
-    function: Callable[[Any, Any, Any], Any]
-    concave: bool = False
-    tasks = (CLASSIFICATION, REGRESSION)
-    convex = False
-    needs_torch = True
-    built_in = False
-    standard = False
-    same_side = False
-
-    def __post_init__(self) -> None:
-        if not callable(self.function):
-            raise ValueError(f"Loss takes a function of (errors, F, y), not {self.function!r}.")
-
-    @property
-    def name(self) -> str:
-        return name_of(self.function)
-
-    @property
-    def solvers(self) -> tuple[str, ...]:
-        return ("mm", "pso", "network") if self.concave else ("pso", "network")
-
-    def value(self, errors: Any, F: Any, y: Any) -> Any:
-        """Φ as a torch scalar."""
-        import torch
-
-        value = self.function(errors, F, y)
-        number = torch.as_tensor(value) if isinstance(value, float | np.number) else value
-        if not (torch.is_tensor(number) and number.numel() == 1 and number.isfinite()):
-            found = f"shape {tuple(value.shape)}" if getattr(value, "ndim", 0) else repr(value)
-            raise ValueError(f"The loss {self.name} must return one finite number, not {found}.")
-        if errors.requires_grad and torch.is_grad_enabled() and not number.requires_grad:
-            raise ValueError(f"The loss {self.name} has no gradient. Compute it in torch.")
-        return number.reshape(())
-
-    def penalty(
-        self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False
-    ) -> TorchPenalty:
-        penalty = TorchPenalty(self.value, np.diag(F.sum(axis=1)) if row_sums else dense(F), y)
-        penalty.value(np.ones(len(y)))  # a faulty function fails before anything is solved
-        return penalty
-
-
-AnyLoss = RootLoss | ConvexLoss | Loss
-# What a user may give: a name, a `Loss`, or a function (F, y) -> G.
-LossLike = str | AnyLoss | Callable[[NDArray, NDArray], NDArray]
-
-_BUILT_IN: list[AnyLoss] = [
-    RootLoss("L0", (CLASSIFICATION, REGRESSION), own=1, same=0, cross=0),
-    RootLoss("L1", cross=0),
-    RootLoss("L2"),
-    RootLoss("L3", root=True),
-    RootLoss("L4", cross=0.5),
-    RootLoss("L5"),
-    RootLoss("L6", own=1, same=0, cross=0.5),
-    RootLoss("same_side", (REGRESSION,)),
-    RootLoss("both_sides", (REGRESSION,), same_side=False),
-    ConvexLoss("squared", 0),
-    ConvexLoss("surcharge", 1),
-    ConvexLoss("discount", -1),
-]
-LOSSES = {loss.name: loss for loss in _BUILT_IN}
+# From what a user gives to a loss
 
 
 def as_loss(loss: LossLike) -> AnyLoss:
@@ -302,38 +408,19 @@ def loss_names(regression: bool, solver: Any = None) -> list[str]:
 
 
 def check_loss(name: str, loss: LossLike, valid: list[str]) -> LossLike:
-    return loss if callable(loss) or isinstance(loss, Loss) else check_choice(name, loss, valid)
+    """A user's own loss, or one of the `valid` names. `name` is the option's, for the message."""
+    if callable(loss):
+        advice = "Wrap a function of (errors, F, y) in floss.Loss(function)."
+        check_arguments(name, loss, ("F", "y"), advice)
+    elif not isinstance(loss, Loss):
+        check_choice(name, loss, valid)
+    return loss
 
 
-def name_of(option: Any) -> str:
-    """How a loss, a kind or a metric is called in the results."""
-    if isinstance(option, str | Loss):
-        return option if isinstance(option, str) else option.name
+def name_of(option: object) -> str:
+    """What a loss, a kind or a metric is called in the results."""
+    if isinstance(option, str):
+        return option
+    if isinstance(option, Loss):
+        return option.name
     return getattr(option, "__name__", type(option).__name__)
-
-
-def coupling_matrix(F: NDArray, y: NDArray, loss: LossLike) -> NDArray:
-    """The (l, l) matrix G of one of the paper's losses."""
-    found = as_loss(loss)
-    if not isinstance(found, RootLoss):
-        raise ValueError(f"The loss {found.name} is not of the form √eᵀG√e.")
-    return found.matrix(F, y)
-
-
-def coupled_loss(errors: ArrayLike, F: ArrayLike, y: ArrayLike, loss: LossLike = "L5") -> float:
-    """The paper's loss for errors (l,), F (l, l) and class labels y (l,).
-
-    With u = √e, L3 is Σᵢ uᵢ Σⱼ Fᵢⱼ / l and the others are uᵀGu / l. With S the same-class part
-    of F and X = F − S, G is I for L0, S for L1, F for L2 and L5, S + X/2 for L4 and I + X/2
-    for L6. `loss` may also be a function `(F, y) -> G`, or a `Loss`, whose Φ is divided by l.
-    """
-    e, labels = np.asarray(errors, dtype=np.float64), np.asarray(y)
-    found: Any = as_loss(check_loss("loss", loss, loss_names(False, RootLoss)))
-    if e.ndim != 1 or not e.size or labels.shape != e.shape:
-        raise ValueError(f"errors and y must share a shape (l,), not {e.shape}, {labels.shape}.")
-    if not np.isfinite(e).all() or e.min() < 0:
-        raise ValueError("errors must be finite and non-negative.")
-    if isinstance(found, Loss):
-        labels = np.unique(labels, return_inverse=True)[1]
-    penalty = found.penalty(check_matrix("F", dense(F), len(e)), labels)
-    return float(penalty.value(e)) / len(e)

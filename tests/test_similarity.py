@@ -49,7 +49,8 @@ def test_kernels_are_scikit_learns(blobs, kernel):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"kind": "r"}, "Did you mean 'R'"),
+        ({"kind": "Manhattan"}, r"not valid. Choose R .* L \(Manhattan distance\)"),
+        ({"kind": lambda X: X}, r"must take the arguments \(rows, gamma\)"),
         ({"gamma": -1}, "gamma: -1 is not"),
         ({"kind": lambda X, gamma: -np.ones((len(X), len(X)))}, "non-negative"),
         ({"kind": lambda X, gamma: np.tri(len(X))}, "symmetric"),

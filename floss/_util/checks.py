@@ -1,7 +1,8 @@
 """Checks on what users pass in, with messages that say how to fix it."""
 
+import inspect
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from numbers import Real
 from typing import Any
@@ -12,15 +13,25 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import issymmetric
 
 
-def nearest(word: object, valid: Iterable[object]) -> str:
-    """A sentence that names the valid choice closest to `word`, and the others if few."""
+def did_you_mean(word: object, valid: Iterable[object]) -> str:
+    """A sentence that names the valid choice closest to `word`, and lists them all if they are few.
+
+    Beside the list, a choice that hardly resembles the word would only mislead.
+    """
     names = {str(name).lower(): str(name) for name in valid}
-    best = get_close_matches(str(word).lower(), names, n=1, cutoff=0)
-    listed = f" Valid: {', '.join(names.values())}." if len(names) <= 16 else ""
-    return f"Did you mean {names[best[0]]!r}?{listed}" if best else ""
+    are_few = 0 < len(names) <= 16
+    closest = get_close_matches(str(word).lower(), names, n=1, cutoff=0.5 if are_few else 0)
+    sentences = [f"Did you mean {names[name]!r}?" for name in closest]
+    if are_few:
+        sentences.append(f"Valid: {', '.join(names.values())}.")
+    return " ".join(sentences)
+
+
+nearest = did_you_mean
 
 
 def counted(number: int, noun: str) -> str:
+    """A number with its noun, as in "1 row" or "2,000 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -28,7 +39,7 @@ def check_choice(name: str, value: object, valid: Iterable[str]) -> str:
     valid = list(valid)
     if not isinstance(value, str) or value not in valid:
         shown = reprlib.repr(value)
-        advice = nearest(value if isinstance(value, str) else shown, valid)
+        advice = did_you_mean(value if isinstance(value, str) else shown, valid)
         raise ValueError(f"{name}: {shown} is not valid. {advice}")
     return value
 
@@ -36,12 +47,26 @@ def check_choice(name: str, value: object, valid: Iterable[str]) -> str:
 def check_number(
     name: str, value: Any, low: float, high: float = 1e12, whole: bool = False, above: bool = False
 ) -> None:
-    """`above` excludes `low` itself."""
-    fits = isinstance(value, Real) and not isinstance(value, bool)
-    if not (fits and low <= value <= high) or (above and value == low) or (whole and value % 1):
+    """Refuse anything but a number from `low` to `high`. `above` excludes `low` itself."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    is_within = is_number and (low < value if above else low <= value) and value <= high
+    if not is_within or (whole and value % 1):
         kind = "a whole number" if whole else "a number"
         span = f"above {low:g}, up to" if above else f"from {low:g} to"
         raise ValueError(f"{name}: {reprlib.repr(value)} is not {kind} {span} {high:.10g}.")
+
+
+def check_arguments(
+    name: str, function: Callable[..., object], arguments: tuple[str, ...], advice: str = ""
+) -> None:
+    """Refuse a user's function that cannot be called with these arguments."""
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*arguments)
+    except ValueError:  # a compiled function may not say what it takes
+        return
+    except TypeError:
+        message = f"{name}: the function must take the arguments ({', '.join(arguments)})."
+        raise ValueError(f"{message} {advice}".strip()) from None
 
 
 def check_matrix(name: str, matrix: ArrayLike, rows: int) -> NDArray:
@@ -63,17 +88,29 @@ def check_side(side: Any, rows: int | None = None) -> NDArray:
         raise ValueError(
             f"side must have shape ({rows or 'l'},) or ({rows or 'l'}, k), not {shape}."
         )
-    frame = pd.DataFrame(
-        side if isinstance(side, pd.DataFrame | pd.Series | list) else np.asarray(side)
-    )
-    frame = frame.infer_objects().apply(days_if_time)
+    if not isinstance(side, pd.DataFrame | pd.Series | list):
+        side = np.asarray(side)
+    frame = pd.DataFrame(side).infer_objects().apply(days_if_time)
     gaps = (frame.isna() | frame.isin([np.inf, -np.inf])).any(axis=1).to_numpy()
     if gaps.any():
         raise ValueError(
             f"side has a missing or infinite value in {counted(gaps.sum(), 'row')}, the first at "
             f"position {gaps.argmax()}. Fill the gaps, or leave those rows out."
         )
-    return np.ascontiguousarray(frame.to_numpy())
+    values = frame.to_numpy()
+    if values.dtype.kind == "f" and any(has_long_integers(column) for _, column in frame.items()):
+        values = frame.astype(object).to_numpy()  # as floats, two identifiers could become one
+    return np.ascontiguousarray(values)
+
+
+def has_long_integers(values: NDArray | pd.Series) -> bool:
+    """Whether these are integers, some of which a float64 would round."""
+    return values.dtype.kind in "iu" and (values.max() > 2**53 or values.min() < -(2**53))
+
+
+def holds_text(side: NDArray) -> bool:
+    """Whether side columns hold anything but numbers, so that only the kind "same" suits them."""
+    return side.dtype == object and not all(isinstance(value, Real) for value in side.flat)
 
 
 def days_if_time(column: pd.Series) -> pd.Series:

@@ -67,27 +67,40 @@ def weights_by_label(name: str, value: Any) -> dict[Any, float]:
 
 
 POSITIVE = number(0, above=True)
+NON_NEGATIVE = number(0)
 COUNT = number(1, 1e5, whole=True)
 
 OPTIONS: dict[str, Reader] = {
-    **dict.fromkeys(("C", "learning_rate", "tol"), POSITIVE),
-    **dict.fromkeys(("epsilon", "coef0", "f_strength", "inertia", "phi_p", "phi_g"), number(0)),
-    **dict.fromkeys(("epochs", "max_steps"), COUNT),
-    "kernel": choice("linear", "poly", "rbf"),
-    "gamma": either(["scale", "auto"], number(0, 1e300)),
-    "degree": number(1, 10, whole=True),
+    # The coupling
     "f_gamma": either(["scale"], number(0, 1e300)),
     "f_normalize": either(["mean"], flag),
     "f_nearest": either([None], COUNT),
+    "f_strength": NON_NEGATIVE,
     "control": either([None], choice(*CONTROLS)),
+    # The SVM and SVR
+    "C": POSITIVE,
+    "epsilon": NON_NEGATIVE,
+    "kernel": choice("linear", "poly", "rbf"),
+    "gamma": either(["scale", "auto"], number(0, 1e300)),
+    "degree": number(1, 10, whole=True),
+    "coef0": NON_NEGATIVE,
     "class_weight": either([None, "balanced"], weights_by_label),
+    # Their solvers
     "solver": choice("mm", "pso"),
+    "tol": POSITIVE,
     "max_iter": either([-1], number(1, 1e9, whole=True)),
+    "max_steps": COUNT,
     "restarts": flag,
     "n_particles": number(2, 1e4, whole=True),
     "n_updates": number(0, 1e5, whole=True),
-    "scatter": scatter,
+    "inertia": NON_NEGATIVE,
+    "phi_p": NON_NEGATIVE,
+    "phi_g": NON_NEGATIVE,
+    "scatter": either([None], scatter),
+    # The network
     "hidden_layer_sizes": layer_sizes,
+    "learning_rate": POSITIVE,
+    "epochs": COUNT,
     "batch_size": either([None], number(2, 1e9, whole=True)),
     "dropout": number(0, 0.95),
     "dtype": choice("float32", "float64"),

@@ -1,37 +1,88 @@
-"""A scikit-learn classifier over one network of a stack."""
+"""The paper's shallow network as a scikit-learn classifier: a stack of one member."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from floss._util.decisions import classify
-from floss._util.fitting import prepare_fit, prepare_predict
+from floss._util.docstrings import with_shared_text
+from floss._util.fitting import (
+    ClassWeight,
+    check_fit_input,
+    check_predict_input,
+    checked_options,
+    draw_seed,
+)
 from floss._util.memory import check_memory
 from floss._util.threads import one_thread
-from floss.coupling import CouplingOptions, coupling_of
-from floss.losses import RootLoss, loss_names
+from floss.coupling import CouplingOptions, TrainingSet, check_coupling, coupling_of
+from floss.losses import loss_names
 from floss.nets.network import Training, building_bytes, logits, stack_bytes
+from floss.similarity import resolve_gamma
 
 
+@with_shared_text
 @dataclass(kw_only=True, repr=False, eq=False)
 class FlossMLPClassifier(ClassifierMixin, CouplingOptions, Training, BaseEstimator):
-    """A shallow network that Adam trains on the coupled cross-entropy. See `coupled_loss`.
+    """A shallow network that couples the cross-entropies of similar rows.
 
-    Each hidden layer is Linear → BatchNorm → ReLU → Dropout. With `batch_size=None`, every step
-    uses all rows and one (l, l) F, which `f_nearest` makes sparse; otherwise each batch builds its
-    own (b, b) F. The fitted `coefs_` and `intercepts_` are NumPy arrays laid out as in
-    scikit-learn's `MLPClassifier`, with BatchNorm folded in, so predicting needs neither torch nor
-    a GPU.
+    Adam minimises Σᵢⱼ √eᵢ Gᵢⱼ √eⱼ / b over each batch of b rows, where e are the cross-entropies
+    and G is made from the rows' similarities F. Each hidden layer is Linear → BatchNorm → ReLU →
+    Dropout. Scale X first.
+
+    Parameters
+    ----------
+    loss : str, function or Loss, default="L5"
+        One of the paper's "L0" to "L6" or a function `(F, y) -> G`, as in `coupled_loss`, or a
+        `Loss`. "L0" is plain cross-entropy.
+    $f_options
+    hidden_layer_sizes : tuple of int, default=(32, 16)
+        The number of units in each hidden layer.
+    epochs : int, default=100
+        The number of passes over the rows.
+    learning_rate : float, default=0.01
+        Adam's step size.
+    dropout : float, default=0.2
+        The chance that a hidden unit is dropped in a step.
+    batch_size : int, optional
+        The rows in each step, which get their own F. By default every step takes all the rows, and
+        one (l, l) F.
+    device : str, default="cpu"
+        Where to train: "cpu", "cuda" or "cuda:N".
+    dtype : {"float32", "float64"}, default="float32"
+        The precision of training.
+    $class_weight
+    $random_state
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+        The labels.
+    coefs_, intercepts_ : list of ndarray
+        Each layer's weights and biases, laid out as in scikit-learn's `MLPClassifier`. BatchNorm is
+        folded in, so predicting needs neither torch nor a GPU.
+    n_features_in_ : int
+        The number of features.
+
+    Examples
+    --------
+    >>> import floss
+    >>> net = floss.FlossMLPClassifier(loss="L1", random_state=0)
+    >>> net = net.fit([[-2], [-1], [1], [2]], ["low", "low", "high", "high"])
+    >>> net.predict([[-2], [2]]).tolist()
+    ['low', 'high']
     """
 
     epochs: int = 100
-    class_weight: dict[Any, float] | str | None = None
-    random_state: Any = None
+    class_weight: ClassWeight = None
+    random_state: int | RandomState | None = None
 
+    @with_shared_text
     def fit(
         self,
         X: ArrayLike,
@@ -39,36 +90,81 @@ class FlossMLPClassifier(ClassifierMixin, CouplingOptions, Training, BaseEstimat
         sample_weight: ArrayLike | None = None,
         side: ArrayLike | None = None,
     ) -> Self:
-        """X is (l, d). Weights enter as e ← w·e / mean(w), and a row of zero weight is left out.
+        """Train the network. Of the rows' weights, only their ratios count.
 
-        F is built from `side`, (l,) or (l, k), if that is given, and otherwise from X.
+        Parameters
+        ----------
+        X : array-like of shape (l, d)
+            The features.
+        y : array-like of shape (l,)
+            The labels.
+        $fit_options
+
+        Returns
+        -------
+        self
         """
-        from floss.nets.stack import train_stack
+        from floss.nets.stack import train_stack  # torch is slow to import
 
-        net, data, _ = prepare_fit(self, X, y, sample_weight, side, loss_names(False, RootLoss))
-        coupling, rows = coupling_of(net), len(data.y)
+        net = checked_options(self)
+        check_coupling(net, loss_names(regression=False, solver="network"))
+        rows, labels, weights, side = check_fit_input(self, X, y, sample_weight, side)
+        data = TrainingSet(rows, labels, weights, side).take(np.flatnonzero(weights))
+        net.f_gamma = resolve_gamma(data.compared, net.f_gamma, net.f_kind)
+        coupling = coupling_of(net)
+        size = len(data.y)
         check_memory(
-            stack_bytes([coupling], rows, net) + building_bytes(coupling, rows, net),
-            f"A batch of {min(rows, net.batch_size or rows):,} rows",
+            stack_bytes([coupling], size, net) + building_bytes(coupling, size, net),
+            f"A batch of {net.rows_per_batch(size):,} rows",
             "Set batch_size, to 256 for example, or f_nearest.",
         )
         with one_thread():
-            layers = train_stack(data, [coupling], net, [net.epochs], net.random_state)[net.epochs]
-        self.coefs_ = [weight[0].T for weight, _ in layers]
-        self.intercepts_ = [bias[0, :, 0] for _, bias in layers]
+            trained = train_stack(data, [coupling], net, [net.epochs], draw_seed(self.random_state))
+        self.coefs_ = [weight[0].T for weight, _ in trained[net.epochs]]
+        self.intercepts_ = [bias[0, :, 0] for _, bias in trained[net.epochs]]
         return self
 
     def decision_function(self, X: ArrayLike) -> NDArray:
-        """Logits: (m,) in favour of `classes_[1]`, or (m, classes) for more than two."""
-        rows = prepare_predict(self, X)
+        """The logits of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+
+        Returns
+        -------
+        ndarray of shape (m,) or (m, classes)
+            For two classes, one logit in favour of `classes_[1]`.
+        """
+        rows = check_predict_input(self, X)
         pairs = zip(self.coefs_, self.intercepts_, strict=True)
         return logits([(coef.T[None], bias[None, :, None]) for coef, bias in pairs], rows)[0]
 
     def predict_proba(self, X: ArrayLike) -> NDArray:
-        """(m, classes). A coupled loss is no proper scoring rule, so do not expect calibration."""
+        """Each class's probability. A coupled loss is no proper scoring rule, so it may be off.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+
+        Returns
+        -------
+        ndarray of shape (m, classes)
+            The columns follow `classes_`.
+        """
         scores = self.decision_function(X)
         return expit(np.column_stack([-scores, scores])) if scores.ndim == 1 else softmax(scores, 1)
 
     def predict(self, X: ArrayLike) -> NDArray:
+        """The label of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (m, d)
+
+        Returns
+        -------
+        ndarray of shape (m,)
+        """
         scores = self.decision_function(X)
         return self.classes_[classify(scores)]

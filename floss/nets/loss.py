@@ -8,7 +8,7 @@ from torch import Tensor
 
 from floss._util.checks import check_choice, check_number
 from floss._util.options import OPTIONS, flag
-from floss.losses import Loss, LossLike, RootLoss, as_loss, check_loss, loss_names
+from floss.losses import Loss, LossLike, as_loss, check_loss, loss_names
 from floss.nets.batch_f import factor_for, masked, similarities
 from floss.nets.errors import cross_entropy, floored, uniform_cross_entropy
 from floss.nets.guards import (
@@ -58,7 +58,7 @@ class FLoss(torch.nn.Module):
         label_smoothing: float = 0.0,
     ) -> None:
         super().__init__()
-        self.loss = check_loss("loss", loss, loss_names(False, RootLoss))
+        self.loss = check_loss("loss", loss, loss_names(False, "network"))
         self.f_kind = check_kind("f_kind", f_kind)
         self.f_normalize = OPTIONS["f_normalize"]("f_normalize", f_normalize)
         self.f_nearest = OPTIONS["f_nearest"]("f_nearest", f_nearest)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floss.coupling import Coupling
-from floss.losses import RootLoss, as_loss
+from floss.losses import as_loss
 from floss.similarity import Similarity
 
-# For each layer, weights (models, units, inputs) and biases (models, units, 1).
+# For each layer, weights (members, units, inputs) and biases (members, units, 1).
 Layers = list[tuple[NDArray, NDArray]]
 # The most activations that one layer holds while predicting.
 PIECE_SIZE = 2**18
@@ -28,9 +28,12 @@ class Training:
     device: str = "cpu"
     dtype: str = "float32"
 
+    def rows_per_batch(self, rows: int) -> int:
+        return min(rows, self.batch_size or rows)
+
 
 def logits(layers: Layers, X: NDArray) -> NDArray:
-    """Scores (models, m, classes) for X (m, d), or (models, m) for two classes."""
+    """Scores (members, m, classes) for X (m, d), or (members, m) for two classes."""
     step = 1 + PIECE_SIZE // max(bias.size for _, bias in layers)
     pieces = []
     for first in range(0, len(X), step):
@@ -48,43 +51,45 @@ def source_of(coupling: Coupling) -> Coupling:
 
     A G that only rescales the class blocks of a dense F needs just F, which is the G of L5.
     """
-    loss = coupling.loss
-    if loss.standard:
-        return Coupling(loss, Similarity())
-    rescales = isinstance(loss, RootLoss) and not loss.function and is_dense(coupling)
-    return replace(coupling, loss=as_loss("L5")) if rescales else coupling
+    if coupling.loss.standard:
+        return Coupling(coupling.loss, Similarity("I"))
+    if coupling.loss.built_in and keeps_matrix(coupling):
+        return replace(coupling, loss=as_loss("L5"))
+    return coupling
 
 
-def is_dense(coupling: Coupling) -> bool:
-    """Whether training keeps a (b, b) matrix."""
+def keeps_matrix(coupling: Coupling) -> bool:
+    """Whether training keeps a dense (b, b) matrix, where others need a vector or a sparse one."""
     loss, similarity = coupling.loss, coupling.similarity
-    if not isinstance(loss, RootLoss):
+    if loss.needs_torch or loss.convex:
         return True
     if loss.standard or loss.root or coupling.control == "row_sums":
         return False
-    return bool(loss.function) or not (similarity.nearest or similarity.kind == "I")
+    return loss.needs_dense_f or (similarity.nearest is None and similarity.kind != "I")
 
 
 def stack_bytes(couplings: Collection[Coupling], rows: int, training: Training) -> float:
-    """What a stack holds while it trains on `rows`: activations, and one matrix for each source."""
-    batch, size = min(rows, training.batch_size or rows), np.dtype(training.dtype).itemsize
-    held = 6.0 * size * batch * sum(training.hidden_layer_sizes) * len(couplings)
+    """The memory of a stack that trains on `rows`: activations, and one matrix for each source."""
+    batch = training.rows_per_batch(rows)
+    itemsize = np.dtype(training.dtype).itemsize
+    total = 6.0 * itemsize * batch * sum(training.hidden_layer_sizes) * len(couplings)
     for source in set(map(source_of, couplings)):
-        held += size * batch**2 if is_dense(source) else 24 * _sparse_entries(source, batch)
+        if keeps_matrix(source):
+            total += itemsize * batch**2
+        else:
+            total += 24 * _sparse_entries(source, batch)
     # One batch is still alive while the next is built.
-    return held if batch == rows else 2 * held
+    return total if batch == rows else 2 * total
 
 
 def building_bytes(coupling: Coupling, rows: int, training: Training) -> float:
-    """What F, G and their copies take in NumPy while a batch is built."""
-    batch, similarity = min(rows, training.batch_size or rows), coupling.similarity
-    is_sparse = similarity.kind == "I" or (similarity.nearest and not callable(similarity.kind))
-    is_own = not isinstance(coupling.loss, RootLoss) or coupling.loss.function
-    return 24.0 * batch**2 if is_own or not is_sparse else 64.0 * _sparse_entries(coupling, batch)
+    """The memory that F, G and their copies take in NumPy while a batch is built."""
+    batch = training.rows_per_batch(rows)
+    return 24.0 * batch**2 if coupling.is_dense else 64.0 * _sparse_entries(coupling, batch)
 
 
 def _sparse_entries(coupling: Coupling, batch: int) -> int:
-    """At most, since each neighbour adds a pair of entries."""
+    """The most entries that a sparse F can have: each neighbour adds a pair of them."""
     return batch * min(batch, 1 + 2 * (coupling.similarity.nearest or 0))
 
 

@@ -1,11 +1,11 @@
-"""Train many networks of one shape at once, one for each loss.
+"""Train many networks of one shape at once. They are a stack, and each is a member.
 
 A network is (Linear → BatchNorm → ReLU → Dropout) for each hidden layer, then Linear. Hidden
-layers have no bias, which BatchNorm would cancel. Activations are (models, units, rows). All
+layers have no bias, which BatchNorm would cancel. Activations are (members, units, rows). All
 members share their initial weights, batches and dropout masks, so comparing them is paired.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -18,31 +18,37 @@ from floss.nets.batch import Batch
 from floss.nets.errors import cross_entropy, floored
 from floss.nets.network import Layers, Training, check_device
 
-NORM_EPS, NORM_MOMENTUM = 1e-5, 0.1
+# BatchNorm's, as in torch.
+NORM_EPS = 1e-5
+NORM_MOMENTUM = 0.1
 
 
 class Stack:
-    """The parameters of `models` networks with layer sizes `sizes`, inputs first."""
+    """The parameters of `members` networks with layer sizes `sizes`, inputs first."""
 
     def __init__(
-        self, sizes: Sequence[int], models: int, rng: np.random.Generator, like: Tensor
+        self, sizes: Sequence[int], members: int, rng: np.random.Generator, like: Tensor
     ) -> None:
         def uniform(units: int, inputs: int, fan_in: int) -> Tensor:
             values = rng.uniform(-1, 1, (units, inputs)) / np.sqrt(fan_in)
-            return like.new_tensor(values).repeat(models, 1, 1)
+            return like.new_tensor(values).repeat(members, 1, 1)
 
         self.weights = [uniform(units, inputs, inputs) for inputs, units in pairwise(sizes)]
         self.bias = uniform(sizes[-1], 1, sizes[-2])
-        self.scales, self.shifts, self.means, self.variances = (
-            [like.new_full((models * units,), value) for units in sizes[1:-1]]
-            for value in (1.0, 0.0, 0.0, 1.0)
-        )
+        # BatchNorm's parameters and running statistics, for each hidden layer.
+        self.scales = [like.new_ones(members * units) for units in sizes[1:-1]]
+        self.shifts = [torch.zeros_like(scale) for scale in self.scales]
+        self.means = [torch.zeros_like(scale) for scale in self.scales]
+        self.variances = [torch.ones_like(scale) for scale in self.scales]
         self.parameters = [*self.weights, self.bias, *self.scales, *self.shifts]
         for parameter in self.parameters:
             parameter.requires_grad_()
 
     def forward(self, X: Tensor, masks: Sequence[Tensor], keep: float) -> Tensor:
-        """Training scores (models, outputs, b) for X (d, b) and 0/1 masks (units, b)."""
+        """Training scores (members, outputs, b) for X (d, b) and 0/1 dropout masks (units, b).
+
+        `keep` is the chance that a mask keeps a unit.
+        """
         hidden = X
         for i, mask in enumerate(masks):
             weight = self.weights[i]
@@ -54,8 +60,10 @@ class Stack:
         return torch.baddbmm(self.bias, self.weights[-1], hidden)
 
     def _batch_norm(self, i: int, z: Tensor, keep: float) -> Tensor:
-        """For z (1, models·units, b). GroupNorm with a group for each unit is the same function,
-        and its CPU kernel is several times faster."""
+        """Hidden layer i's BatchNorm of z (1, members·units, b).
+
+        GroupNorm with a group for each unit is the same function, and several times faster.
+        """
         _, units, rows = z.shape
         # Dropout's 1/keep commutes with ReLU, so the norm applies it for free.
         scale, shift = self.scales[i] / keep, self.shifts[i] / keep
@@ -89,23 +97,31 @@ def train_stack(
     """The networks after each of the checkpoint epochs."""
     check_device(training.device)
     # Adam ignores the weights' scale, until its ε or the range of float32 comes into it.
-    X, y, data = data.X, data.y, data._replace(weights=data.weights / data.weights.mean())
+    data = data._replace(weights=data.weights / data.weights.mean())
     # Freeing one large block makes glibc keep, not unmap, the tensors that each step frees.
     np.empty(30 * 2**20, dtype=np.uint8)
     rng = np.random.default_rng(seed)
     like = torch.empty(0, dtype=getattr(torch, training.dtype), device=training.device)
-    outputs = 1 if y.max() < 2 else int(y.max()) + 1
-    stack = Stack([X.shape[1], *training.hidden_layer_sizes, outputs], len(couplings), rng, like)
+    classes = int(data.y.max()) + 1
+    sizes = [data.X.shape[1], *training.hidden_layer_sizes, classes if classes > 2 else 1]
+    stack = Stack(sizes, len(couplings), rng, like)
     optimiser = torch.optim.Adam(stack.parameters, lr=training.learning_rate, fused=True)
 
-    def prepare(rows: NDArray) -> Batch:
-        return Batch(data.take(rows), couplings, seed, like)
+    rows = len(data.y)
+    size = training.rows_per_batch(rows)
+    whole = Batch(data.take(np.arange(rows)), couplings, seed, like) if size == rows else None
 
-    size = training.batch_size or len(y)
-    whole = [prepare(np.arange(len(y)))] if size >= len(y) else []
+    def batches() -> Iterator[Batch]:
+        """One epoch's. A last batch of one row joins the one before, since BatchNorm refuses it."""
+        if whole:
+            yield whole
+            return
+        for places in np.split(rng.permutation(rows), range(size, rows - 1, size)):
+            yield Batch(data.take(places), couplings, seed, like)
+
     trained = {}
     for epoch in range(1, max(checkpoints) + 1):
-        for batch in whole or map(prepare, _batches(y, size, rng)):
+        for batch in batches():
             masks = [
                 like.new_tensor(rng.random((units, len(batch.labels))) >= training.dropout)
                 for units in training.hidden_layer_sizes
@@ -119,11 +135,6 @@ def train_stack(
         if epoch in checkpoints:
             trained[epoch] = stack.layers()
     return trained
-
-
-def _batches(y: NDArray, size: int, rng: np.random.Generator) -> list[NDArray]:
-    """A last batch of one row joins the one before, since BatchNorm refuses it."""
-    return np.split(rng.permutation(len(y)), range(size, len(y) - 1, size))
 
 
 def _copy_out(tensor: Tensor) -> NDArray:

@@ -1,0 +1,102 @@
+"""The text that several estimators share, written once.
+
+`@with_shared_text` replaces each `$name` in a docstring with the block of that name, so that
+`help()` and Shift-Tab show every option.
+"""
+
+import inspect
+from string import Template
+from typing import TypeVar
+
+Documented = TypeVar("Documented")
+
+BLOCKS = {
+    "f_options": """\
+f_kind : {"R", "Q", "M", "L", "same", "I"} or function, default="R"
+    How similarity falls with distance: RBF, inverse quadratic, inverse distance, Manhattan,
+    equal rows only, or the identity. See `f_matrix` for the formulas and for functions.
+f_gamma : float or "scale", default="scale"
+    The width γ of F: a larger one couples fewer rows. "scale" gives a broad F, so tune it.
+f_normalize : bool or "mean", default=True
+    True gives F the identity's Frobenius norm, as in the paper, which makes the loss larger
+    than the standard one. "mean" scales the loss to the standard one's size, so that C or the
+    learning rate keeps its meaning.
+f_nearest : int, optional
+    Couple each row only with this many nearest rows, in a sparse F.
+control : {"shuffled", "row_sums", "sqrt"}, optional
+    Take similarity away, to see whether a gain is due to it: permute F within each class, keep
+    only the weight that it gives each row, or charge √e with no F.""",
+    "svm_options": """\
+f_strength : float, default=1.0
+    ρ of the convex losses. They charge rᵀSr for signed corrections r, where S is I for
+    "squared", I + ρF for "surcharge" and (I + ρF)⁻¹ for "discount".
+C : float, default=1.0
+    The weight of the loss against ½‖w‖².
+kernel : {"rbf", "linear", "poly"}, default="rbf"
+    The kernel, as in scikit-learn.
+gamma : float, "scale" or "auto", default="scale"
+    The kernel's width. As in scikit-learn, "scale" is 1/(d·X.var()) and "auto" is 1/d.
+degree : int, default=3
+    The degree of the "poly" kernel.
+coef0 : float, default=0.0
+    The constant in the "poly" kernel.
+solver : {"mm", "pso"}, default="mm"
+    Majorise-minimise, which is ours, or the paper's particle swarm. Both start from the
+    standard SVM. "L0" and the convex losses need neither.
+tol : float, default=1e-4
+    The tolerance of each solve by SMO. In regression it is in standard deviations of y.
+max_iter : int, default=1000000
+    The most iterations of each solve by SMO, or -1 for no limit.
+max_steps : int, default=200
+    The most steps of MM, each of which is one solve.
+restarts : bool, default=False
+    Whether MM also starts from two constant models, and keeps the lowest J.
+n_particles : int, default=20
+    The size of the swarm.
+n_updates : int, default=10
+    How often each particle moves.
+inertia : float, default=0.7
+    The share of its velocity that a particle keeps.
+phi_p : float, default=1.0
+    The pull towards a particle's own best place.
+phi_g : float, default=1.0
+    The pull towards the swarm's best place.
+scatter : float or (float, float), optional
+    By default the particles start as standard SVMs, from C/4 to 4C. Give a distance, or the
+    least and greatest, as multiples of C, to scatter them at random round the one at C.""",
+    "class_weight": """\
+class_weight : dict or "balanced", optional
+    A weight for each label, which multiplies its rows' weights. "balanced" is inversely
+    proportional to each class's number of rows.""",
+    "random_state": """\
+random_state : int or RandomState, optional
+    The seed of all that is random in a fit. None draws a fresh one.""",
+    "svm_attributes": """\
+objective_ : float
+    J of the fitted model, summed over the pairs of classes if there are several.
+objective_history_ : ndarray
+    J at the start and after each step.
+n_iter_ : int
+    The number of those steps.
+converged_ : bool
+    Whether a fixed point was reached, which the swarm never claims.
+stopped_early_ : bool
+    Whether MM stopped by design, once a step lowered J by under 0.1%. It does so, without a
+    warning, where a fit of over 3,000 rows works in linear memory, as with `f_nearest`.
+support_, support_vectors_, dual_coef_, intercept_, n_features_in_
+    As in scikit-learn. So is `coef_`, for a linear kernel.""",
+    "fit_options": """\
+sample_weight : array-like of shape (l,), optional
+    Weights w that enter the errors as e ← w·e. Zero leaves a row out. A weight of 2 is not a
+    repeated row, since two equal rows would also couple with each other.
+side : array-like of shape (l,) or (l, k), optional
+    The columns from which F is built, in place of X, such as a site or a time. They are never
+    features, and are not needed to predict. They may have no gaps. Dates count in days, and
+    text needs `f_kind="same"`. With metadata routing, call `set_fit_request(side=True)`.""",
+}
+
+
+def with_shared_text(documented: Documented) -> Documented:
+    if documented.__doc__:  # python -OO drops docstrings
+        documented.__doc__ = Template(inspect.cleandoc(documented.__doc__)).substitute(BLOCKS)
+    return documented
