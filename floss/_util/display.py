@@ -1,6 +1,7 @@
 """Tables and sentences in each output format. Whatever a user named stays text in all of them."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 
@@ -38,54 +39,73 @@ class Text:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Table:
-    """`cells` are formatted already."""
+    """A table whose `cells` are text already, and its `caption`."""
 
     cells: pd.DataFrame
     caption: str
 
     def __repr__(self) -> str:
-        return "\n\n".join(
-            [self.cells.to_string(index=False)] * len(self.cells[:1]) + [self.caption]
-        )
+        if self.cells.empty:
+            return self.caption
+        return f"{self.cells.to_string(index=False)}\n\n{self.caption}"
 
     def _repr_html_(self) -> str:
         table = self.cells.to_html(index=False, border=0) if len(self.cells) else ""
         return _without_maths(f"{table}<p>{escape(self.caption)}</p>")
 
     def markdown(self) -> str:
+        """A pipe table, with the caption below it."""
         cells = self.cells.map(_markdown).rename(columns=_markdown)
         table = cells.to_markdown(index=False, disable_numparse=True)
         return f"{table}\n\n{_markdown(self.caption)}\n"
 
     def latex(self) -> str:
         """A table environment that needs no package."""
-        head, *body = (
-            " & ".join(map(_latex, row)) + r" \\"
-            for row in [self.cells.columns, *self.cells.values]
-        )
-        opening = rf"\begin{{tabular}}{{{'l' * self.cells.shape[1]}}}"
-        tabular = [opening, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"]
-        caption = rf"\caption{{{_latex(self.caption)}}}"
-        return "\n".join([r"\begin{table}", r"\centering", *tabular, caption, r"\end{table}", ""])
+        alignment = "l" * len(self.cells.columns)
+        lines = [
+            r"\begin{table}",
+            r"\centering",
+            r"\begin{tabular}{" + alignment + "}",
+            r"\hline",
+            _latex_row(self.cells.columns),
+            r"\hline",
+            *map(_latex_row, self.cells.to_numpy()),
+            r"\hline",
+            r"\end{tabular}",
+            r"\caption{" + _latex(self.caption) + "}",
+            r"\end{table}",
+        ]
+        return "\n".join(lines) + "\n"
 
 
 def plot_text(text: object) -> str:
+    """Text for matplotlib, which would take a pair of dollar signs for mathematics."""
     return str(text).replace("$", r"\$")
 
 
 def duration(seconds: float) -> str:
+    """A time in seconds, minutes or hours, whichever suits it."""
+    if seconds < 10:
+        return f"{seconds:.1f} s"
     if seconds < 100:
-        return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
+        return f"{seconds:.0f} s"
+    if seconds < 6000:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:,.1f} h"
 
 
 def _without_maths(html: str) -> str:
+    """HTML in which a notebook will not typeset what lies between dollar signs."""
     return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'
 
 
 def _markdown(text: object) -> str:
-    """An underscore inside a word is no markup."""
+    """Text with its markup escaped. An underscore inside a word is no markup."""
     return re.sub(r"[\\`*\[\]<>|$&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(text))
+
+
+def _latex_row(cells: Iterable[object]) -> str:
+    return " & ".join(map(_latex, cells)) + r" \\"
 
 
 def _latex(text: object) -> str:

@@ -21,47 +21,64 @@ METRICS = ("accuracy", "balanced_accuracy", "auc", "rmse")
 def row_error(
     metric: str, data: Dataset, folds: Iterable[tuple[NDArray, Prediction, Prediction]]
 ) -> dict[str, float]:
-    """From each fold's test rows and two predictions. Every row is tested in each repeat.
+    """The mean `difference` between two variants, and its standard `error` over the rows.
 
-    `difference` is the mean over the folds, which ties the `error` to the scores that it is for.
+    Each of the `folds` has its test rows and the two variants' predictions, and every row is
+    tested in each repeat. The difference is stored to tie the error to the scores that it is for.
     """
-    sums, counts, differences = np.zeros(len(data.y)), np.zeros(len(data.y)), []
-    for test, *pair in folds:
-        ours, theirs = (pseudo_values(metric, data.y[test], p.predicted, p.scores) for p in pair)
-        sums[test] += ours - theirs
+    sums = np.zeros(len(data.y))
+    counts = np.zeros(len(data.y))
+    fold_differences = []
+    for test, ours, theirs in folds:
+        our_values = pseudo_values(metric, data.y[test], ours.predicted, ours.scores)
+        their_values = pseudo_values(metric, data.y[test], theirs.predicted, theirs.scores)
+        sums[test] += our_values - their_values
         counts[test] += 1
-        differences.append(np.mean(ours - theirs))
-    centred = sums / counts - np.mean(sums / counts)
-    totals = centred if data.groups is None else np.bincount(data.groups, centred)
-    error = np.sqrt(len(totals) * np.var(totals, ddof=1)) / len(data.y)
-    return {"difference": float(np.mean(differences)), "error": float(error)}
+        fold_differences.append(np.mean(our_values - their_values))
+    error = standard_error(sums / counts, data.groups)
+    return {"difference": float(np.mean(fold_differences)), "error": error}
+
+
+def standard_error(values: NDArray, units: NDArray | None) -> float:
+    """The standard error of the mean of `values` (l,). Rows of one unit (l,) are drawn together."""
+    centred = values - values.mean()
+    totals = centred if units is None else np.bincount(units, centred)
+    return float(np.sqrt(len(totals) * np.var(totals, ddof=1)) / len(values))
 
 
 def pseudo_values(metric: str, y: NDArray, predicted: NDArray, scores: NDArray) -> NDArray:
-    """(m,): the score, plus m times each row's influence on it. The shapes are those of `score`."""
-    value = score(metric, y, predicted, scores)
+    """Each row's pseudo-value (m,): the score, plus m times the row's influence on it.
+
+    The shapes are those of `metrics.score`.
+    """
     if metric == "accuracy":
-        return 1.0 * (y == predicted)
+        return (y == predicted).astype(float)
+    value = score(metric, y, predicted, scores)
     if metric == "rmse":
         return value / 2 + (y - predicted) ** 2 / (2 * value or 1)
-    classes = np.unique(y)
     if metric == "balanced_accuracy":
-        return value + np.mean([_within(y == k, y == predicted) for k in classes], axis=0)
-    columns = {1: scores} if scores.ndim == 1 else {k: scores[:, k] for k in classes}
-    return value + np.mean([_on_auc(y == k, column) for k, column in columns.items()], axis=0)
+        influences = [_influence_on_mean(y == k, y == predicted) for k in np.unique(y)]
+    elif scores.ndim == 1:
+        influences = [_influence_on_auc(y == 1, scores)]
+    else:
+        influences = [_influence_on_auc(y == k, scores[:, k]) for k in np.unique(y)]
+    return value + np.mean(influences, axis=0)
 
 
-def _within(members: NDArray, values: NDArray) -> NDArray:
-    """Each row's influence (m,) on the mean of `values` over the `members`."""
-    return members * (values - values[members].mean()) / members.mean()
+def _influence_on_mean(is_member: NDArray, values: NDArray) -> NDArray:
+    """Each row's influence (m,) on the members' mean of `values`."""
+    deviations = values - values[is_member].mean()
+    return np.where(is_member, deviations / is_member.mean(), 0)
 
 
-def _on_auc(is_positive: NDArray, scores: NDArray) -> NDArray:
-    """From the share of the other class that each row is ranked rightly against (DeLong, 1988)."""
-    if is_positive.all() or not is_positive.any():
+def _influence_on_auc(is_positive: NDArray, scores: NDArray) -> NDArray:
+    """Each row's influence (m,) on the AUC, from its rank among the other class (DeLong, 1988)."""
+    is_negative = ~is_positive
+    if is_positive.all() or is_negative.all():
         return np.zeros(len(scores))
     others_below = rankdata(scores)
-    for members in (is_positive, ~is_positive):
-        others_below[members] -= rankdata(scores[members])
-    wins, losses = others_below / np.sum(~is_positive), others_below / np.sum(is_positive)
-    return _within(is_positive, wins) - _within(~is_positive, losses)
+    for is_member in (is_positive, is_negative):
+        others_below[is_member] -= rankdata(scores[is_member])
+    right_pairs = _influence_on_mean(is_positive, others_below / is_negative.sum())
+    wrong_pairs = _influence_on_mean(is_negative, others_below / is_positive.sum())
+    return right_pairs - wrong_pairs

@@ -8,19 +8,30 @@ import pandas as pd
 from floss._util.checks import counted
 from floss.experiment.metrics import CLASSIFICATION_METRICS, LOWER_IS_BETTER, REGRESSION_METRICS
 from floss.experiment.migration import distinct_folds
-from floss.experiment.variants import AUTO
+from floss.experiment.variants import AUTO, Variant
 from floss.losses import name_of
 
+# The columns that name a row of the results: a model and one of its variants.
+ROW = ["model", "loss", "f_kind"]
 # The columns of `folds` before and after the metrics. Version 1 lacks those after "seconds".
-KEYS = ["model", "loss", "f_kind", "repeat", "fold"]
+KEYS = [*ROW, "repeat", "fold"]
 DETAILS = ["params", "converged", "stalled", "edges", "seconds"]
 DETAILS += ["neighbours", "guess", "failed", "error"]
 
 
 @dataclass(repr=False, eq=False)
 class Scores:
-    """`folds` has a row for each (model, loss, f_kind, repeat, fold), and `predictions` one for
-    each held-out row of those. `run` records the grid, the data and the software."""
+    """The scores and predictions of one run of nested cross-validation.
+
+    Attributes
+    ----------
+    folds : DataFrame
+        A row for each model, loss, f_kind, repeat and fold, with its scores and chosen `params`.
+    predictions : DataFrame
+        A row for each held-out row of each of those.
+    run : dict
+        The grid, the data and the software, as run.json records them.
+    """
 
     folds: pd.DataFrame
     predictions: pd.DataFrame
@@ -33,35 +44,54 @@ class Scores:
 
     @property
     def metric(self) -> str:
-        return name_of(self.run["grid"]["metric"])
+        """The name of the metric that the inner folds tuned by."""
+        return name_of(self.grid["metric"])
 
     @property
     def metrics(self) -> list[str]:
+        """The names of all the metrics that `folds` has."""
         names = dict.fromkeys([*CLASSIFICATION_METRICS, *REGRESSION_METRICS, self.metric])
         return [name for name in names if name in self.folds]
 
+    @property
+    def is_k_fold(self) -> bool:
+        """Whether each repeat tested every row once. A user's splitter may not."""
+        return self.run.get("partitions", True)
+
     def lower_is_better(self, metric: str | None = None) -> bool:
+        """Whether a metric, by default the tuned one, is an error."""
         if metric in (None, self.metric):
             return self.run.get("lower_is_better", self.metric in LOWER_IS_BETTER)
         return metric in LOWER_IS_BETTER
+
+    def is_share(self, metric: str) -> bool:
+        """Whether a metric has 1 for a perfect score on any table, and so no unit."""
+        return metric in (*CLASSIFICATION_METRICS, "r2")
+
+    def variants(self) -> dict[str, list[Variant]]:
+        """Each model's variants, of which the first is its standard row."""
+        variants: dict[str, list[Variant]] = {}
+        for model, loss, f_kind in self.folds[ROW].drop_duplicates().to_numpy():
+            variants.setdefault(model, []).append(Variant.from_columns(loss, f_kind))
+        return variants
 
     def distinct_folds(self) -> pd.DataFrame:
         """`folds` without the repeats in which version 1 divided the groups as it had before."""
         return distinct_folds(self.folds, self.predictions, self.run)
 
     def failures(self) -> list[str]:
-        """A sentence for each model of which some candidate raised an error."""
+        """A sentence for each model of which some candidate failed."""
         if "failed" not in self.folds:
             return []
         sentences = []
         for model, rows in self.folds[self.folds["failed"] > 0].groupby("model", sort=False):
             # The auto row holds every candidate but the controls', so it has the highest count.
-            count = rows.groupby(["repeat", "fold"])["failed"].max()
-            unscored = ((rows["params"] == "") & (rows["loss"] != AUTO.loss)).sum()
-            sentences.append(
-                f"{model}: up to {counted(count.max(), 'candidate')} failed, in "
-                f"{counted(len(count), 'fold')}, and took no part in tuning there. "
-                + f"That left {counted(unscored, 'score')} missing. " * bool(unscored)
-                + f"The first error: {rows['error'].iloc[0]}"
+            counts = rows.groupby(["repeat", "fold"])["failed"].max()
+            sentence = (
+                f"{model}: up to {counted(counts.max(), 'candidate')} failed, in "
+                f"{counted(len(counts), 'fold')}, and took no part in tuning there."
             )
+            if unscored := ((rows["params"] == "") & (rows["loss"] != AUTO.loss)).sum():
+                sentence += f" That left {counted(unscored, 'score')} missing."
+            sentences.append(f"{sentence} The first error: {rows['error'].iloc[0]}")
         return sentences

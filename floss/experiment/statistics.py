@@ -1,45 +1,66 @@
-"""Paired comparisons on the same folds, and their verdicts."""
+"""`compare`: from a run's fold scores to its verdicts.
+
+1. `rivals_of` says which rows of the results are set against each other.
+2. `_measure` subtracts two rows' scores fold by fold, and gets an interval from intervals.py.
+3. `_adjusted_p` allows for making many comparisons at once.
+4. verdicts.py turns each interval into a word, or gives the reason why it cannot.
+"""
 
 import json
 import warnings
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy import stats
 
 from floss._util.checks import check_choice, check_number
 from floss._util.options import CONTROLS
-from floss.experiment.metrics import CLASSIFICATION_METRICS
+from floss.experiment.intervals import fold_interval, stored_row_interval
+from floss.experiment.intervals import row_interval as row_interval
+from floss.experiment.intervals import t_interval as t_interval
 from floss.experiment.models import model_named
-from floss.experiment.scores import Scores
+from floss.experiment.scores import ROW, Scores
 from floss.experiment.variants import AUTO, PLACEBO, SQRT, Variant
+from floss.experiment.verdicts import holm, with_verdicts
+from floss.experiment.verdicts import judge as judge
 
-ALPHA = 0.05
-NO_VERDICT = "no verdict"
 COLUMNS = [
-    *("model", "loss", "f_kind", "against", "metric", "baseline", "score", "difference"),
-    *("low", "high", "margin", "p", "p_holm", "verdict", "coupled_share", "reason", "interval"),
+    "model",
+    "loss",
+    "f_kind",
+    "against",
+    "metric",
+    "baseline",
+    "score",
+    "difference",
+    "low",
+    "high",
+    "margin",
+    "p",
+    "p_holm",
+    "verdict",
+    "coupled_share",
+    "reason",
+    "interval",
 ]
-BY_ROWS, NADEAU_BENGIO = "rows", "nadeau-bengio"
-NOT_FOLDS = (
-    "the interval assumes that every row is tested once in each repeat, on interchangeable folds, "
-    "and this splitter's are not"
-)
-
-# A model's name and one of its variants.
-Row = tuple[str, Variant]
+BY_ROWS = "rows"
+NADEAU_BENGIO = "nadeau-bengio"
 
 
-class Interval(NamedTuple):
-    """A mean difference, its 95% interval and its two-sided p, which zero variance leaves NaN."""
+class Comparison(NamedTuple):
+    """A model's variant, and the rival that it is set against."""
 
-    difference: float
-    low: float
-    high: float
-    p: float
+    model: str
+    variant: Variant
+    rival_model: str
+    rival: Variant
+
+    @property
+    def against(self) -> str:
+        """The rival's name: another model, a control, or this model's standard loss."""
+        if self.rival_model != self.model:
+            return self.rival_model
+        return self.rival.control or self.rival.loss
 
 
 def compare(
@@ -50,220 +71,205 @@ def compare(
     against: str | None = None,
     interval: str | None = None,
 ) -> pd.DataFrame:
-    """One row for each coupled variant against its model's standard loss, and against its controls.
+    """Judge each coupled variant against its model's standard loss, and against its controls.
 
-    With `against`, a model's name, there is instead one row for each other model. A coupled model
-    is then represented by its `auto` row.
+    Parameters
+    ----------
+    results : Results
+        A run, from `nested_cv` or `load_results`.
+    metric : str, optional
+        One of `results.metrics`. The default is the one that the run was tuned by.
+    margin : float, optional
+        The greatest difference that is too small to matter, in the metric's units. The default
+        is 0.01, or 2% of the baseline for an error or a metric of your own.
+    against : str, optional
+        A model's name. Each other model is then set against that one, and a coupled model is
+        represented by its `auto` row.
+    interval : {"nadeau-bengio"}, optional
+        Use that interval throughout, even where the narrower one by rows is known to hold.
 
-    `difference` is the row's score minus the other's, with a 95% interval from `low` to `high`.
-    The column `interval` names its method: "rows" where that is calibrated, and otherwise, or if
-    `interval` asks for it, "nadeau-bengio".
+    Returns
+    -------
+    DataFrame
+        A row for each comparison, with these columns.
 
-    `verdict` is "better" or "worse" if `p_holm` < 0.05, "equivalent" if the interval lies
-    within ±`margin`, and otherwise "undecided". Where the interval's assumptions fail it is
-    "no verdict", and `reason` says why. Against its standard loss, the `auto` row speaks for its
-    model, so its p is not adjusted. Its `coupled_share` is the share of folds that chose a coupled
-    loss. `margin` defaults to 0.01, or to 2% of the baseline for an error or a user's metric.
+        - `model`, `loss`, `f_kind`, `against`, `metric`: what was compared.
+        - `score`, `baseline`: the mean of the variant, and that of its rival.
+        - `difference`, `low`, `high`: score minus baseline, and its 95% interval.
+        - `interval`: that interval's method, "rows" or "nadeau-bengio".
+        - `p`, `p_holm`: the two-sided p, before and after Holm's adjustment. The `auto` row
+          speaks for its model, so against its standard loss its p is not adjusted.
+        - `verdict`: "better" or "worse" if `p_holm` < 0.05, "equivalent" if the interval lies
+          within ±`margin`, and otherwise "undecided". It is "no verdict" where the interval's
+          assumptions fail.
+        - `reason`: why there is no verdict.
+        - `coupled_share`: for `auto`, the share of folds that chose a coupled loss.
+
+    Examples
+    --------
+    >>> import floss
+    >>> coupling = {"losses": ["L1"], "kinds": ["R"], "neighbours": [4]}
+    >>> models = {"majority": {}, "svm_mm": {"C": [1], "gamma_scale": [0.4]}}
+    >>> grid = {"repeats": 2, "outer_folds": 3, "coupling": coupling, "models": models}
+    >>> results = floss.nested_cv(*floss.load_dataset("heart"), grid, progress=False)
+    >>> floss.compare(results)[["loss", "against"]]
+       loss   against
+    0  auto        L0
+    1  auto  shuffled
+    2    L1        L0
+    >>> floss.compare(results, against="majority")[["model", "verdict"]]
+        model verdict
+    0  svm_mm  better
     """
     if interval is not None:
         check_choice("interval", interval, [NADEAU_BENGIO])
         results = Scores(results.folds, results.predictions, results.run | {"row_errors": []})
-    if against is None:
-        table = compare_variants(results, metric, margin)
-        if table.empty:
-            message = "No model has a coupled loss. To compare the models, name one as against=."
-            warnings.warn(message, stacklevel=2)
-        return table
-    leading = {
-        model: AUTO if AUTO in variants else variants[0]
-        for model, variants in _variants(results).items()
-    }
-    rival = against, leading.pop(check_choice("against", against, leading))
-    if not leading:
-        raise ValueError(f"against: the results have no model but {against}.")
-    table = _differences(
-        results, [(row, against, rival) for row in leading.items()], metric, margin
-    )
-    return _with_verdicts(results, table.assign(p_holm=holm(table["p"].to_numpy())))
+    if against is not None:
+        return _compare_models(results, against, metric, margin)
+    table = compare_variants(results, metric, margin)
+    if table.empty:
+        message = "No model has a coupled loss. To compare the models, name one as against=."
+        warnings.warn(message, stacklevel=2)
+    return table
 
 
 def compare_variants(
     results: Scores, metric: str | None = None, margin: float | None = None
 ) -> pd.DataFrame:
-    """`compare` without `against`. It is empty if no model is coupled."""
-    pairs = [pair for item in _variants(results).items() for pair in _pairs(*item)]
-    table = _differences(results, pairs, metric, margin)
+    """The table of `compare` without `against`. It is empty if no model is coupled."""
+    comparisons = [
+        Comparison(model, variant, model, rival)
+        for model, variants in results.variants().items()
+        for variant in variants
+        for rival in rivals_of(variant, variants)
+    ]
+    table = _measure_all(results, comparisons, metric, margin)
     if table.empty:
-        return pd.DataFrame(columns=COLUMNS)
-    return _with_verdicts(results, table.assign(p_holm=_adjust(table)))
+        return table
+    table["p_holm"] = _adjusted_p(table)
+    return with_verdicts(results, table)[COLUMNS]
 
 
-def fold_interval(results: Scores, differences: pd.Series) -> Interval:
-    """From paired differences on a run's folds. There is none if the folds are not a k-fold's.
-
-    However often a few groups are reshuffled, they give no more degrees of freedom than they have.
-    """
-    known = differences.dropna().to_numpy()
-    if not len(known) or not results.run.get("partitions", True):
-        return Interval(differences.mean(), np.nan, np.nan, np.nan)
-    units = results.run.get("data", {}).get("groups") or np.inf
-    return t_interval(known, 1 / (results.folds["fold"].nunique() - 1), units)
-
-
-def row_interval(difference: float, row_error: float, fold_error: float, units: int) -> Interval:
-    """The variance is row_error² + fold_error², over this many rows or groups.
-
-    The first is the luck of the rows that were drawn. The second, the plain standard error over
-    the folds, adds the luck of each fold's tuning and training, which all its rows share.
-    """
-    return _student(difference, float(np.hypot(row_error, fold_error)), units - 1)
-
-
-def t_interval(differences: NDArray, overlap: float = 0.0, units: float = np.inf) -> Interval:
-    """From n paired differences, whose mean has the variance (1/n + overlap)·s².
-
-    Nadeau and Bengio (Machine Learning 52, 2003) set `overlap` to test rows / training rows,
-    since folds that share training rows are not independent. There are min(n, `units`) − 1
-    degrees of freedom.
-    """
-    n, mean = len(differences), float(np.mean(differences))
-    if n < 2 or np.ptp(differences) <= 1e-12 * np.abs(differences).max():
-        return Interval(mean, mean, mean, np.nan)
-    error = np.sqrt((1 / n + overlap) * np.var(differences, ddof=1))
-    return _student(mean, error, min(n, units) - 1)
-
-
-def _student(mean: float, error: float, freedom: float) -> Interval:
-    reach = stats.t.ppf(1 - ALPHA / 2, freedom) * error
-    return Interval(mean, mean - reach, mean + reach, 2 * stats.t.sf(abs(mean) / error, freedom))
-
-
-def holm(p: NDArray) -> NDArray:
-    """Holm's adjusted p-values (tests,). A NaN counts as a test that found nothing."""
-    order, adjusted = np.argsort(p), np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(adjusted, 1)
-
-
-def judge(table: pd.DataFrame, lower_is_better: bool = False) -> NDArray:
-    """The verdict for each row's `difference`, `low`, `high`, `margin` and `p_holm`."""
-    differs, gains = table["p_holm"] < ALPHA, (table["difference"] < 0) == lower_is_better
-    within = (table["low"] >= -table["margin"]) & (table["high"] <= table["margin"])
-    cases = [table["p_holm"].isna(), differs & gains, differs, within]
-    return np.select(cases, [NO_VERDICT, "better", "worse", "equivalent"], "undecided")
+def rivals_of(variant: Variant, variants: list[Variant]) -> list[Variant]:
+    """Those of a model's `variants` that this one is set against. The first is the standard."""
+    standard = variants[0]
+    if variant == standard or variant.control:
+        return []
+    if variant.kind == AUTO.kind and variant != AUTO:  # an extra row has no controls
+        return [standard]
+    if variant == AUTO:
+        if PLACEBO not in variants:  # as in some stored runs
+            return [standard]
+        controlled = PLACEBO
+    elif variant.loss == "L2" and variant._replace(loss="L5") in variants:
+        # The two are one function, and its controls were fitted once, as L5's.
+        controlled = variant._replace(loss="L5")
+    else:
+        controlled = variant
+    shuffled = controlled._replace(control="shuffled")
+    row_sums = controlled._replace(control="row_sums")
+    return [rival for rival in (standard, shuffled, row_sums, SQRT) if rival in variants]
 
 
 def primary_model(results: Scores) -> str | None:
-    """The model whose `auto` row gives the run's verdict."""
-    coupled = list(results.folds.loc[results.folds["loss"] == AUTO.loss, "model"].unique())
-    return next((name for name in coupled if model_named(name).leads), next(iter(coupled), None))
+    """The model whose `auto` row gives the run's verdict, or None if no model is coupled."""
+    coupled = [model for model, variants in results.variants().items() if AUTO in variants]
+    for model in coupled:
+        if model_named(model).leads:
+            return model
+    return coupled[0] if coupled else None
 
 
-def _variants(results: Scores) -> dict[str, list[Variant]]:
-    found: dict[str, list[Variant]] = {}
-    for model, *columns in results.folds[["model", "loss", "f_kind"]].drop_duplicates().to_numpy():
-        found.setdefault(model, []).append(Variant.from_columns(*columns))
-    return found
-
-
-def _pairs(model: str, variants: list[Variant]) -> Iterator[tuple[Row, str, Row]]:
-    """Each coupled variant, with the name and the row of what it is compared with."""
-    standard = variants[0]
-    for variant in variants[1:]:
-        rivals = [standard]
-        if variant == AUTO:
-            rivals += [PLACEBO, PLACEBO._replace(control="row_sums")] + [SQRT] * (
-                PLACEBO in variants
-            )
-        elif variant.kind != AUTO.kind:
-            twin = variant._replace(loss="L5")
-            fitted = twin if variant.loss == "L2" and twin in variants else variant
-            rivals += [*(fitted._replace(control=c) for c in ("shuffled", "row_sums")), SQRT]
-        for rival in rivals:
-            if rival in variants and not variant.control:
-                yield (model, variant), rival.control or rival.loss, (model, rival)
-
-
-def _differences(
-    results: Scores, pairs: list[tuple[Row, str, Row]], metric: str | None, margin: float | None
+def _compare_models(
+    results: Scores, against: str, metric: str | None, margin: float | None
 ) -> pd.DataFrame:
+    speakers = {
+        model: AUTO if AUTO in variants else variants[0]
+        for model, variants in results.variants().items()
+    }
+    check_choice("against", against, speakers)
+    rival = speakers.pop(against)
+    if not speakers:
+        raise ValueError(f"against: the results have no model but {against}.")
+    comparisons = [Comparison(model, own, against, rival) for model, own in speakers.items()]
+    table = _measure_all(results, comparisons, metric, margin)
+    table["p_holm"] = holm(table["p"].to_numpy())
+    return with_verdicts(results, table)[COLUMNS]
+
+
+def _measure_all(
+    results: Scores, comparisons: list[Comparison], metric: str | None, margin: float | None
+) -> pd.DataFrame:
+    """A row for each comparison, with all but its adjusted p and its verdict."""
     metric = check_choice("metric", metric or results.metric, results.metrics)
     if margin is not None:
         check_number("margin", margin, 0)
+    if not comparisons:
+        return pd.DataFrame(columns=COLUMNS)
     folds = results.distinct_folds().set_index(["repeat", "fold"])
-    rows = dict(list(folds.groupby(["model", "loss", "f_kind"])))
-    standards, records = folds.groupby("model")["loss"].first(), []
-    for (model, variant), against, (other, rival) in pairs:
-        ours, theirs = rows[model, *variant.columns], rows[other, *rival.columns]
-        differences = ours[metric] - theirs[metric]
-        means = (row[metric][differences.notna()].mean() for row in (theirs, ours))
-        share = _coupled_share(ours["params"], standards[model]) if variant == AUTO else np.nan
-        interval, method = fold_interval(results, differences), NADEAU_BENGIO
-        if variant == AUTO and model == other and not np.isnan(interval.p):
-            by_rows = _by_rows(results, (model, against, metric), differences)
-            interval, method = (by_rows, BY_ROWS) if by_rows else (interval, method)
-        records.append((model, *variant.columns, against, metric, *means, *interval, share, method))
-    columns = [*COLUMNS[:7], *Interval._fields, "coupled_share", "interval"]
-    table = pd.DataFrame(records, columns=columns)
-    is_share = metric in (*CLASSIFICATION_METRICS, "r2")
-    default = 0.01 if is_share else 0.02 * table["baseline"].abs()
-    return table.assign(margin=default if margin is None else margin)
+    folds_of = dict(list(folds.groupby(ROW)))
+    table = pd.DataFrame(_measure(results, folds_of, each, metric) for each in comparisons)
+    if margin is not None:
+        return table.assign(margin=margin)
+    if results.is_share(metric):
+        return table.assign(margin=0.01)
+    return table.assign(margin=0.02 * table["baseline"].abs())
 
 
-def _by_rows(results: Scores, key: tuple[str, str, str], differences: pd.Series) -> Interval | None:
-    """None if the run stored no error for this model, rival and metric, or if its folds have been
-    edited since."""
-    difference = differences.mean()
-    for stored in results.run.get("row_errors", []):
-        is_ours = (stored["model"], stored["against"], stored["metric"]) == key
-        is_current = abs(stored["difference"] - difference) <= 1e-6 * stored["error"]
-        if is_ours and is_current and stored["error"] and _is_calibrated(results, key[2]):
-            units = results.run["data"]["groups"] or results.run["data"]["rows"]
-            return row_interval(difference, stored["error"], differences.sem(), units)
-    return None
+def _measure(
+    results: Scores,
+    folds_of: dict[tuple[str, str, str], pd.DataFrame],
+    comparison: Comparison,
+    metric: str,
+) -> dict[str, str | float]:
+    """Two rows' mean scores, and their difference with its interval, on the folds of both."""
+    model, variant, rival_model, rival = comparison
+    ours = folds_of[model, *variant.columns]
+    theirs = folds_of[rival_model, *rival.columns]
+    differences = ours[metric] - theirs[metric]
+    is_paired = differences.notna()
 
+    interval, method = fold_interval(results, differences), NADEAU_BENGIO
+    if variant == AUTO and rival_model == model and not np.isnan(interval.p):
+        by_rows = stored_row_interval(results, model, comparison.against, metric, differences)
+        if by_rows is not None:
+            interval, method = by_rows, BY_ROWS
 
-def _is_calibrated(results: Scores, metric: str) -> bool:
-    """Whether the run is like those on which the interval by rows has been shown to hold."""
-    data, grid, rows = results.run["data"], results.grid, results.run["data"]["rows"]
-    units = data["groups"] or rows
-    return (
-        100 <= rows <= (300 if metric == "auc" else 2000)
-        and (data["smallest_class"] or rows) >= 20
-        and units >= 20
-        and (data["largest_group"] or 1) < rows / units + 1  # uneven groups made it too narrow
-        and (grid.get("rows") or rows) >= rows
-        and not results.run["splitter"]
-        and 3 <= grid["outer_folds"] <= 10
-        and results.folds["repeat"].nunique() > 1
-    )
+    coupled_share = np.nan
+    if variant == AUTO:
+        standard = results.variants()[model][0].loss
+        coupled_share = _coupled_share(ours["params"], standard)
+    loss, f_kind = variant.columns
+    return {
+        "model": model,
+        "loss": loss,
+        "f_kind": f_kind,
+        "against": comparison.against,
+        "metric": metric,
+        "baseline": theirs[metric][is_paired].mean(),
+        "score": ours[metric][is_paired].mean(),
+        **interval._asdict(),
+        "interval": method,
+        "coupled_share": coupled_share,
+    }
 
 
 def _coupled_share(params: pd.Series, standard: str) -> float:
-    return pd.Series([json.loads(text).get("loss") != standard for text in params if text]).mean()
+    """The share of folds whose chosen `params` name another loss than the `standard` one."""
+    chosen = [json.loads(text).get("loss") for text in params if text]
+    return pd.Series([loss != standard for loss in chosen]).mean()
 
 
-def _adjust(table: pd.DataFrame) -> NDArray:
-    """Holm within three sets for each model: `auto` alone, the variants, and the controls."""
-    keys = table[["model", "loss", "f_kind", "against"]].replace({"loss": {"L2": "L5"}})
-    tests = table[["p"]].join(keys).drop_duplicates(list(keys))
-    sets = tests.groupby(["model", tests["loss"] == AUTO.loss, tests["against"].isin(CONTROLS)])
-    tests["p"] = sets["p"].transform(lambda p: holm(p.to_numpy()))
-    return keys.merge(tests)["p"].to_numpy()
+def _adjusted_p(table: pd.DataFrame) -> pd.Series:
+    """Holm's p within each of a model's four families of tests.
 
-
-def _with_verdicts(results: Scores, table: pd.DataFrame) -> pd.DataFrame:
-    repeats, is_users = results.distinct_folds()["repeat"].nunique(), results.run.get("splitter")
-    asked = 1 if is_users else results.run["grid"].get("repeats", 1)
-    reasons = {
-        "no fold has both scores": table["difference"].isna(),
-        NOT_FOLDS: not results.run.get("partitions", True),
-        "the groups were divided in only one way": repeats == 1 and asked > 1,
-        "one repeat is too few": repeats == 1,
-        "the inner folds never preferred a coupled loss": table["p"].isna()
-        & (table["coupled_share"] == 0),
-        "the difference was the same in every fold, so it has no variance": table["p"].isna(),
-    }
-    reason = np.select(np.broadcast_arrays(*reasons.values()), list(reasons), "")
-    verdict = judge(table, results.lower_is_better(table["metric"].iloc[0]))
-    return table.assign(verdict=np.where(reason == "", verdict, NO_VERDICT), reason=reason)[COLUMNS]
+    They are `auto` and the other variants, each against the standard loss and against controls.
+    L2 and L5 are one function, so their two rows count as one test.
+    """
+    keys = table[[*ROW, "against"]].replace({"loss": {"L2": "L5"}})
+    tests = keys.assign(p=table["p"]).drop_duplicates(list(keys))
+    is_auto = tests["loss"] == AUTO.loss
+    is_control = tests["against"].isin(CONTROLS)
+    families = tests.groupby(["model", is_auto, is_control])
+    tests["p"] = families["p"].transform(lambda p: holm(p.to_numpy()))
+    return keys.merge(tests, how="left")["p"]

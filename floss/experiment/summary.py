@@ -1,74 +1,39 @@
-"""One row for each variant, and the units in which a metric is shown, and the paper's table."""
+"""One row for each variant of a run, and the paper's table, which shows a few of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from floss._util.display import Table, duration
 from floss._util.options import CONTROLS
-from floss.experiment.metrics import CLASSIFICATION_METRICS
-from floss.experiment.scores import Scores
+from floss.experiment.score_format import format_of
+from floss.experiment.score_format import metric_name as metric_name
+from floss.experiment.scores import ROW, Scores
 from floss.experiment.statistics import compare_variants
 from floss.experiment.variants import AUTO, BASELINES, PLACEBO, Variant
 
-ROW = ["model", "loss", "f_kind"]
 MAIN = (*BASELINES, AUTO)
-NAMES = {"auc": "AUC", "f1": "F1", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
-
-
-@dataclass(frozen=True)
-class Units:
-    """Shares are shown in percent, and errors to three figures of the least."""
-
-    name: str
-    factor: float
-    decimals: int
-
-    @property
-    def label(self) -> str:
-        return f"{self.name} (%)" if self.factor == 100 else self.name
-
-    @property
-    def points(self) -> str:
-        return " points" if self.factor == 100 else ""
-
-    def show(self, value: float, sign: str = "") -> str:
-        rounded = round(value * self.factor, self.decimals) + 0.0  # no negative zero
-        return "" if np.isnan(value) else f"{rounded:{sign}.{self.decimals}f}"
-
-    def interval(self, low: float, high: float) -> str:
-        return f"{self.show(low, '+')} to {self.show(high, '+')}"
-
-
-def metric_name(metric: str) -> str:
-    return NAMES.get(metric, metric.replace("_", " "))
-
-
-def units_of(results: Scores, metric: str | None = None) -> Units:
-    metric = metric or results.metric
-    name = metric_name(metric)
-    if metric in CLASSIFICATION_METRICS:
-        return Units(name, 100, 1)
-    least = 0.1 if metric == "r2" else results.folds.groupby(ROW)[metric].mean().abs().min()
-    return Units(name, 1, max(0, 2 - int(np.floor(np.log10(least if 0 < least < np.inf else 1)))))
 
 
 def summary(results: Scores) -> pd.DataFrame:
-    """Each metric's mean and sd, the family's seconds, and the comparison with its standard loss.
+    """Each variant's means and sds, its family's seconds, and its verdict: summary.csv.
 
     The sd is over the repeats' means, as in the paper, or over the folds of a single repeat.
     """
-    folds = results.folds
-    unit = "repeat" if folds["repeat"].max() else "fold"
-    means = folds.groupby([*ROW, unit], sort=False)[results.metrics].mean()
-    spread = means.groupby(ROW, sort=False).std().add_suffix("_sd")
-    rows = folds.groupby(ROW, sort=False)
-    table = rows[results.metrics].mean().join([spread, rows[["stalled", "seconds"]].sum()])
     compared = against_standard(compare_variants(results))
     kept = ["difference", "low", "high", "p_holm", "verdict", "coupled_share"]
-    return table.reset_index().merge(compared[ROW + kept], on=ROW, how="left")
+    return mean_scores(results).merge(compared[ROW + kept], on=ROW, how="left")
+
+
+def mean_scores(results: Scores) -> pd.DataFrame:
+    """The columns of `summary` that compare nothing."""
+    folds = results.folds
+    varied = "repeat" if folds["repeat"].nunique() > 1 else "fold"
+    partial_means = folds.groupby([*ROW, varied], sort=False)[results.metrics].mean()
+    spreads = partial_means.groupby(ROW, sort=False).std().add_suffix("_sd")
+    rows = folds.groupby(ROW, sort=False)
+    totals = rows[["stalled", "seconds"]].sum()
+    return rows[results.metrics].mean().join([spreads, totals]).reset_index()
 
 
 def against_standard(compared: pd.DataFrame) -> pd.DataFrame:
@@ -78,59 +43,84 @@ def against_standard(compared: pd.DataFrame) -> pd.DataFrame:
 
 def main_rows(table: pd.DataFrame) -> pd.DataFrame:
     """The baselines, and each coupled model's standard and `auto` rows."""
-    return _rows_where(table, lambda variant: variant in MAIN)
+    return rows_where(table, lambda variant: variant in MAIN)
 
 
 def distinct_variants(table: pd.DataFrame) -> pd.DataFrame:
-    """The coupled variants without controls, where L2 and L5 share one row."""
-    rows = _rows_where(
-        table, lambda v: v not in BASELINES and v.kind != AUTO.kind and not v.control
-    )
+    """The rows of one coupled loss and one kind of F, where L2 and L5 share a row."""
+    rows = rows_where(table, is_single)
     if {"L2", "L5"} <= set(rows["loss"]):
         rows = rows[rows["loss"] != "L2"].replace({"loss": {"L5": "L2=L5"}})
     return rows
 
 
+def is_single(variant: Variant) -> bool:
+    """Whether a variant is one coupled loss with one kind of F, and no control."""
+    return variant not in BASELINES and variant.kind != AUTO.kind and not variant.control
+
+
+def rows_where(table: pd.DataFrame, keep: Callable[[Variant], bool]) -> pd.DataFrame:
+    """The rows whose `loss` and `f_kind` name a variant to `keep`."""
+    names = pd.MultiIndex.from_frame(table[["loss", "f_kind"]])
+    kept = [name for name in names.unique() if keep(Variant.from_columns(*name))]
+    return table[names.isin(kept)]
+
+
 def row_groups(results: Scores) -> dict[str, pd.DataFrame]:
-    """The rows of the summary that the paper's table shows."""
-    table, ascending = summary(results), results.lower_is_better()
+    """The rows of `mean_scores` that the paper's table shows, under the names of its groups."""
+    table = mean_scores(results)
     ranked = distinct_variants(table).sort_values(
-        results.metric, ascending=ascending, kind="stable"
+        results.metric, ascending=results.lower_is_better(), kind="stable"
     )
     return {
-        "baseline": _rows_where(table, lambda variant: variant in BASELINES),
-        "tuned": _rows_where(table, lambda variant: variant.kind == AUTO.kind),
+        "baseline": rows_where(table, lambda variant: variant in BASELINES),
+        "tuned": rows_where(table, lambda variant: variant.kind == AUTO.kind),
         "best four": ranked.head(4),
     }
 
 
 def paper_table(results: Scores) -> Table:
-    """The paper's form, baselines and the best four variants, with the `auto` rows added."""
-    metric, units = results.metric, units_of(results)
-    rows = pd.concat(part.assign(group=name) for name, part in row_groups(results).items())
+    """The table in the paper's form: the baselines and the best four variants, and the tuned rows.
+
+    Parameters
+    ----------
+    results : Results
+        A run, from `nested_cv` or `load_results`.
+
+    Returns
+    -------
+    Table
+        It shows itself in a notebook, and has `cells`, a `caption`, `markdown()` and `latex()`.
+
+    Examples
+    --------
+    >>> from floss.report import example, paper_table
+    >>> list(paper_table(example.results()).cells["loss"])
+    ['L0', 'L0', 'auto', 'placebo', 'L1']
+    """
+    metric, shown = results.metric, format_of(results)
+    groups = [part.assign(group=name) for name, part in row_groups(results).items()]
+    rows = pd.concat(groups, ignore_index=True)
     cells = rows[["group", "model", "loss"]].assign(F=rows["f_kind"])
-    scores = rows[metric].map(units.show) + " ± " + rows[f"{metric}_sd"].map(units.show)
-    cells[units.label] = scores.mask(rows[metric].isna().to_numpy(), "failed")
-    cells["time"] = rows["seconds"].map(duration).mask(rows["model"].duplicated().to_numpy(), "")
+    scores = rows[metric].map(shown.score) + " ± " + rows[f"{metric}_sd"].map(shown.score)
+    cells[shown.label] = scores.mask(rows[metric].isna(), "failed")
+    cells["time"] = rows["seconds"].map(duration).mask(rows["model"].duplicated(), "")
     if rows["stalled"].any():
         cells["unconverged fits"] = rows["stalled"].map("{:,}".format)
-    return Table(cells.reset_index(drop=True), _caption(results))
-
-
-def _rows_where(table: pd.DataFrame, keep: Callable[[Variant], bool]) -> pd.DataFrame:
-    rows = pd.MultiIndex.from_frame(table[["loss", "f_kind"]])
-    return table[rows.isin([row for row in rows.unique() if keep(Variant.from_columns(*row))])]
+    return Table(cells, _caption(results))
 
 
 def _caption(results: Scores) -> str:
-    grid, repeats = results.run["grid"], results.folds["repeat"].nunique()
+    grid = results.grid
+    repeats = results.folds["repeat"].nunique()
     over = f"{repeats} repeats" if repeats > 1 else "the folds of one repeat"
     folds = f"{grid['outer_folds']} outer and {grid['inner_folds']} inner folds"
     sentences = [
         f"Mean ± sd over {over} of nested cross-validation, with "
         f"{results.run.get('splitter') or folds}. Time is CPU time for a whole family."
     ]
-    if (sample := grid.get("rows")) and sample < results.run["data"]["rows"]:
+    sample = grid.get("rows")
+    if sample and sample < results.run["data"]["rows"]:
         sentences.append(
             f"Each fold trained on a stratified sample of at most {sample:,} rows, and was scored "
             "on all its held-out rows."

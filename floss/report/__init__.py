@@ -3,16 +3,12 @@
 from floss.experiment.summary import paper_table
 from floss.report.about import describe, kept_model, method
 from floss.report.f_plots import f_table, plot_f
+from floss.report.forest import plot_differences, plot_forest, plot_verdict
 from floss.report.names import key
-from floss.report.plots import (
-    plot_differences,
-    plot_forest,
-    plot_predictions,
-    plot_scores,
-    plot_verdict,
-)
+from floss.report.plots import plot_predictions, plot_scores
 from floss.report.tables import comparison_table, metric_table, variant_table
-from floss.report.words import cautions, verdict
+from floss.report.trust import cautions
+from floss.report.words import verdict
 
 __all__ = [
     "cautions",

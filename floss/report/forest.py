@@ -1,42 +1,216 @@
-"""One row of the pooled table as a forest plot, which grows downwards with its tables."""
+"""Forest plots: a dot for each difference and a bar for its interval, one below another."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from floss._util.checks import counted
 from floss._util.display import plot_text
-from floss.report.figures import BLUE, GREY, NARROW, figure, forest_axes, intervals
+from floss.experiment.pooling import changes
+from floss.experiment.score_format import ScoreFormat, format_of, metric_name
+from floss.experiment.scores import Scores
+from floss.experiment.statistics import compare_variants, primary_model
+from floss.experiment.summary import against_standard, distinct_variants, main_rows
+from floss.experiment.variants import AUTO
+from floss.report.figures import BLUE, GREEN, GREY, NARROW, ORANGE, figure
+from floss.report.names import model_name, variant_name
 
-SPAN = ["difference", "low", "high"]
-NAME_LENGTH = 22
+MODEL_COLOURS = {"svm_mm": BLUE, "svr_mm": BLUE, "svm_pso": ORANGE, "svr_pso": ORANGE, "mlp": GREEN}
+LONGEST_NAME = 22
 
 
-def plot_pooled(rows: pd.DataFrame, mean: pd.Series, factor: float, label: str) -> Figure:
-    """`rows` are those of `changes` that are behind `mean`, a row of `pool`."""
-    tables, total = factor * rows[SPAN], factor * mean[SPAN].astype(float).to_frame().T
-    count, margin = len(rows), factor * rows["margin"].iloc[0]
-    fig, ax = figure(NARROW + 0.6, 1.3 + 0.17 * count)
-    intervals(ax, tables, color=GREY, linewidth=1)
-    intervals(ax, total, [count], color=BLUE, linewidth=2.5)
-    ax.plot(total["difference"], count, "D", color=BLUE)
-    names = [*map(_short, rows["dataset"]), f"mean of {counted(count, 'table')}"]
-    forest_axes(ax, names, margin, plot_text(label))
-    ax.get_yticklabels()[-1].set(color=BLUE, fontweight="bold")
-    # One small table's wide interval must not squash the rest, so it may run off the edge.
-    ends = pd.concat([tables, total]).abs().max(axis=1)
-    reach = max(min(ends.max(), 3 * ends.median()), tables["difference"].abs().max(), margin)
-    ax.set_xlim(np.array([-1.1, 1.1]) * reach)
-    ax.tick_params(labelsize=9, top=count > 20, labeltop=count > 20)
+def draw_forest(
+    ax: Axes, rows: pd.DataFrame, margin: float, lower_is_better: bool = False, factor: float = 1
+) -> pd.Series:
+    """Draw each row's `difference`, and its bar from `low` to `high`, beside its `name`.
+
+    Rows of one name lie close together. Rows may have a `colour`, and a `series` for a legend.
+    The band within ±`margin` is shaded, and all numbers are multiplied by `factor`.
+    Returns each row's place on the vertical axis.
+    """
+    rows = rows.reset_index(drop=True)
+    rows = rows.assign(colour=rows.get("colour", GREY), series=rows.get("series", ""))
+    line, names = pd.factorize(rows["name"])
+    sharing = rows.groupby("name")["name"]
+    places = line + 0.26 * (sharing.cumcount() - (sharing.transform("size") - 1) / 2)
+    spans = factor * rows[["difference", "low", "high"]].astype(float)
+    for (series, colour), part in rows.groupby(["series", "colour"], sort=False):
+        dots, low, high = spans.loc[part.index].to_numpy().T
+        style = {"fmt": "o", "markersize": 4, "color": colour, "label": plot_text(series)}
+        ax.errorbar(dots, places[part.index], xerr=np.abs([dots - low, high - dots]), **style)
+
+    band = abs(factor * margin)
+    ax.axvspan(-band, band, color="0.92", zorder=0)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    # Mirroring the farthest end puts zero in the middle of every panel.
+    reach = spans.abs().fillna(0).max(axis=None)
+    ax.update_datalim([(-reach, 0), (reach, 0)])
+    ax.autoscale_view()
     ax.locator_params(axis="x", nbins=6)
-    ax.grid(axis="y", color="0.9", linewidth=0.5)
-    left, right = ("better", "worse") if rows["lower_is_better"].iloc[0] else ("worse", "better")
-    ax.set_title(f"← coupling is {left}", loc="left", fontsize=9)
-    ax.set_title(f"{right} →", loc="right", fontsize=9)
+    ax.set_yticks(range(len(names)), map(plot_text, names))
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    left, right = ("better", "worse") if lower_is_better else ("worse", "better")
+    ax.set_title(f"← {left}", loc="left", fontsize=9, color=GREY)
+    ax.set_title(f"{right} →", loc="right", fontsize=9, color=GREY)
+    return places
+
+
+def plot_verdict(results: Scores) -> Figure | None:
+    """Plot the interval that gives a run's verdict: free to couple, against the standard loss.
+
+    Parameters
+    ----------
+    results : Results
+        A run, from `nested_cv` or `load_results`.
+
+    Returns
+    -------
+    Figure or None
+        None if no coupled model has a score.
+
+    Examples
+    --------
+    >>> from floss.report import example, plot_verdict
+    >>> plot_verdict(example.results()).axes[0].get_xlabel()
+    'change in accuracy (points) when free to couple'
+    """
+    compared = against_standard(compare_variants(results))
+    row = compared[(compared["model"] == primary_model(results)) & (compared["loss"] == AUTO.loss)]
+    if row["difference"].isna().all():
+        return None
+    shown = format_of(results)
+    fig, ax = figure(NARROW, 1.3)
+    row = row.assign(name="", colour=BLUE)
+    draw_forest(ax, row, row["margin"].item(), results.lower_is_better(), shown.factor)
+    ax.set(xlabel=f"{_change_label(shown)} when free to couple", yticks=[])
+    ax.spines["left"].set_visible(False)
     return fig
 
 
-def _short(name: str) -> str:
-    """Both ends stay, since names of one family often differ only at the last."""
-    name, half = " ".join(name.split()), NAME_LENGTH // 2
-    return name if len(name) <= NAME_LENGTH else f"{name[:half]}…{name[1 - half :]}"
+def plot_differences(results: Scores, model: str | None = None) -> Figure | None:
+    """Plot each loss and kind of F against the standard loss, with a panel for each model.
+
+    Parameters
+    ----------
+    results : Results
+        A run, from `nested_cv` or `load_results`.
+    model : str, optional
+        The one model to show, such as "svm_mm". The default is every coupled model.
+
+    Returns
+    -------
+    Figure or None
+        None if there is no coupled model.
+
+    Examples
+    --------
+    >>> from floss.report import example, plot_differences
+    >>> (ax,) = plot_differences(example.results()).axes
+    >>> [label.get_text() for label in ax.get_yticklabels()]
+    ['free to couple', 'within classes, F: R']
+    """
+    compared = against_standard(compare_variants(results))
+    if model is not None:
+        compared = compared[compared["model"] == model]
+    if compared.empty:
+        return None
+    panels = {}
+    for name, rows in compared.groupby("model", sort=False):
+        auto = main_rows(rows).assign(colour=BLUE)
+        rows = pd.concat([auto, distinct_variants(rows).assign(colour=GREY)])
+        panels[name] = rows.assign(name=list(map(variant_name, rows["loss"], rows["f_kind"])))
+
+    shown = format_of(results)
+    share_names = len({tuple(rows["name"]) for rows in panels.values()}) == 1
+    width = NARROW + (2.3 if share_names else 4) * (len(panels) - 1)
+    height = 1.5 + 0.2 * max(map(len, panels.values()))
+    sharing = {"sharex": True, "sharey": share_names}
+    fig, axes = figure(width, height, 1, len(panels), squeeze=False, **sharing)
+    for ax, (name, rows) in zip(axes.flat, panels.items(), strict=True):
+        draw_forest(ax, rows, rows["margin"].iloc[0], results.lower_is_better(), shown.factor)
+        ax.set_title(f"{model_name(name)}\n", fontsize=10)
+        ax.locator_params(axis="x", nbins=4)
+    fig.supxlabel(_change_label(shown), fontsize=10)
+    return fig
+
+
+def plot_forest(runs: Mapping[str, Scores]) -> Figure:
+    """Plot what being free to couple gained on each dataset, with a panel for each metric.
+
+    Parameters
+    ----------
+    runs : dict
+        The results of each dataset, under its name, as `floss.pool` takes them.
+
+    Returns
+    -------
+    Figure
+        To the right is better in every panel, since an error is shown as the share of it saved.
+
+    Examples
+    --------
+    >>> from floss.report import example, plot_forest
+    >>> plot_forest({"heart": example.results()}).axes[0].get_xlabel()
+    'accuracy gained, against the standard loss (points)'
+    """
+    panels = dict(list(changes(runs).groupby("metric", sort=False)))
+    heights = [rows["dataset"].nunique() for rows in panels.values()]
+    height = 0.9 * len(panels) + 0.5 * sum(heights)
+    fig, axes = figure(8.5, height, len(panels), 1, height_ratios=heights, squeeze=False)
+    for ax, (metric, rows) in zip(axes.flat, panels.items(), strict=True):
+        rows = rows.assign(
+            name=rows["dataset"],
+            series=rows["model"].map(model_name),
+            colour=rows["model"].map(MODEL_COLOURS).fillna(GREY),
+        )
+        is_error = rows["lower_is_better"].all()
+        draw_forest(ax, rows, rows["margin"].max(), factor=-100 if is_error else 100)
+        verb = "saved" if is_error else "gained"
+        unit = "%" if rows["relative"].all() else "points"
+        label = f"{metric_name(metric)} {verb}, against the standard loss ({unit})"
+        ax.set_xlabel(plot_text(label))
+        ax.patches[-1].set_label("too small to matter")
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    return fig
+
+
+def plot_pooled(rows: pd.DataFrame, mean: pd.Series, factor: float, label: str) -> Figure:
+    """Plot a row of `pool`, the `mean`, below the `rows` of `changes` that are behind it."""
+    count, margin = len(rows), rows["margin"].max()
+    span = ["difference", "low", "high"]
+    total = {**mean[span], "name": "the mean", "colour": BLUE}
+    # The rows go by number, since two names may be the same once they are shortened.
+    tables = rows[span].assign(name=list(map(str, range(count))), colour=GREY)
+    both = pd.concat([tables, pd.DataFrame([total])])
+    fig, ax = figure(NARROW + 0.6, 1.3 + 0.17 * count)
+    draw_forest(ax, both, margin, rows["lower_is_better"].all(), factor)
+    ax.plot(factor * mean["difference"], count, "D", color=BLUE)
+    names = [*map(_shortened, rows["dataset"]), f"mean of {counted(count, 'table')}"]
+    ax.set_yticklabels(list(map(plot_text, names)))
+    ax.get_yticklabels()[-1].set(color=BLUE, fontweight="bold")
+
+    # One small table's wide interval must not squash the rest, so it may run off the edge.
+    ends = both[span].abs().max(axis=1)
+    farthest_bar = min(ends.max(), 3 * ends.median())
+    reach = 1.1 * factor * max(farthest_bar, rows["difference"].abs().max(), margin)
+    ax.set(xlim=(-reach, reach), xlabel=plot_text(label))
+    ax.tick_params(labelsize=9, top=count > 20, labeltop=count > 20)
+    ax.grid(axis="y", color="0.9", linewidth=0.5)
+    return fig
+
+
+def _change_label(shown: ScoreFormat) -> str:
+    unit = " (points)" if shown.is_percent else ""
+    return plot_text(f"change in {shown.name}{unit}")
+
+
+def _shortened(name: str) -> str:
+    """A long name without its middle, since names of one family often differ only at the end."""
+    name = " ".join(str(name).split())
+    if len(name) <= LONGEST_NAME:
+        return name
+    half = LONGEST_NAME // 2
+    return f"{name[:half]}…{name[1 - half :]}"

@@ -3,11 +3,12 @@
 import pandas as pd
 
 from floss._util.display import Table
-from floss.experiment.results import Results
+from floss.experiment.scores import Scores
 from floss.experiment.summary import MAIN
 from floss.experiment.variants import AUTO, Variant
 
-SVM, SVR = "a support vector machine", "support vector regression"
+SVM = "a support vector machine"
+SVR = "support vector regression"
 MM = "solved by a series of standard fits, each with new weights on the rows"
 PSO = "solved by the paper's random search"
 CONVEX = "with squared errors, solved exactly"
@@ -73,45 +74,67 @@ SETTINGS = {
 
 
 def model_name(code: str) -> str:
-    return MODELS[code][0] if code in MODELS else code
+    return _name(MODELS, code)
 
 
 def loss_name(code: str) -> str:
-    """Also the name of a control, which stands where a loss does in a comparison."""
-    return (LOSSES | CONTROLS).get("L5" if code == "L2=L5" else code, (code,))[0]
+    """The name of a loss, or of a control, which stands where a loss does in a comparison."""
+    return _name(LOSSES | CONTROLS, "L5" if code == "L2=L5" else code)
 
 
 def kind_name(code: str) -> str:
-    return KINDS.get(code, (code,))[0]
+    return _name(KINDS, code)
 
 
 def setting_name(code: str) -> str:
-    """With the code, since that is what a reader would edit in the grid."""
+    """A setting's name with its code, which is what a reader would edit in the grid."""
     return f"{SETTINGS[code]} ({code})" if code in SETTINGS else code
 
 
 def variant_name(loss: str, f_kind: str) -> str:
+    """The name of a row of the results, without its model."""
     variant = Variant.from_columns(loss, f_kind)
     if variant in MAIN:
         return loss_name(loss)
+    if variant.kind == AUTO.kind and variant.control:
+        return f"{loss}, {loss_name(variant.control)}"
     if variant.kind == AUTO.kind:
-        return f"{loss}, {loss_name(variant.control)}" if variant.control else f"tuned as {loss}"
+        return f"tuned as {loss}"
     return f"{loss_name(loss)}, F: {kind_name(f_kind)}"
 
 
 def full_name(model: str, loss: str, f_kind: str) -> str:
+    """The name of a row of the results."""
     return f"{model_name(model)} ({variant_name(loss, f_kind)})"
 
 
-def key(results: Results) -> Table:
-    """The models, losses, kinds and controls that occur, with their codes in grids and files."""
-    rows = results.folds[["loss", "f_kind"]].drop_duplicates().to_numpy()
-    variants = [Variant.from_columns(*row) for row in rows]
+def key(results: Scores) -> Table:
+    """Explain the models, losses, kinds of F and controls that occur in a run.
+
+    Parameters
+    ----------
+    results : Results
+        A run, from `nested_cv` or `load_results`.
+
+    Returns
+    -------
+    Table
+        The plain name of each, its code in grids and result files, and its meaning.
+
+    Examples
+    --------
+    >>> from floss.report import example, key
+    >>> list(key(example.results()).cells["code"])
+    ['majority', 'svm_mm', 'L0', 'auto', 'placebo', 'L1', 'R', 'shuffled']
+    """
+    variants = {variant for listed in results.variants().values() for variant in listed}
+    # The loss of a single control is that of the variant which it controls, or L3 for √e alone.
+    losses = {v.loss for v in variants if not v.control or v.kind == AUTO.kind}
     used = {
         "model": (MODELS, set(results.folds["model"])),
-        "loss": (LOSSES, {v.loss for v in variants if not v.control or v.kind == AUTO.kind}),
-        "kind of F": (KINDS, {v.kind for v in variants}),
-        "control": (CONTROLS, {v.control for v in variants}),
+        "loss": (LOSSES, losses),
+        "kind of F": (KINDS, {variant.kind for variant in variants}),
+        "control": (CONTROLS, {variant.control for variant in variants}),
     }
     entries = [
         (what, name, code, meaning)
@@ -120,6 +143,11 @@ def key(results: Results) -> Table:
         if code in codes
     ]
     cells = pd.DataFrame(entries, columns=["what", "name", "code", "meaning"])
+    # L2 and L5 have one name, so they share a line.
     cells = cells.groupby(["what", "name", "meaning"], sort=False)["code"].agg(", ".join)
     caption = "The codes are those of the grid and the result files."
     return Table(cells.reset_index()[["what", "name", "code", "meaning"]], caption)
+
+
+def _name(known: dict[str, tuple[str, str]], code: str) -> str:
+    return known[code][0] if code in known else code

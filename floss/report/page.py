@@ -4,6 +4,7 @@ import base64
 import io
 from html import escape
 
+import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.pipeline import Pipeline
 
@@ -11,8 +12,8 @@ from floss._util.checks import counted
 from floss._util.display import Text
 from floss.data.table import Table
 from floss.experiment.results import Results
-from floss.experiment.statistics import primary_model
-from floss.report import about, f_plots, names, plots, tables, words
+from floss.experiment.statistics import compare_variants, primary_model
+from floss.report import about, f_plots, forest, names, plots, tables, trust, words
 
 STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 46rem;
@@ -37,11 +38,15 @@ dd { margin-left: 1rem; }
 
 
 def page(results: Results, table: Table, kept: Pipeline | None = None, story: str = "") -> str:
-    """`story` is HTML of our own about a built-in dataset. All else is escaped."""
-    name, coupled = escape(str(results.run["data"]["name"])), primary_model(results)
+    """The HTML of a run's report, with a section on the model that was `kept`, if one was.
+
+    `story` is HTML of our own about a built-in dataset. All else is escaped.
+    """
+    name = escape(str(results.run["data"]["name"]))
+    compared = compare_variants(results)
     parts = [
         f"<h1>Does a coupled loss help on {name}?</h1>",
-        *_opening(results, table),
+        *_opening(results, compared, table),
         "<h2>What was compared</h2>",
         about.method(results)._repr_html_(),
         "<h2>The table</h2>",
@@ -51,9 +56,9 @@ def page(results: Results, table: Table, kept: Pipeline | None = None, story: st
         tables.score_table(results)._repr_html_(),
         tables.metric_table(results)._repr_html_(),
         _predictions(results),
-        *(_coupling(results, table, coupled) if coupled else []),
+        *_coupling(results, compared, table),
         "<h2>Can the fits be trusted?</h2>",
-        words.cautions(results)._repr_html_(),
+        trust.cautions(results)._repr_html_(),
     ]
     if kept is not None:
         parts += ["<h2>The model that was kept</h2>", about.kept_model(kept, results)._repr_html_()]
@@ -71,23 +76,28 @@ def document(name: str, parts: list[str]) -> str:
     return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
 
 
-def _opening(results: Results, table: Table) -> list[str]:
-    """Short enough for a phone's first screen."""
+def _opening(results: Results, compared: pd.DataFrame, table: Table) -> list[str]:
+    """The task and the verdict, short enough for a phone's first screen."""
     task = f"Predicting {table.y.name!r} from {counted(table.X.shape[1], 'feature')}"
     idea = "A coupled loss ties together the errors of similar rows in training."
     parts = [f"<p>{escape(task)}, in {len(table.y):,} rows. {idea}</p>"]
-    parts += [f'<p class="verdict">{escape(line)}</p>' for line in words.headlines(results)]
-    if changes := words.changes(results):
+    for line in words.headlines(results, compared):
+        parts.append(f'<p class="verdict">{escape(line)}</p>')
+    if changes := words.changes(results, compared):
         caption = (
             "The dot is the change when the model is free to couple, and the bar is its 95% "
-            f"interval, if it has one. {words.margin(results)}"
+            f"interval, if it has one. {words.margin(results, compared)}"
         )
-        parts += [embedded(plots.plot_verdict(results), changes[0], caption)]
-        parts += [f"<p>{escape(changes[0])}</p>"]
+        parts.append(embedded(forest.plot_verdict(results), changes[0], caption))
+        parts.append(f"<p>{escape(changes[0])}</p>")
     return parts
 
 
-def _coupling(results: Results, table: Table, model: str) -> list[str]:
+def _coupling(results: Results, compared: pd.DataFrame, table: Table) -> list[str]:
+    """The sections on each comparison and on F, if a model is coupled."""
+    model = primary_model(results)
+    if model is None:
+        return []
     inputs = table.X, table.y, results.grid, table.side
     variants = (
         f"{names.model_name(model)}: each loss and kind of F against the standard loss, on the "
@@ -105,8 +115,8 @@ def _coupling(results: Results, table: Table, model: str) -> list[str]:
     return [
         "<h2>Does any model or loss gain?</h2>",
         tables.comparison_table(results)._repr_html_(),
-        embedded(plots.plot_differences(results, model), "An interval for each variant", variants),
-        Text(words.variants(results))._repr_html_(),
+        embedded(forest.plot_differences(results, model), "An interval for each variant", variants),
+        Text([" ".join(words.single_variants(results, compared))])._repr_html_(),
         "<h2>Was there anything to couple?</h2>",
         embedded(f_plots.plot_f(*inputs), "Each matrix F, darker for similar rows", matrices),
         f_plots.f_table(*inputs)._repr_html_(),
@@ -127,21 +137,24 @@ def _predictions(results: Results) -> str:
 
 
 def _key(results: Results) -> list[str]:
-    """Lists, which wrap on a phone where a table would not."""
-    key, parts = names.key(results), []
+    """The key as lists, which wrap on a phone where a table would not."""
+    key = names.key(results)
+    parts = [f"<p>{escape(key.caption)}</p>"]
     for what, rows in key.cells.map(escape).groupby("what", sort=False):
-        entries = "".join(
-            f"<dt>{name} <code>{code * (code != name)}</code></dt><dd>{meaning}</dd>"
-            for _, name, code, meaning in rows.to_numpy()
-        )
+        entries = ""
+        for _, name, code, meaning in rows.to_numpy():
+            term = name if code == name else f"{name} <code>{code}</code>"
+            entries += f"<dt>{term}</dt><dd>{meaning}</dd>"
         parts.append(f"<h3>{what[0].upper()}{what[1:]}</h3><dl>{entries}</dl>")
-    return [f"<p>{escape(key.caption)}</p>", *parts]
+    return parts
 
 
 def embedded(figure: Figure | None, alt: str, caption: str) -> str:
+    """The HTML of a figure, with its image inside it, or "" if there is no figure."""
     if figure is None:
         return ""
-    figure.savefig(png := io.BytesIO(), format="png", dpi=170)
+    png = io.BytesIO()
+    figure.savefig(png, format="png", dpi=170)
     source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
     image = f'<img alt="{escape(alt)}" src="{source}">'
     return f"<figure>{image}<figcaption>{escape(caption)}</figcaption></figure>"

@@ -9,9 +9,10 @@ import pandas as pd
 
 from floss._util.checks import counted
 from floss._util.display import Table, Text
-from floss.experiment.pooling import changes, pool
+from floss.experiment.pooling import changes, pool_changes
+from floss.experiment.score_format import ScoreFormat, metric_name
 from floss.experiment.scores import Scores
-from floss.experiment.summary import Units, metric_name
+from floss.experiment.variants import PLACEBO
 from floss.report.forest import plot_pooled
 from floss.report.names import model_name
 from floss.report.page import document, embedded
@@ -31,6 +32,7 @@ class Gathered(NamedTuple):
     notes: list[str]
 
     def account(self) -> list[str]:
+        """How many tables went in, and then a line for each that did not, and for each note."""
         total = counted(len(self.runs) + len(self.left_out), "table")
         lines = [f"{len(self.runs):,} of {total} went in."]
         lines += [f"Left out {name}: {reason}" for name, reason in self.left_out.items()]
@@ -46,17 +48,18 @@ class Answer(NamedTuple):
 
 
 def answers(runs: Mapping[str, Scores]) -> list[Answer]:
-    """The terminal, the page and the CSV show each of these in turn."""
-    found = [Answer("standard", pool(runs), changes(runs))]
-    if matched := {
-        name: run for name, run in runs.items() if (run.folds["loss"] == "placebo").any()
-    }:
-        pooled, changed = pool(matched, against="shuffled"), changes(matched, against="shuffled")
-        found.append(Answer("shuffled", pooled, changed))
-    return found
+    """The answer against the standard loss, and against the placebo if any run has one."""
+    changed = {"standard": changes(runs)}
+    with_placebo = {
+        name: run for name, run in runs.items() if (run.folds["loss"] == PLACEBO.loss).any()
+    }
+    if with_placebo:
+        changed["shuffled"] = changes(with_placebo, against="shuffled")
+    return [Answer(against, pool_changes(rows), rows) for against, rows in changed.items()]
 
 
 def pooled_table(answer: Answer) -> Table:
+    """An answer's rows of `pool`, written for a reader."""
     cells = pd.DataFrame(
         {
             "model": model_name(row["model"]),
@@ -73,7 +76,7 @@ def pooled_table(answer: Answer) -> Table:
         "one observation, under the metric that it was tuned by."
     )
     if answer.against == "shuffled":
-        caption += " The placebo is the same search with F shuffled. Only matched runs have one."
+        caption += " The placebo is the same search with F shuffled. A run without one is left out."
     if answer.pooled["relative"].any():
         caption += f" A change in % is a share of the score with {RIVALS[answer.against]}."
     if answer.changes["lower_is_better"].any():
@@ -83,7 +86,8 @@ def pooled_table(answer: Answer) -> Table:
     return Table(cells, caption)
 
 
-def pooled_page(gathered: Gathered, found: list[Answer]) -> str:
+def pooled_page(gathered: Gathered, all_answers: list[Answer]) -> str:
+    """The HTML of pooled.html: the account, and each answer's table and forest plots."""
     count, *notes = gathered.account()
     tables = counted(len(gathered.runs), "table")
     parts = [
@@ -92,7 +96,7 @@ def pooled_page(gathered: Gathered, found: list[Answer]) -> str:
         f'<p class="verdict">{count}</p>',
         Text(notes)._repr_html_(),
     ]
-    for answer in found:
+    for answer in all_answers:
         parts += [f"<h2>Against {RIVALS[answer.against]}</h2>", pooled_table(answer)._repr_html_()]
         for _, mean in answer.pooled.iterrows():
             parts += _panel(answer.changes, mean)
@@ -100,17 +104,21 @@ def pooled_page(gathered: Gathered, found: list[Answer]) -> str:
 
 
 def _panel(changed: pd.DataFrame, mean: pd.Series) -> list[str]:
-    """The tables behind one pooled row, the best first."""
+    """A plot and a list of the tables behind one pooled row, the best first."""
     rows = changed[(changed["model"] == mean["model"]) & (changed["metric"] == mean["metric"])]
     rows = rows.sort_values("difference", ascending=rows["lower_is_better"].iloc[0], kind="stable")
-    units, unit = _units(mean)
-    title = f"{model_name(mean['model'])}: {units.name} on {counted(len(rows), 'table')}"
-    label = f"change in {units.name}" + f" ({unit.strip()})" * bool(unit)
+    shown, unit = _format_and_unit(mean)
+    title = f"{model_name(mean['model'])}: {shown.name} on {counted(len(rows), 'table')}"
+    label = f"change in {shown.name}"
+    if unit:
+        label += f" ({unit.strip()})"
     change, interval = _change(mean).values()
-    caption = f"The mean change is {change}" + f" (95% interval {interval})" * bool(interval)
+    caption = f"The mean change is {change}"
+    if interval:
+        caption += f" (95% interval {interval})"
     # A letter that the plot's font lacks is still shown in the list below it.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        plot = embedded(plot_pooled(rows, mean, units.factor, label), title, f"{caption}. {FOREST}")
+        plot = embedded(plot_pooled(rows, mean, shown.factor, label), title, f"{caption}. {FOREST}")
     cells = pd.DataFrame(
         {"table": row["dataset"], **_change(row), "its own verdict": row["verdict"]}
         for _, row in rows.iterrows()
@@ -120,15 +128,15 @@ def _panel(changed: pd.DataFrame, mean: pd.Series) -> list[str]:
     return [f"<h3>{escape(title)}</h3>", plot, details]
 
 
-def _units(row: pd.Series) -> tuple[Units, str]:
+def _format_and_unit(row: pd.Series) -> tuple[ScoreFormat, str]:
     name = metric_name(row["metric"])
     if row["metric"] == "r2":
-        return Units(name, 1, 4), ""
-    return Units(name, 100, 2), "%" if row["relative"] else " points"
+        return ScoreFormat(name, 1, 4), ""
+    return ScoreFormat(name, 100, 2), "%" if row["relative"] else " points"
 
 
 def _change(row: pd.Series) -> dict[str, str]:
-    """Without variance there is no interval, as in a single run's report."""
-    units, unit = _units(row)
-    interval = units.interval(row["low"], row["high"]) if row["low"] < row["high"] else ""
-    return {"change": units.show(row["difference"], "+") + unit, "95% interval": interval}
+    """The cells for a change and its interval, which it has only if it varies."""
+    shown, unit = _format_and_unit(row)
+    interval = shown.interval(row["low"], row["high"]) if row["low"] < row["high"] else ""
+    return {"change": shown.change(row["difference"]) + unit, "95% interval": interval}

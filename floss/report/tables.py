@@ -1,49 +1,91 @@
-"""Results in, tables out."""
+"""A run's scores and comparisons as tables, in plain names."""
 
 import pandas as pd
 
 from floss._util.display import Table
 from floss._util.options import CONTROLS
-from floss.experiment.results import Results
-from floss.experiment.statistics import BY_ROWS, primary_model
-from floss.experiment.summary import distinct_variants, main_rows, paper_table, summary, units_of
+from floss.experiment.score_format import format_of
+from floss.experiment.scores import Scores
+from floss.experiment.statistics import BY_ROWS, compare_variants, primary_model
+from floss.experiment.summary import distinct_variants, main_rows, mean_scores, paper_table
+from floss.experiment.variants import AUTO
 from floss.report.names import kind_name, loss_name, model_name, variant_name
-from floss.report.rounding import shown_comparisons
 
 NOTHING_COUPLED = Table(pd.DataFrame(), "The grid has no coupled model.")
 
 
-def variant_table(results: Results, model: str | None = None) -> Table:
-    """The mean score of every loss and F kind of one family, by default the primary one."""
+def variant_table(results: Scores, model: str | None = None) -> Table:
+    """Tabulate one model's mean score, with a row for each loss and a column for each kind of F.
+
+    Parameters
+    ----------
+    results : Results
+        A run, from `nested_cv` or `load_results`.
+    model : str, optional
+        A coupled model, such as "svm_mm". The default is the one that gives the verdict.
+
+    Returns
+    -------
+    Table
+        Its caption has the scores with the standard loss and when free to couple.
+
+    Examples
+    --------
+    >>> from floss.report import example, variant_table
+    >>> list(variant_table(example.results()).cells)
+    ['loss', 'R']
+    """
     model = model or primary_model(results)
     if model is None:
         return NOTHING_COUPLED
-    units, rows = units_of(results), summary(results).query("model == @model")
+    shown = format_of(results)
+    rows = mean_scores(results).query("model == @model")
     scores = distinct_variants(rows).pivot_table(results.metric, "loss", "f_kind", sort=False)
-    standard, auto = map(units.show, main_rows(rows)[results.metric])
-    caption = f"Mean {units.label} of {model_name(model)}, by loss and kind of F. "
-    caption += f"Standard loss: {standard}. Free to couple: {auto}."
-    cells = scores.map(units.show).rename(columns=kind_name).rename_axis(columns=None)
+    standard, auto = main_rows(rows)[results.metric]
+    caption = (
+        f"Mean {shown.label} of {model_name(model)}, by loss and kind of F. "
+        f"Standard loss: {shown.score(standard)}. Free to couple: {shown.score(auto)}."
+    )
+    cells = scores.map(shown.score).rename(columns=kind_name).rename_axis(columns=None)
     return Table(cells.reset_index(), caption)
 
 
-def score_table(results: Results) -> Table:
+def score_table(results: Scores) -> Table:
     """`paper_table` in plain names, with the score where a phone shows it."""
     paper = paper_table(results)
-    rows, better = paper.cells, "Lower" if results.lower_is_better() else "Higher"
-    rest = rows.drop(columns=["group", "model", "loss", "F"]).assign(group=rows["group"])
-    cells = _named(rows["model"], rows["loss"], rows["F"]).join(rest)
-    return Table(cells, f"{better} is better. {paper.caption}")
+    rows = paper.cells.rename(columns={"F": "f_kind"})
+    numbers = rows.drop(columns=["group", "model", "loss", "f_kind"])
+    cells = _plain_names(rows).join(numbers).assign(group=rows["group"])
+    direction = "Lower" if results.lower_is_better() else "Higher"
+    return Table(cells, f"{direction} is better. {paper.caption}")
 
 
-def metric_table(results: Results) -> Table:
-    """Every metric for the baselines and the `auto` rows."""
-    rows = main_rows(summary(results))
-    cells = _named(rows["model"], rows["loss"], rows["f_kind"])
+def metric_table(results: Scores) -> Table:
+    """Tabulate every metric, for the baselines and for each model when free to couple.
+
+    Parameters
+    ----------
+    results : Results
+        A run, from `nested_cv` or `load_results`.
+
+    Returns
+    -------
+    Table
+        The means over the held-out folds, with a column for each metric.
+
+    Examples
+    --------
+    >>> from floss.report import example, metric_table
+    >>> list(metric_table(example.results()).cells)[:4]
+    ['model', 'loss', 'accuracy (%)', 'balanced accuracy (%)']
+    """
+    rows = main_rows(mean_scores(results))
+    cells = _plain_names(rows)
     for metric in results.metrics:
-        units = units_of(results, metric)
-        cells[units.label] = rows[metric].map(units.show)
-    data, caption = results.run["data"], "Means over the held-out folds."
+        shown = format_of(results, metric)
+        cells[shown.label] = rows[metric].map(shown.score)
+    data = results.run["data"]
+    caption = "Means over the held-out folds."
     if data["task"] == "binary":
         caption += f" The positive class is {data['positive']!r}."
     if data["task"] == "multiclass":
@@ -51,24 +93,40 @@ def metric_table(results: Results) -> Table:
     return Table(cells, caption)
 
 
-def comparison_table(results: Results) -> Table:
-    """`floss.compare` in the metric's units, for each family's `auto` row and for any controls."""
-    compared, units = shown_comparisons(results), units_of(results)
-    rows = compared[(compared["f_kind"] == "auto") | compared["against"].isin(CONTROLS)]
+def comparison_table(results: Scores) -> Table:
+    """Tabulate `floss.compare` for the tuned rows, and for all that are set against a control.
+
+    Parameters
+    ----------
+    results : Results
+        A run, from `nested_cv` or `load_results`.
+
+    Returns
+    -------
+    Table
+        Each comparison's verdict, change and 95% interval. Its caption gives any reasons.
+
+    Examples
+    --------
+    >>> from floss.report import comparison_table, example
+    >>> list(comparison_table(example.results()).cells["against"])
+    ['standard', 'shuffled F']
+    """
+    compared = compare_variants(results)
+    rows = compared[(compared["f_kind"] == AUTO.kind) | compared["against"].isin(CONTROLS)]
     if rows.empty:
         return NOTHING_COUPLED
-    cells = _named(rows["model"], rows["loss"], rows["f_kind"])
-    if len(rows) > rows["model"].nunique():
-        cells["against"] = rows["against"].map(loss_name)
-    else:
-        cells = cells.drop(columns="loss")
+    shown = format_of(results)
+    cells = _plain_names(rows)
+    cells["against"] = rows["against"].map(loss_name)
     cells["verdict"] = rows["verdict"]
-    cells["change"] = [units.show(value, "+") for value in rows["difference"]]
-    spans = map(units.interval, rows["low"], rows["high"])
-    cells["95% interval"] = pd.Series(list(spans), rows.index).mask(rows["p"].isna(), "")
-    unit = f", in{units.points}" if units.points else ""
+    cells["change"] = rows["difference"].map(shown.change)
+    cells["95% interval"] = list(map(shown.interval, rows["low"], rows["high"]))
+    cells.loc[rows["p"].isna(), "95% interval"] = ""
+
+    unit = ", in points" if shown.is_percent else ""
     caption = (
-        f"The change in {units.name} that coupling brought{unit}, on the same folds. The "
+        f"The change in {shown.name} that coupling brought{unit}, on the same folds. The "
         "intervals allow for folds that share their training rows."
     )
     if (rows["interval"] == BY_ROWS).any():
@@ -76,11 +134,13 @@ def comparison_table(results: Results) -> Table:
             " Those against the standard loss and shuffled F, when free to couple, come from the "
             "rows' own differences. Any others are Nadeau and Bengio's, which are wider."
         )
-    for reason in filter(None, rows["reason"].unique()):
-        caption += f" There is no verdict where {reason}."
+    for reason in rows["reason"].unique():
+        if reason:
+            caption += f" There is no verdict where {reason}."
     return Table(cells.drop_duplicates(), caption)  # L2 and L5 are one loss
 
 
-def _named(models: pd.Series, losses: pd.Series, kinds: pd.Series) -> pd.DataFrame:
-    variants = list(map(variant_name, losses, kinds))
-    return pd.DataFrame({"model": models.map(model_name), "loss": variants})
+def _plain_names(rows: pd.DataFrame) -> pd.DataFrame:
+    """The columns `model` and `loss` for a reader, from `model`, `loss` and `f_kind`."""
+    variants = list(map(variant_name, rows["loss"], rows["f_kind"]))
+    return pd.DataFrame({"model": rows["model"].map(model_name), "loss": variants})

@@ -1,27 +1,18 @@
-"""Sentences about a run's results. Each is computed, so none can go stale."""
-
-from typing import Any
+"""A run's verdict in sentences. Each is computed, so none can go stale."""
 
 import numpy as np
 import pandas as pd
 
-from floss._util.checks import counted
 from floss._util.display import Text
 from floss._util.options import CONTROLS
+from floss.experiment.intervals import fold_interval
 from floss.experiment.models import model_named
-from floss.experiment.results import Results
-from floss.experiment.statistics import compare_variants, fold_interval, primary_model
-from floss.experiment.summary import (
-    ROW,
-    Units,
-    against_standard,
-    distinct_variants,
-    main_rows,
-    units_of,
-)
+from floss.experiment.score_format import ScoreFormat, format_of
+from floss.experiment.scores import ROW, Scores
+from floss.experiment.statistics import compare_variants, primary_model
+from floss.experiment.summary import against_standard, distinct_variants, main_rows
 from floss.experiment.variants import AUTO, PLACEBO, SQRT
-from floss.report.names import full_name, model_name, setting_name
-from floss.report.rounding import auto_rows, means, shown_comparisons
+from floss.report.names import full_name, model_name
 
 HEADLINES = {
     "better": "Better: the coupled loss beat the standard loss.",
@@ -31,130 +22,156 @@ HEADLINES = {
 }
 
 
-def verdict(results: Results) -> Text:
-    """The primary family's `auto` row against its standard loss, and then the other families'."""
-    lines = [*headlines(results), *changes(results)]
-    if primary_model(results):
-        lines.append(" ".join([margin(results), *variants(results)]))
+def verdict(results: Scores) -> Text:
+    """Say whether coupling helped, and then give each coupled model's numbers.
+
+    The verdict is that of the first MM or convex model in the grid, when it is free to couple.
+
+    Parameters
+    ----------
+    results : Results
+        A run, from `nested_cv` or `load_results`.
+
+    Returns
+    -------
+    Text
+        It prints, and shows itself in a notebook. `paragraphs` has its sentences.
+
+    Examples
+    --------
+    >>> from floss.report import example, verdict
+    >>> verdict(example.results()).paragraphs[1][:45]
+    'SVM, majorise-minimise (svm_mm): accuracy was'
+    """
+    compared = compare_variants(results)
+    lines = [*headlines(results, compared), *changes(results, compared)]
+    if not compared.empty:
+        lines.append(" ".join([margin(results, compared), *single_variants(results, compared)]))
     return Text(lines, headline=True)
 
 
-def headlines(results: Results) -> list[str]:
-    """The verdict or why there is none, after a warning if the model learnt nothing."""
-    if primary_model(results) is None:
+def headlines(results: Scores, compared: pd.DataFrame) -> list[str]:
+    """The verdict or why there is none, after a warning if the model learnt nothing.
+
+    Here and below, `compared` is the run's table from `compare_variants`.
+    """
+    if compared.empty:
         return ["No verdict: the grid has no coupled model."]
-    first = auto_rows(results).iloc[0]
-    headline = HEADLINES.get(first["verdict"], f"No verdict: {first['reason']}.")
-    placebo = _against_placebo(results).get(first["model"])
-    if first["verdict"] == "better" and placebo is not None and placebo.verdict != "better":
+    row = _auto_rows(results, compared)[0]
+    headline = HEADLINES.get(row["verdict"], f"No verdict: {row['reason']}.")
+    placebo = _against_placebo(compared, row["model"])
+    if row["verdict"] == "better" and placebo is not None and placebo["verdict"] != "better":
         headline += " But it did not clearly beat the placebo, so similarity may not be the cause."
-    return [*_learnt_nothing(results, first["model"], units_of(results)), headline]
+    return [*_learnt_nothing(results, row["model"]), headline]
 
 
-def changes(results: Results) -> list[str]:
-    """Each coupled family's two scores and their difference, the primary family's first."""
-    units, placebos = units_of(results), _against_placebo(results)
-    return [_change(row, placebos.get(row.model), units) for row in auto_rows(results).itertuples()]
-
-
-def margin(results: Results) -> str:
-    units, size = units_of(results), auto_rows(results)["margin"].iloc[0]
-    return f"A change within ±{units.show(size)}{units.points} counts as too small to matter."
-
-
-def variants(results: Results) -> list[str]:
-    """How the single losses and kinds did, if there are repeats enough to tell."""
-    compared = compare_variants(results)
-    can_tell = results.folds["repeat"].max() and len(distinct_variants(compared))
-    return [_variants(compared)] if can_tell else []
-
-
-def cautions(results: Results) -> Text:
-    """Best values on the grid's edge in most folds, and fits that failed or did not converge."""
-    lines = [f"Warning: {failure}" for failure in results.failures()]
-    at_edge = []
-    for row, folds in main_rows(results.folds).groupby(ROW, sort=False):
-        shares = folds["edges"].str.split().explode().value_counts() / len(folds)
-        ends = [(*edge.split(":"), share) for edge, share in shares[shares > 0.5].items()]
-        # Past a setting's limit there is nothing new to try.
-        ends = [(key, end, share) for key, end, share in ends if end in ("low", "high")]
-        if edges := [f"{end}est {setting_name(key)} in {p:.0%} of folds" for key, end, p in ends]:
-            at_edge.append(f"{full_name(*row)} chose the {' and the '.join(edges)}.")
-        if stalled := folds["stalled"].sum():
-            fits = counted(stalled, "fit")
-            lines.append(f"Warning: {fits} of {full_name(*row)} did not converge.")
-    if at_edge:
-        lines += ["Warning: a better setting may lie past the grid's edge.", *at_edge]
-    return Text(lines or ["Every fit converged, and no choice kept to the grid's edge."])
-
-
-def _against_placebo(results: Results) -> dict[str, Any]:
-    """Each matched family's `auto` row against its placebo."""
-    compared = shown_comparisons(results)
-    rows = compared[(compared["loss"] == AUTO.loss) & (compared["against"] == PLACEBO.control)]
-    return {row.model: row for row in rows.itertuples() if pd.notna(row.difference)}
-
-
-def _change(row: Any, placebo: Any, units: Units) -> str:
-    name, sign = model_name(row.model), "%" if units.points else ""
-    name += f" ({row.model})" * (name != row.model)
-    if pd.isna(row.difference):
-        return f"{name}: {row.reason}."
-    interval = f"95% interval {units.interval(row.low, row.high)}; " if pd.notna(row.p) else ""
-    return (
-        f"{name}: {units.name} was {units.show(row.baseline)}{sign} with the standard loss "
-        f"and {units.show(row.score)}{sign} when free to couple, a change of "
-        f"{units.show(row.difference, '+')}{units.points} ({interval}{row.verdict}). "
-        f"Tuning chose a coupled loss in {row.coupled_share:.0%} of the folds."
-    ) + (
-        f" A placebo, with F shuffled, scored {units.show(placebo.baseline)}{sign}."
-        if placebo
-        else ""
-    )
-
-
-def _learnt_nothing(results: Results, model: str, units: Units) -> list[str]:
-    """A sentence, unless one of the model's two main rows clearly beats ignoring the features."""
-    folds = results.distinct_folds().set_index(["repeat", "fold"])
-    blind = folds.loc[folds["model"].isin(["majority", "mean"]), results.metric]
-    rows = [row for _, row in main_rows(folds[folds["model"] == model]).groupby("loss")]
-    guess, sign = rows[0].get("guess", blind), -1 if results.lower_is_better() else 1
-    gains = [fold_interval(results, sign * (row[results.metric] - guess)) for row in rows]
-    if guess.isna().all() or any(np.fmin(gain.low, gain.difference) > 0 for gain in gains):
-        return []
-    scores = main_rows(means(results, results.metric).reset_index()).set_index("model")
-    best = sign * (sign * scores.loc[[model], results.metric]).max()
-    guessed = means(results, "guess").iloc[0] if "guess" in folds else guess.mean()
-    answer = "the mean" if results.run["data"]["task"] == "regression" else "the majority class"
-    percent = "%" if units.points else ""
+def changes(results: Scores, compared: pd.DataFrame) -> list[str]:
+    """A paragraph for each coupled model, with its two scores and their difference."""
+    shown = format_of(results)
     return [
-        f"The model learnt nothing that these data can show: its {units.name} of "
-        f"{units.show(float(best))}{percent} is not clearly better than the "
-        f"{units.show(float(guessed))}{percent} of always answering {answer}. "
+        _change(row, _against_placebo(compared, row["model"]), shown)
+        for row in _auto_rows(results, compared)
+    ]
+
+
+def margin(results: Scores, compared: pd.DataFrame) -> str:
+    """A sentence that gives the verdict's margin of equivalence."""
+    shown = format_of(results)
+    size = shown.score(_auto_rows(results, compared)[0]["margin"])
+    return f"A change within ±{size}{shown.points} counts as too small to matter."
+
+
+def single_variants(results: Scores, compared: pd.DataFrame) -> list[str]:
+    """Sentences on how each loss and kind of F did alone, if there are repeats enough to tell."""
+    singles = distinct_variants(compared)
+    if singles.empty or results.folds["repeat"].nunique() == 1:
+        return []
+    verdicts = against_standard(singles)["verdict"]
+    sentences = [
+        f"Of all {len(verdicts)} choices of a model, a loss and a kind of F, "
+        f"{(verdicts == 'better').sum()} did better than the standard loss and "
+        f"{(verdicts == 'worse').sum()} worse, after Holm's adjustment for making so many "
+        "comparisons."
+    ]
+    if (against_standard(compared)["verdict"] == "better").any():
+        sentences.append(_credit(singles))
+    return sentences
+
+
+def _auto_rows(results: Scores, compared: pd.DataFrame) -> list[pd.Series]:
+    """Each model's `auto` row against its standard loss. The one that gives the verdict leads."""
+    autos = against_standard(compared[compared["loss"] == AUTO.loss])
+    primary = primary_model(results)
+    return sorted((row for _, row in autos.iterrows()), key=lambda row: row["model"] != primary)
+
+
+def _against_placebo(compared: pd.DataFrame, model: str) -> pd.Series | None:
+    """A model's `auto` row against its placebo, or None if the two have no scores to compare."""
+    autos = compared[(compared["model"] == model) & (compared["loss"] == AUTO.loss)]
+    rows = autos[autos["against"] == PLACEBO.control].dropna(subset="difference")
+    return None if rows.empty else rows.iloc[0]
+
+
+def _change(row: pd.Series, placebo: pd.Series | None, shown: ScoreFormat) -> str:
+    name = f"{model_name(row['model'])} ({row['model']})"
+    if np.isnan(row["difference"]):
+        return f"{name}: {row['reason']}."
+    outcome = row["verdict"]
+    if not np.isnan(row["p"]):
+        outcome = f"95% interval {shown.interval(row['low'], row['high'])}; {outcome}"
+    paragraph = (
+        f"{name}: {shown.name} was {shown.score(row['baseline'])}{shown.percent} with the standard "
+        f"loss and {shown.score(row['score'])}{shown.percent} when free to couple, a change of "
+        f"{shown.change(row['difference'])}{shown.points} ({outcome}). "
+        f"Tuning chose a coupled loss in {row['coupled_share']:.0%} of the folds."
+    )
+    if placebo is not None:
+        score = shown.score(placebo["baseline"])
+        paragraph += f" A placebo, with F shuffled, scored {score}{shown.percent}."
+    return paragraph
+
+
+def _learnt_nothing(results: Scores, model: str) -> list[str]:
+    """A warning, unless the model's standard or `auto` row clearly beats ignoring the features."""
+    folds = results.distinct_folds().set_index(["repeat", "fold"])
+    rows = [row for _, row in main_rows(folds[folds["model"] == model]).groupby("loss")]
+    if "guess" in folds:
+        guess = rows[0]["guess"]
+    else:  # version 1 stored no guess, but its grid may have had a model that guesses
+        guess = folds.loc[folds["model"].isin(["majority", "mean"]), results.metric]
+    if guess.isna().all():
+        return []
+    sign = -1 if results.lower_is_better() else 1
+    for row in rows:
+        gain = fold_interval(results, sign * (row[results.metric] - guess))
+        least_gain = gain.difference if np.isnan(gain.low) else gain.low
+        if least_gain > 0:
+            return []
+
+    shown = format_of(results)
+    means = pd.Series([row[results.metric].mean() for row in rows])
+    best = means.min() if results.lower_is_better() else means.max()
+    answer = "the mean" if results.run["data"]["task"] == "regression" else "the majority class"
+    return [
+        f"The model learnt nothing that these data can show: its {shown.name} of "
+        f"{shown.score(best)}{shown.percent} is not clearly better than the "
+        f"{shown.score(guess.mean())}{shown.percent} of always answering {answer}. "
         "So what follows says little about the loss."
     ]
 
 
-def _variants(compared: pd.DataFrame) -> str:
-    singles, standard = distinct_variants(compared), against_standard(compared)
-    counts = against_standard(singles)["verdict"].value_counts()
-    sentence = (
-        f"Of all {counts.sum()} choices of a model, a loss and a kind of F, "
-        f"{counts.get('better', 0)} did better than the standard loss and {counts.get('worse', 0)} "
-        "worse, after Holm's adjustment for making so many comparisons."
-    )
-    if not (standard["verdict"] == "better").any():
-        return sentence
+def _credit(singles: pd.DataFrame) -> str:
+    """A sentence on which variants beat every control, or on how to find that out."""
     survivors = []
-    for row, tests in singles.groupby(ROW):
-        # √e alone is no part of a convex loss.
-        needed = {c for c in CONTROLS if c != SQRT.control or model_named(row[0]).suits(SQRT.loss)}
+    for (model, loss, f_kind), tests in singles.groupby(ROW):
+        needed = set(CONTROLS)
+        if not model_named(model).suits(SQRT.loss):  # √e alone is no part of a convex loss
+            needed.remove("sqrt")
         if not needed <= set(tests["against"]):
             return (
-                f"{sentence} A gain may come from reweighting alone. To credit similarity, "
+                "A gain may come from reweighting alone. To credit similarity, "
                 "add 'controls: true' under coupling in the grid."
             )
         if (tests["verdict"] == "better").all():
-            survivors.append(full_name(*row))
-    best = "; ".join(survivors) or "none"
-    return f"{sentence} Better than the standard loss and every control: {best}."
+            survivors.append(full_name(model, loss, f_kind))
+    return f"Better than the standard loss and every control: {'; '.join(survivors) or 'none'}."

@@ -11,7 +11,9 @@ from floss.experiment.results import Results
 from floss.experiment.scores import KEYS
 from floss.experiment.statistics import compare
 
-FEATURES, REPEATS, FOLDS = 5, 10, 5
+FEATURES = 5
+REPEATS = 10
+FOLDS = 5
 RIVAL_ACCURACY = 0.8
 VERDICTS = ["better", "worse", "equivalent", "undecided"]
 
@@ -28,15 +30,17 @@ def verdict_rates(gains: Iterable[float], rows: int, trials: int) -> pd.DataFram
 
 
 def _verdicts(gain: float, rows: int, trials: int) -> pd.Series:
-    """Each trial goes in as a model of its own, which `compare` judges apart from the others."""
+    """Each trial's verdict. It goes in as a model of its own, which `compare` judges apart."""
     records = [record for seed in range(trials) for record in _trial(gain, rows, seed)]
     folds = pd.DataFrame(records, columns=[*KEYS, "accuracy", "params"])
-    return compare(Results(folds, pd.DataFrame(), {"grid": {"metric": "accuracy"}}))["verdict"]
+    results = Results(folds, pd.DataFrame(), {"grid": {"metric": "accuracy"}})
+    return compare(results)["verdict"]
 
 
-def _trial(gain: float, rows: int, seed: int) -> Iterator[tuple]:
+def _trial(gain: float, rows: int, seed: int) -> Iterator[tuple[str | float, ...]]:
     """Both arms' scores on every fold of one simulated table."""
-    rng, y = np.random.default_rng(seed), np.resize([-1, 1], rows)
+    rng = np.random.default_rng(seed)
+    y = np.resize([-1, 1], rows)
     shared, *own = rng.standard_normal((3, rows, FEATURES))
     # Every repeat splits each class evenly.
     places = [rng.permutation(rows // 2).repeat(2) % FOLDS for _ in range(REPEATS)]
@@ -51,7 +55,11 @@ def _trial(gain: float, rows: int, seed: int) -> Iterator[tuple]:
 
 def _accuracies(X: NDArray, y: NDArray, place: NDArray) -> NDArray:
     """The held-out accuracy (folds,) of a nearest-centroid classifier, given each row's fold."""
-    train = (place != np.arange(FOLDS)[:, None]).astype(float)
-    centres, directions = train @ X / train.sum(axis=1, keepdims=True), train @ (y[:, None] * X)
-    outputs = (directions @ X.T)[place, np.arange(len(y))] - np.vecdot(centres, directions)[place]
-    return np.bincount(place, np.sign(outputs) == y) / np.bincount(place)
+    accuracies = np.empty(FOLDS)
+    for fold in range(FOLDS):
+        train, test = place != fold, place == fold
+        centre = train @ X / train.sum()
+        direction = (train * y) @ X
+        is_right = np.sign(X @ direction - centre @ direction) == y
+        accuracies[fold] = is_right[test].mean()
+    return accuracies

@@ -16,6 +16,7 @@ from floss.report.figures import BLUE, ORANGE, figure
 def panels(
     count: int, width: float = 3.1, height: float = 2.9, **options: Any
 ) -> tuple[Figure, Any]:
+    """A figure with `count` panels side by side, each of this size in inches."""
     return figure(width * count, height, 1, count, **options)
 
 
@@ -27,16 +28,17 @@ def boundary(
     title: str,
     margins: bool = True,
 ) -> None:
-    """Rows X (l, 2), blue where y > 0, the line decide(x) = 0, and dashes where it is ±1."""
-    *mesh, outputs = _surface(decide, X)
-    ax.contourf(*mesh, outputs, [-1e9, 0, 1e9], colors=[ORANGE, BLUE], alpha=0.1)
-    ax.contour(*mesh, outputs, [0], colors="black", linewidths=1.3)
+    """Draw the rows X (l, 2), blue where y > 0, the line decide(x) = 0, and dashes at ±1."""
+    across, up, outputs = _surface(decide, X)
+    ax.contourf(across, up, outputs, [-1e9, 0, 1e9], colors=[ORANGE, BLUE], alpha=0.1)
+    ax.contour(across, up, outputs, [0], colors="black", linewidths=1.3)
     if margins:
-        ax.contour(*mesh, outputs, [-1, 1], colors="grey", linewidths=0.8, linestyles="dashed")
+        ax.contour(across, up, outputs, [-1, 1], colors="grey", linewidths=0.8, linestyles="dashed")
     _draw_rows(ax, X, y, title)
 
 
 def ring(ax: Axes, points: NDArray) -> None:
+    """Draw a circle around each of the points (n, 2)."""
     ax.scatter(
         points[:, 0], points[:, 1], s=90, facecolors="none", edgecolors="black", linewidths=0.8
     )
@@ -46,11 +48,11 @@ def probabilities(
     ax: Axes, decide: Callable[[NDArray], NDArray], X: NDArray, y: NDArray, title: str
 ) -> QuadContourSet:
     """`boundary` for a model whose outputs are logits, shaded by the probability of blue."""
-    *mesh, outputs = _surface(decide, X)
+    across, up, outputs = _surface(decide, X)
     levels = [0, 0.05, 0.2, 0.5, 0.8, 0.95, 1]
     colours = ["#f0b083", "#fbe3d0", "#ffffff", "#ffffff", "#d9ebf5", "#8cc0dd"]
-    shading = ax.contourf(*mesh, expit(outputs), levels, colors=colours)
-    ax.contour(*mesh, outputs, [0], colors="black", linewidths=1.3)
+    shading = ax.contourf(across, up, expit(outputs), levels, colors=colours)
+    ax.contour(across, up, outputs, [0], colors="black", linewidths=1.3)
     _draw_rows(ax, X, y, title)
     return shading
 
@@ -64,5 +66,7 @@ def _draw_rows(ax: Axes, X: NDArray, y: NDArray, title: str) -> None:
 
 def _surface(decide: Callable[[NDArray], NDArray], X: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """Both coordinates of a mesh that covers X (l, 2), and the outputs on it."""
-    across, up = np.meshgrid(*np.linspace(X.min(axis=0) - 0.5, X.max(axis=0) + 0.5, 150).T)
-    return across, up, decide(np.column_stack([across.ravel(), up.ravel()])).reshape(across.shape)
+    steps = np.linspace(X.min(axis=0) - 0.5, X.max(axis=0) + 0.5, 150)
+    across, up = np.meshgrid(steps[:, 0], steps[:, 1])
+    outputs = decide(np.column_stack([across.ravel(), up.ravel()]))
+    return across, up, outputs.reshape(across.shape)

@@ -11,21 +11,17 @@ from floss.data.builtin import DATASETS
 from floss.experiment.metrics import LOWER_IS_BETTER
 from floss.experiment.pooling import over_datasets
 from floss.experiment.results import Results, load_results
+from floss.experiment.score_format import ScoreFormat, format_of, metric_name
 from floss.experiment.statistics import compare
-from floss.experiment.summary import (
-    Units,
-    against_standard,
-    distinct_variants,
-    metric_name,
-    units_of,
-)
+from floss.experiment.summary import against_standard, distinct_variants
+from floss.report.forest import plot_forest
 from floss.report.names import model_name
-from floss.report.plots import plot_forest
 
-POINTS = Units("accuracy", 100, 2)
+POINTS = ScoreFormat("accuracy", 100, 2)
 
 
 def load_runs(reports: Path) -> dict[str, Results]:
+    """The stored run of each built-in dataset."""
     return {name: load_results(reports / name) for name in DATASETS}
 
 
@@ -38,8 +34,9 @@ def comparisons(runs: dict[str, Results]) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def answer(auto: pd.DataFrame) -> Text:
     """The verdicts of the `auto` rows, counted, and the range of the families' mean gains."""
-    counts = auto["verdict"].value_counts()
-    better, worse, equivalent = (counts.get(v, 0) for v in ("better", "worse", "equivalent"))
+    better = (auto["verdict"] == "better").sum()
+    worse = (auto["verdict"] == "worse").sum()
+    equivalent = (auto["verdict"] == "equivalent").sum()
     unused = (auto["coupled_share"] == 0).sum()
     classifiers = auto[auto["metric"] == "accuracy"]
     means = classifiers.groupby("model")["difference"].mean()
@@ -59,69 +56,79 @@ def answer(auto: pd.DataFrame) -> Text:
 
 
 def verdict_table(runs: dict[str, Results], auto: pd.DataFrame) -> Table:
+    """Each `auto` row's scores, interval and verdict."""
     records = []
     for row in auto.itertuples():
-        units = units_of(runs[row.dataset])
-        change = units.show(row.difference, "+"), units.interval(row.low, row.high)
-        scores = map(units.show, (row.baseline, row.score))
-        model, share = model_name(row.model), f"{row.coupled_share:.0%}"
-        records.append((row.dataset, model, *scores, *change, row.verdict, share))
-    columns = ["dataset", "model", "L0", "auto", "change", "95% interval", "verdict", "coupled"]
+        shown = format_of(runs[row.dataset])
+        records.append(
+            {
+                "dataset": row.dataset,
+                "model": model_name(row.model),
+                "L0": shown.score(row.baseline),
+                "auto": shown.score(row.score),
+                "change": shown.change(row.difference),
+                "95% interval": shown.interval(row.low, row.high),
+                "verdict": row.verdict,
+                "coupled": f"{row.coupled_share:.0%}",
+            }
+        )
     caption = (
         "Accuracy in %, or for SVR the RMSE, where lower is better. "
         "The last column is the share of folds that chose coupling."
     )
-    return Table(pd.DataFrame(records, columns=columns), caption)
+    return Table(pd.DataFrame(records), caption)
 
 
 def pooled_table(auto: pd.DataFrame) -> Table:
     """Each family's mean change under each metric, with one difference for each dataset."""
     records = []
     for (model, metric), rows in auto.groupby(["model", "metric"], sort=False):
-        scale = rows["baseline"] if metric in LOWER_IS_BETTER else 1
-        found = over_datasets(rows["difference"] / scale)
-        bound = (rows["low"] / scale).min() if metric in LOWER_IS_BETTER else rows["high"].max()
-        mean = POINTS.show(found["difference"], "+"), _interval(found)
-        names = model_name(model), metric_name(metric), str(len(rows))
-        records.append((*names, *mean, POINTS.show(bound, "+")))
-    columns = [
-        "model",
-        "metric",
-        "tables",
-        "mean change",
-        "95% interval",
-        "best bound on one table",
-    ]
+        if metric in LOWER_IS_BETTER:
+            mean = over_datasets(rows["difference"] / rows["baseline"])
+            best_bound = (rows["low"] / rows["baseline"]).min()
+        else:
+            mean = over_datasets(rows["difference"])
+            best_bound = rows["high"].max()
+        records.append(
+            {
+                "model": model_name(model),
+                "metric": metric_name(metric),
+                "tables": str(len(rows)),
+                "mean change": POINTS.change(mean["difference"]),
+                "95% interval": POINTS.interval(mean["low"], mean["high"]),
+                "best bound on one table": POINTS.end(best_bound),
+            }
+        )
     caption = (
         f"auto against L0 on {counted(auto['dataset'].nunique(), 'table')}: in points, or for an "
         "error in % of L0's."
     )
-    return Table(pd.DataFrame(records, columns=columns), caption)
+    return Table(pd.DataFrame(records), caption)
 
 
 def tuned_table(runs: dict[str, Results]) -> Table:
     """Every row that tunes its loss and F, against L0: the mean change over the datasets."""
-    changes = []
-    for run in runs.values():
-        tuned = run.folds[run.folds["f_kind"].str.startswith("auto") | (run.folds["loss"] == "L0")]
-        means = tuned.pivot_table(run.metric, "model", "loss", sort=False).dropna()
-        standard = means.pop("L0")
-        changes.append(
-            means.sub(standard, axis=0).div(standard if run.lower_is_better() else 1, axis=0)
-        )
+    changes = pd.concat(map(_tuned_changes, runs.values()))
     records = []
-    for model, rows in pd.concat(changes).groupby("model", sort=False):
-        found = {loss: over_datasets(rows[loss]) for loss in rows}
-        cells = {
-            k: f"{POINTS.show(v['difference'], '+')} ({_interval(v)})" for k, v in found.items()
-        }
-        records.append({"model": model_name(model), "tables": str(len(rows))} | cells)
+    for model, rows in changes.groupby("model", sort=False):
+        record = {"model": model_name(model), "tables": str(len(rows))}
+        for loss in rows:
+            mean = over_datasets(rows[loss])
+            interval = POINTS.interval(mean["low"], mean["high"])
+            record[loss] = f"{POINTS.change(mean['difference'])} ({interval})"
+        records.append(record)
     caption = "The mean change from L0, with its 95% interval: points of accuracy, or % of RMSE."
     return Table(pd.DataFrame(records), caption)
 
 
-def _interval(found: dict[str, float]) -> str:
-    return POINTS.interval(found["low"], found["high"]) if found["datasets"] > 1 else ""
+def _tuned_changes(run: Results) -> pd.DataFrame:
+    """The change from L0, with a row for each coupled model and a column for each tuned row."""
+    folds = run.folds
+    tuned = folds[folds["f_kind"].str.startswith("auto") | (folds["loss"] == "L0")]
+    means = tuned.pivot_table(run.metric, "model", "loss", sort=False).dropna()
+    standard = means.pop("L0")
+    changes = means.sub(standard, axis=0)
+    return changes.div(standard, axis=0) if run.lower_is_better() else changes
 
 
 if __name__ == "__main__":

@@ -5,11 +5,12 @@ from matplotlib.figure import Figure
 
 from floss._util.display import Table, Text
 from floss._util.options import CONTROLS
-from floss.experiment.summary import Units, metric_name
-from floss.report.figures import BLUE, ORANGE, figure, forest_axes, intervals
+from floss.experiment.score_format import ScoreFormat, metric_name
+from floss.report.figures import BLUE, ORANGE, figure
+from floss.report.forest import draw_forest
 from helpers.when_it_helps import LOSSES, SKEWED, WEIGHTED
 
-POINTS = Units("gain", 100, 1)
+POINTS = ScoreFormat("gain", 100, 1)
 HYPOTHESES = {
     "accuracy": "Flipped labels",
     "balanced_accuracy": "A rare class",
@@ -19,27 +20,26 @@ CONDITION_NAMES = {SKEWED: "rare class", WEIGHTED: "rare class with weights"}
 
 
 def plot_gains(tests: pd.DataFrame) -> Figure:
-    fig, ax = figure(7.5, 3.6)
-    for loss, colour, shift in zip(LOSSES, (BLUE, ORANGE), (-0.15, 0.15), strict=True):
-        rows = tests[tests["arm"] == loss].reset_index()
-        intervals(
-            ax,
-            100 * rows[["difference", "low", "high"]],
-            rows.index + shift,
-            color=colour,
-            label=loss,
-        )
-    labels = rows["metric"].map(metric_name) + ": " + rows["condition"].replace(CONDITION_NAMES)
-    forest_axes(ax, labels, 1, "gain over the standard loss (points; right is better)")
+    """Each coupled loss's gain, with a line for each metric and condition."""
+    rows = tests[tests["arm"].isin(LOSSES)]
+    rows = rows.assign(
+        name=rows["metric"].map(metric_name) + ": " + rows["condition"].replace(CONDITION_NAMES),
+        series=rows["arm"],
+        colour=rows["arm"].map(dict(zip(LOSSES, (BLUE, ORANGE), strict=True))),
+    )
+    fig, ax = figure(7.5, 3.8)
+    draw_forest(ax, rows, rows["margin"].max(), factor=100)
+    ax.set_xlabel("gain over the standard loss (points)")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return fig
 
 
 def gain_table(tests: pd.DataFrame) -> Table:
+    """The comparisons, with their three p-values and their verdicts."""
     cells = tests[["condition", "metric", "arm", "against"]].copy()
     cells["condition"] = cells["condition"].replace(CONDITION_NAMES)
     cells["metric"] = cells["metric"].map(metric_name)
-    cells["gain"] = [POINTS.show(gain, "+") for gain in tests["difference"]]
+    cells["gain"] = tests["difference"].map(POINTS.change)
     cells["95% interval"] = list(map(POINTS.interval, tests["low"], tests["high"]))
     cells["won-lost"] = tests["wins"].astype(str) + "-" + tests["losses"].astype(str)
     for column, name in {"p": "p", "p_wilcoxon": "Wilcoxon", "p_holm": "Holm"}.items():
@@ -49,25 +49,29 @@ def gain_table(tests: pd.DataFrame) -> Table:
 
 
 def summarise(tests: pd.DataFrame) -> Text:
-    """The plan's rule: beat L0, weighted if a class is rare, and then beat all three controls."""
+    """A sentence for each hypothesis.
+
+    By the plan, a loss must beat L0, weighted if a class is rare, and then all three controls.
+    """
     is_control = tests["against"].isin(CONTROLS)
     unweighted_rival = (tests["condition"] == SKEWED) & (tests["against"] == "L0")
     deciding = tests[~is_control & ~unweighted_rival & (tests["arm"] != "L0")]
     lines = []
     for metric, rows in deciding.groupby("metric", sort=False):
-        wins, best = rows[rows["verdict"] == "better"], rows.loc[rows["difference"].idxmax()]
-        controls = tests[is_control].merge(wins[["condition", "metric", "arm"]])
-        credited = (
-            (controls["verdict"] == "better")
-            .groupby([controls["condition"], controls["arm"]])
-            .all()
+        wins = rows[rows["verdict"] == "better"]
+        line = (
+            f"{HYPOTHESES[metric]}: coupling was better in {len(wins)} of {len(rows)} comparisons"
         )
+        if len(wins):
+            controls = tests[is_control].merge(wins[["condition", "metric", "arm"]])
+            controls["beaten"] = controls["verdict"] == "better"
+            survivors = controls.groupby(["condition", "arm"])["beaten"].all().sum()
+            line += f", and {survivors} of those survived the controls"
+        best = rows.loc[rows["difference"].idxmax()]
         condition = CONDITION_NAMES.get(best["condition"], best["condition"])
         lines.append(
-            f"{HYPOTHESES[metric]}: coupling was better in {len(wins)} of {len(rows)} comparisons"
-            + (f", and {credited.sum()} of those survived the controls" if len(wins) else "")
-            + f". The best mean change was {POINTS.show(best['difference'], '+')} points "
+            f"{line}. The best mean change was {POINTS.change(best['difference'])} points "
             f"({best['arm']}, {condition}), and no interval reaches past "
-            f"{POINTS.show(rows['high'].max(), '+')}."
+            f"{POINTS.end(rows['high'].max())}."
         )
     return Text(lines)

@@ -12,7 +12,8 @@ from floss.experiment.row_errors import pseudo_values
 
 GRID = {
     "repeats": 2,
-    "matched": True,
+    "inner_folds": 2,
+    "widen": False,
     "coupling": {"losses": ["L5"], "kinds": ["R"], "neighbours": [2, 8, 32]},
     "models": {"svm_mm": {"C": [0.3, 3], "gamma_scale": [1]}},
 }
@@ -56,10 +57,10 @@ def auto_row(results, against="L0", **options):
 @pytest.mark.parametrize(("against", "loss"), [("L0", "L0"), ("shuffled", "placebo")])
 def test_the_interval_adds_the_variances_over_rows_or_groups_and_over_folds(run, against, loss):
     results, units = run
-    found = results.predictions.eval("right = actual == predicted")
-    right = found.pivot_table("right", "row", "loss")
+    answers = results.predictions.eval("right = actual == predicted")
+    right = answers.pivot_table("right", "row", "loss")
     by_unit = (right["auto"] - right[loss]).groupby(units).mean()
-    folds = found.pivot_table("right", ["repeat", "fold"], "loss")
+    folds = answers.pivot_table("right", ["repeat", "fold"], "loss")
     error = np.sqrt(stats.sem(by_unit) ** 2 + stats.sem(folds["auto"] - folds[loss]) ** 2)
     row = auto_row(results, against)
     assert row["interval"] == "rows"
@@ -91,8 +92,8 @@ def test_nadeau_bengio_is_given_on_request(run):
         ("data", {"rows": 99}),
         ("data", {"rows": 2001}),
         ("data", {"smallest_class": 19}),
-        ("data", {"groups": 19}),
-        ("data", {"largest_group": 5}),
+        ("data", {"groups": 19, "largest_group": 6}),
+        ("data", {"groups": 25, "largest_group": 5}),
         ("grid", {"rows": 50}),
         ("grid", {"outer_folds": 2}),
         ("grid", {"outer_folds": 11}),

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 import floss
-from floss.experiment.statistics import holm
 from floss.experiment.summary import row_groups, summary
+from floss.experiment.verdicts import holm
 from helpers.calibration import verdict_rates
 from helpers.grouped import false_verdict_rate
 
@@ -48,18 +48,20 @@ def test_l2_and_l5_count_as_one_test(results_of):
     assert row["p_holm"] == pytest.approx(2 * row["p"])
 
 
-def test_finding_5_the_best_four_of_equals_look_better_than_the_baseline(results_of):
+def test_the_best_four_of_equals_look_better_than_the_baseline(results_of):
     results = results_of({f"L1 F{k}": 0.03 * noise for k, noise in enumerate(NOISE[:20])})
     assert row_groups(results)["best four"]["accuracy"].min() > 0.802
     assert "better" not in set(floss.compare(results)["verdict"])
 
 
+@pytest.mark.slow
 def test_false_better_is_rare_and_a_planted_gain_is_found():
     rates = verdict_rates([0, 0.1], rows=300, trials=100)
     assert rates.loc[0, "better"] <= 0.05
     assert rates.loc[0.1, "better"] >= 0.9
 
 
+@pytest.mark.slow
 def test_false_equivalent_is_rare_at_the_margin():
     rates = verdict_rates([0, 0.01], rows=8000, trials=40)["equivalent"]
     assert rates[0.01] <= 0.05 < rates[0]
@@ -95,5 +97,6 @@ def test_few_groups_give_few_degrees_of_freedom(results_of):
     assert floss.compare(results).eval("high - low").item() == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_false_verdicts_are_rare_on_a_few_unequal_groups():
     assert false_verdict_rate(groups=10, trials=100) <= 0.05

@@ -1,14 +1,10 @@
-from itertools import pairwise
-
-import numpy as np
-import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
-from floss.report.forest import plot_pooled
 from floss.report.pooled import Gathered, answers, pooled_page
 
 
+@pytest.mark.slow
 def test_each_metric_has_its_panel_and_names_stay_text(results_of):
     names = ["<script>$x^$ 表", "b", "c", "d"]
     cases = [(0.03, "accuracy"), (-0.01, "accuracy"), (-0.08, "rmse"), (0.02, "r2")]
@@ -23,22 +19,3 @@ def test_each_metric_has_its_panel_and_names_stay_text(results_of):
         ("RMSE", "1", "-10.00%", "1/0/0"),
         ("R²", "1", "+0.0200", "1/0/0"),
     ]
-
-
-@pytest.mark.parametrize(("count", "lower"), [(1, True), (60, False)])
-def test_the_forest_stays_legible(count, lower):
-    change, reach = np.linspace(0.03, -0.02, count), np.append(np.full(count - 1, 0.02), 0.9)
-    rows = pd.DataFrame({"difference": change, "low": change - reach, "high": change + reach})
-    names = [f"a_long_name_that_many_tables_share_{index}" for index in range(count)]
-    rows = rows.assign(dataset=names, margin=0.01, lower_is_better=lower)
-    mean = pd.Series({"difference": 0.005, "low": np.nan, "high": np.nan})
-    figure = plot_pooled(rows, mean, 100, "change")
-    figure.draw_without_rendering()
-    (ax,) = figure.axes
-    labels = ax.get_yticklabels()
-    assert len({label.get_text() for label in labels}) == count + 1
-    boxes = [label.get_window_extent() for label in labels]
-    assert all(above.y0 >= below.y1 for above, below in pairwise(boxes))
-    assert list(ax.containers[0][0].get_xdata()) == pytest.approx(100 * change)
-    assert ("better" in ax.get_title("left")) == lower and ax.get_position().width > 0.5
-    assert count == 1 or 3 < ax.get_xlim()[1] < 20  # the one wide interval runs off the edge

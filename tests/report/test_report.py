@@ -1,3 +1,4 @@
+import doctest
 import io
 
 import numpy as np
@@ -7,8 +8,11 @@ import pytest
 import floss
 from floss import report
 from floss._util.display import Table, Text
+from floss.experiment.score_format import ScoreFormat
 
 AWKWARD = r"<b>$\oops$ & *50%* | a_"
+SMALL = {"repeats": 2, "outer_folds": 2, "inner_folds": 2, "widen": False}
+SMALL["models"] = {"svm_mm": {"C": [1], "gamma_scale": [1]}}
 
 
 def test_names_stay_text_in_every_format():
@@ -20,13 +24,14 @@ def test_names_stay_text_in_every_format():
         assert "&lt;b&gt;" in shown._repr_html_() and "<b>" not in shown._repr_html_()
 
 
+@pytest.mark.slow
 def test_names_stay_text_in_plots(blobs):
     def kind(X, gamma):
         return floss.f_matrix(X, "R", gamma)
 
     kind.__name__, (X, y) = AWKWARD, blobs()
     coupling = {"losses": ["L1"], "kinds": [kind], "gamma": [1]}
-    grid = {"repeats": 2, "coupling": coupling, "models": {"svm_mm": {"C": [1]}}}
+    grid = SMALL | {"coupling": coupling}
     results = floss.nested_cv(X, y, grid, progress=False)
     figures = [report.plot_scores(results), report.plot_differences(results)]
     for figure in [*figures, report.plot_f(X, y, grid)]:
@@ -41,19 +46,10 @@ def test_the_distance_from_the_identity(scaled):
     assert float(report.f_table(X, y, grid).cells["Q"].item()) == pytest.approx(expected, abs=0.005)
 
 
-def test_edges_and_unconverged_fits_get_a_warning():
-    settings = {"C": [0.001, 0.01, 10], "gamma_scale": [1]}
-    grid = {"repeats": 1, "models": {"svm_rbf": settings, "svm_linear": {"max_iter": [3]}}}
-    text = repr(
-        report.cautions(floss.nested_cv(*floss.load_dataset("sonar"), grid, progress=False))
-    )
-    assert "SVM, Gaussian (standard) chose the highest C in 100% of folds" in text
-    assert "fits of SVM, linear (standard) did not converge" in text
-
-
+@pytest.mark.slow
 def test_controls_are_switched_on_in_the_grid(blobs):
     coupling = {"losses": ["L1"], "kinds": ["R"], "neighbours": [2], "controls": True}
-    grid = {"repeats": 2, "coupling": coupling, "models": {"svm_mm": {"C": [1]}}}
+    grid = SMALL | {"coupling": coupling}
     results = floss.nested_cv(*blobs(), grid, progress=False)
     rivals = floss.compare(results).query("loss == 'L1'")["against"]
     assert list(rivals) == ["L0", "shuffled", "row_sums", "sqrt"]
@@ -62,9 +58,32 @@ def test_controls_are_switched_on_in_the_grid(blobs):
 
 
 @pytest.mark.parametrize(
-    ("gain", "wobble", "headline"),
-    [(0.05, 0.01, "Better"), (-0.05, 0.01, "Worse"), (0, 0.002, "Equivalent"), (0, 0.05, "Undec")],
+    ("low", "high", "text"),
+    [
+        (-0.0163, -0.00002, "-1.6 to -0.002"),
+        (-0.0163, 0.0003, "-1.6 to +0.03"),
+        (0.00004, 0.02, "+0.004 to +2.0"),
+        (-1e-17, 0.02, "+0.0 to +2.0"),
+        (np.nan, np.nan, ""),
+    ],
 )
-def test_the_headline_is_the_verdict(results_of, gain, wobble, headline):
-    results = results_of({"auto auto": gain + wobble * np.resize([1, -1], 50), "L1 R": 0})
-    assert repr(report.verdict(results)).startswith(headline)
+def test_an_end_near_zero_shows_its_side(low, high, text):
+    assert ScoreFormat("accuracy", 100, 1).interval(low, high) == text
+
+
+def test_a_small_change_keeps_its_sign():
+    shown = ScoreFormat("accuracy", 100, 1)
+    assert list(map(shown.change, [-2e-4, 2e-4, -1e-17])) == ["-0.0", "+0.0", "+0.0"]
+
+
+PUBLIC = [getattr(report, name) for name in report.__all__] + [floss.compare, floss.pool]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "function", [f for f in PUBLIC if "about" not in f.__module__], ids=lambda f: f.__name__
+)
+def test_the_example_in_help_runs(function):
+    (example,) = doctest.DocTestFinder().find(function, globs={})
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted and not failed

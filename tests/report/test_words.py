@@ -1,0 +1,53 @@
+"""The sentences of the verdict and of the cautions, from fold scores that are made by hand."""
+
+import numpy as np
+import pytest
+
+from floss import report
+
+WOBBLE = np.resize([1, -1], 50)
+
+
+@pytest.mark.parametrize(
+    ("gain", "wobble", "headline"),
+    [(0.05, 0.01, "Better"), (-0.05, 0.01, "Worse"), (0, 0.002, "Equivalent"), (0, 0.05, "Undec")],
+)
+def test_the_headline_is_the_verdict(results_of, gain, wobble, headline):
+    results = results_of({"auto auto": gain + wobble * WOBBLE, "L1 R": 0})
+    assert repr(report.verdict(results)).startswith(headline)
+
+
+def test_a_change_is_the_real_one_and_not_that_of_the_rounded_scores(results_of):
+    results = results_of({"L0 I": 4e-4, "auto auto": 7e-4 + 0.01 * WOBBLE})
+    sentence = report.verdict(results).paragraphs[1]
+    assert "80.0%" in sentence and "80.1%" in sentence and "a change of +0.0 points" in sentence
+    assert report.comparison_table(results).cells["change"].item() == "+0.0"
+
+
+@pytest.fixture
+def sound(results_of):
+    """A run in which every fit converged, away from the grid's edge."""
+    results = results_of({"placebo auto:shuffled": 0, "L1 R": 0.01, "L1 R:shuffled": 0})
+    results.folds = results.folds.assign(edges="", converged=True, failed=0, error="")
+    results.folds = results.folds.astype({"converged": "boolean"})
+    return results
+
+
+def test_a_sound_run_gets_no_warning(sound):
+    assert repr(report.cautions(sound)).startswith("Every fit converged")
+
+
+@pytest.mark.parametrize(
+    ("edge", "folds", "is_named"),
+    [("C:high", 26, True), ("C:high", 25, False), ("C:floor", 50, False)],
+)
+def test_an_edge_is_named_if_most_folds_chose_it(sound, edge, folds, is_named):
+    sound.folds.loc[: folds - 1, "edges"] = edge
+    text = repr(report.cautions(sound))
+    assert ("m (standard) chose the highest C in 52% of folds" in text) == is_named
+    assert ("Warning" in text) == is_named
+
+
+def test_unconverged_fits_are_counted(sound):
+    sound.folds.loc[:2, "stalled"] = 2
+    assert "6 fits of m (standard) did not converge" in repr(report.cautions(sound))
