@@ -37,7 +37,7 @@ study: $(READY)
 	$(EXECUTE) notebooks/06_when_it_helps.ipynb
 
 suite: $(READY)
-	$(PY) -m helpers.suite reports
+	$(PY) -m helpers.suite reports $(if $(FORCE),--force)
 	$(EXECUTE) notebooks/08_many_datasets.ipynb
 	$(PY) -m helpers.suite_report reports
 

@@ -1,22 +1,30 @@
-"""Finished tasks on disk, so that an interrupted run carries on where it stopped."""
+"""Finished tasks on disk, so that an interrupted run carries on where it stopped.
 
-import gzip
+An entry is a NumPy .npz file of arrays and one JSON text, so reading it runs no code.
+"""
+
 import hashlib
-import os
-import pickle
-import uuid
+import io
+import json
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import joblib
+import numpy as np
 
-from floss.experiment.task import Outcome, Task
+from floss._util.files import write_whole
+from floss.experiment.models.model import Prediction
+from floss.experiment.task import Choice, Outcome, Task
+from floss.experiment.variants import Variant
 
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "torch", "pyswarms")
-# Any other code in the package might change a task's outcome.
-SHELL = ("checkout", "command", "data", "report", "cli.py", "notebook.py")
-AFTER_THE_TASKS = ("cv", "row_errors", "results", "scores", "statistics", "summary", "pooling")
+# Folders and modules that no task calls. Any other code might change a task's outcome.
+BESIDE_THE_TASKS = {
+    *("checkout", "command", "data", "report", "cli", "notebook", "display"),
+    *("collect", "folder", "pooling", "record", "results", "row_errors", "scores", "statistics"),
+    "summary",
+}
 
 
 @cache
@@ -27,38 +35,59 @@ def library_versions() -> dict[str, str]:
 @cache
 def source_hash() -> str:
     """A digest of the code that can change a task's outcome."""
-    package = Path(__file__).parents[1]
-    files = sorted(package.rglob("*.py"))
-    files = [file for file in files if file.relative_to(package).parts[0] not in SHELL]
-    files = [file for file in files if file.stem not in AFTER_THE_TASKS]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    for file in sorted(package.rglob("*.py")):
+        if BESIDE_THE_TASKS.isdisjoint(file.relative_to(package).with_suffix("").parts):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 def entry_path(folder: Path, task: Task) -> Path:
-    """Settings go in by `repr`, since a pickle also records which equal strings are one object."""
-    data = ("train", "y", "side", "held_out", "inner")
-    side = None if task.side is None else repr(task.side.tolist())
-    arrays = joblib.hash((task.train, task.y, side, task.held_out, task.inner))
-    settings = {key: value for key, value in vars(task).items() if key not in data}
+    """A file name that changes with anything that could change the task's outcome."""
+    arrays = joblib.hash((task.train, task.y, task.held_out, task.inner))
+    # The rest goes in as text, since a pickle also records which equal strings are one object.
+    side = None if task.side is None else task.side.tolist()
+    metric = task.metric.name, task.metric.positive
+    settings = task.grid, task.only, side, task.classes.tolist(), metric, task.seed, task.device
     key = repr((arrays, settings, library_versions(), source_hash()))
-    return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.pkl.gz"
-
-
-def load(path: Path) -> Outcome | None:
-    """None if the entry is missing or damaged, which gzip's checksum shows."""
-    try:
-        outcome = pickle.loads(gzip.decompress(path.read_bytes()))
-    except Exception:
-        return None
-    return outcome if isinstance(outcome, Outcome) else None
+    return folder / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.npz"
 
 
 def store(path: Path, outcome: Outcome) -> None:
-    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
+    arrays, choices = {}, []
+    for number, (variant, choice) in enumerate(outcome.choices.items()):
+        plain = choice._asdict()
+        if choice.prediction is not None:
+            plain["prediction"] = choice.prediction._asdict()
+            for name, value in choice.prediction._asdict().items():
+                if isinstance(value, np.ndarray):
+                    arrays[f"{name}_{number}"] = plain["prediction"].pop(name)
+        choices.append([variant, plain])
+    text = json.dumps({"choices": choices, "seconds": outcome.seconds}, default=_plain)
+    content = io.BytesIO()
+    np.savez_compressed(content, outcome=np.frombuffer(text.encode(), np.uint8), **arrays)
+    write_whole(path, content.getvalue())
+
+
+def load(path: Path) -> Outcome | None:
+    """None if the entry is missing or damaged, which the checksums of a .npz file show."""
     try:
-        partial.write_bytes(gzip.compress(pickle.dumps(outcome), compresslevel=1))
-        os.replace(partial, path)
-    except OSError as error:  # a failed write names no file
-        raise OSError(error.errno, error.strerror, str(path.parent)) from None
-    finally:
-        partial.unlink(missing_ok=True)
+        with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as file:
+            arrays = dict(file)
+        stored = json.loads(arrays["outcome"].tobytes())
+        choices = {}
+        for number, (variant, choice) in enumerate(stored["choices"]):
+            if choice["prediction"] is not None:
+                absent = set(Prediction._fields) - set(choice["prediction"])
+                answers = {name: arrays[f"{name}_{number}"] for name in absent}
+                choice["prediction"] = Prediction(**answers, **choice["prediction"])
+            choice["edges"] = [tuple(edge) for edge in choice["edges"]]
+            choices[Variant(*variant)] = Choice(**choice)
+    except Exception:  # a damaged file can fail in any way
+        return None
+    return Outcome(choices, stored["seconds"])
+
+
+def _plain(value: object) -> object:
+    """A NumPy number as Python's, and a baseline's estimator as its text."""
+    return value.item() if isinstance(value, np.generic) else repr(value)

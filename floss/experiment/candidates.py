@@ -1,128 +1,109 @@
 """Expand a resolved grid into candidates, in the order that breaks ties.
 
-The standard loss comes first. Then come F kinds, widths and losses as the grid lists them, and
+The standard loss comes first. Then come kinds of F, widths and losses as the grid lists them, and
 within each the model's settings in the order of scikit-learn's `ParameterGrid`.
 """
 
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
 from sklearn.model_selection import ParameterGrid
 
 from floss.experiment.models import model_named
-from floss.experiment.models.model import Candidate, Model
+from floss.experiment.models.model import Candidate, Grid, Model
 from floss.experiment.variants import AUTO, PLACEBO, SQRT, Variant
 from floss.losses import name_of
 from floss.similarity import WITHOUT_WIDTH
 
-MAX_CANDIDATES = 20_000
-# A coupling's settings, after the variants that may choose it.
-Served = tuple[list[Variant], Candidate]
 
-
-def expand(grid: dict[str, Any], name: str) -> tuple[list[Candidate], dict[Variant, list[int]]]:
-    """A model's candidates, and the indices that each of its variants may choose from."""
-    model, (standard, coupled) = model_named(name), _settings(grid, name)
-    extra = {"loss": model.standard.loss} if model.losses else {}
-    candidates = [model.fixed | point | extra for point in ParameterGrid(standard)]
-    variants = defaultdict(list, {model.standard: list(range(len(candidates)))})
+def expand(grid: Grid, name: str) -> tuple[list[Candidate], dict[Variant, list[int]]]:
+    """A model's candidates, and for each of its variants the indices that it may choose from."""
+    model = model_named(name)
+    settings = dict(grid["models"][name])
+    if "estimator" in settings:
+        settings["estimator"] = [settings["estimator"]]
+    points = [model.fixed | point for point in ParameterGrid(settings)]
     if not model.losses:
-        return candidates, dict(variants)
+        return points, {model.standard: list(range(len(points)))}
 
-    for row in (AUTO, *_auto_controls(grid).values(), *_extra_rows(grid)):
-        variants[row] = list(variants[model.standard])
-    for rows, coupling in _all_couplings(grid, model):
-        # √e alone is rescaled by nothing, so like L0 it gets the wide range of C.
-        points = ParameterGrid(standard if rows == [SQRT] else coupled)
-        for row in rows:
-            variants[row] += range(len(candidates), len(candidates) + len(points))
-        candidates += [model.fixed | point | coupling for point in points]
+    settings.pop("f_strength", None)  # which means nothing without F
+    standard = {"loss": model.standard.loss}
+    candidates = [model.fixed | point | standard for point in ParameterGrid(settings)]
+    variants = defaultdict(list)
+    # A variant that tunes its loss is free to keep the standard one.
+    for variant in (model.standard, *_tuned_variants(grid)):
+        variants[variant] = list(range(len(candidates)))
+    for coupling, choosers in _couplings_and_choosers(grid, model):
+        for variant in choosers:
+            variants[variant] += range(len(candidates), len(candidates) + len(points))
+        candidates += [point | coupling for point in points]
     return candidates, dict(variants)
 
 
-def check_size(grid: dict[str, Any]) -> None:
-    """Count without expanding, so that a huge grid is refused at once."""
-
-    def couplings(section: dict[str, Any], model: Model, controls: Iterable[str] = ()) -> int:
-        count = len(section["kinds"]) * len(section.get("neighbours") or section["gamma"])
-        count *= len(section.get("nearest", [None])) * len(_losses(section, model))
-        return count * (1 + len({*section.get("controls", []), *controls}))
-
-    for name in grid["models"]:
-        model = model_named(name)
-        standard, coupled = (math.prod(map(len, s.values())) for s in _settings(grid, name))
-        count = standard + coupled * couplings(grid["coupling"], model, _auto_controls(grid))
-        count += coupled * sum(couplings(extra, model) for extra in _extra_rows(grid).values())
-        if count > MAX_CANDIDATES:
-            raise ValueError(
-                f"grid.models.{name}: {count:,} candidates, and the limit is {MAX_CANDIDATES:,}. "
-                "List fewer values."
-            )
+def _tuned_variants(grid: Grid) -> list[Variant]:
+    """`auto`, its placebo and any other control of it, and the grid's extra rows."""
+    variants = [AUTO, PLACEBO]
+    if "row_sums" in grid["coupling"].get("controls", []):
+        variants.append(PLACEBO._replace(control="row_sums"))
+    return variants + [Variant(name, AUTO.kind) for name in grid.get("extra", {})]
 
 
-def _settings(grid: dict[str, Any], name: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The values that the standard row searches, and those that each coupling does.
-
-    Coupling rescales C, so a coupled SVM's standard row gets a C grid that spans that too. It has
-    four values a decade, from a third of the least C to the greatest C times the largest row sum
-    that F can be expected to have. In a matched grid G is scaled instead, and the rows share one C.
-    """
-    listed = grid["models"][name]
-    coupled = {k: [v] if k == "estimator" else v for k, v in listed.items() if k != "C_l0"}
-    if not model_named(name).losses or "C" not in listed:
-        return coupled, coupled
-    standard = {key: values for key, values in coupled.items() if key != "f_strength"}
-    return standard, coupled
-
-
-def _losses(section: dict[str, Any], model: Model) -> list[Any]:
-    """The coupled losses that a model tries."""
-    listed = [loss for loss in section["losses"] if model.suits(loss)] or model.losses
-    return [loss for loss in listed if loss != model.standard.loss]
-
-
-def _auto_controls(grid: dict[str, Any]) -> dict[str, Variant]:
-    """In a matched grid, `auto` is searched again with F shuffled, and under any other control."""
-    names: list[Any] = [PLACEBO.control, *grid["coupling"].get("controls", [])]
-    rows = {name: PLACEBO._replace(control=name) for name in names if name != SQRT.control}
-    return rows
-
-
-def _extra_rows(grid: dict[str, Any]) -> dict[Variant, dict[str, Any]]:
-    return {Variant(name, AUTO.kind): section for name, section in grid.get("extra", {}).items()}
-
-
-def _all_couplings(grid: dict[str, Any], model: Model) -> Iterator[Served]:
-    """The grid's own couplings, with the placebo's, and then those of its extra rows."""
-    yield from _couplings(grid["coupling"], model, _auto_controls(grid))
-    for row, extra in _extra_rows(grid).items():
-        yield from (([row], coupling) for _, coupling in _couplings(extra, model, {}))
-
-
-def _couplings(
-    section: dict[str, Any], model: Model, tuned: dict[str, Variant]
-) -> Iterator[Served]:
-    """Each distinct coupling. `tuned` has the controls of `auto`. L2 and L5 are one function."""
-    losses, names = _losses(section, model), defaultdict(list)
-    for loss in losses:
-        names["L5" if loss == "L2" and "L5" in losses else loss].append(name_of(loss))
-    width = "neighbours" if "neighbours" in section else "f_gamma"
-    widths = [{width: value} for value in section.get("neighbours") or section["gamma"]]
-    cuts = [{} if n is None else {"f_nearest": n} for n in section.get("nearest", [None])]
+def _couplings_and_choosers(grid: Grid, model: Model) -> Iterator[tuple[Candidate, list[Variant]]]:
+    """Each coupling, with the variants that may choose it. Those that share an F are adjacent."""
+    section = grid["coupling"]
     controls = section.get("controls", [])
-    for kind in section["kinds"]:
-        for scale, cut, loss in product([{}] if kind in WITHOUT_WIDTH else widths, cuts, names):
-            coupling = {"loss": loss, "f_kind": kind, **scale, "f_normalize": section["normalize"]}
-            coupling |= cut
-            yield [*(Variant(name, name_of(kind)) for name in names[loss]), AUTO], coupling
-            for control in dict.fromkeys([*controls, *tuned]):
-                is_listed = control in controls and control != SQRT.control and kind != "I"
-                rows = [Variant(name_of(loss), name_of(kind), control)] * is_listed
-                rows += [tuned[control]] if control in tuned else []
-                if rows:
-                    yield rows, coupling | {"control": control}
+    for coupling in _couplings(section, model):
+        yield coupling, _variants(coupling, section)
+        for control in ("shuffled", "row_sums"):
+            choosers = _controls(coupling, control, controls) + _placebo(control, controls)
+            if choosers:
+                yield coupling | {"control": control}, choosers
     if SQRT.control in controls and model.suits(SQRT.loss):
-        yield [SQRT], {"loss": SQRT.loss, "f_kind": SQRT.kind, "control": SQRT.control}
+        yield {"loss": SQRT.loss, "f_kind": SQRT.kind, "control": SQRT.control}, [SQRT]
+    for name, extra in grid.get("extra", {}).items():
+        for coupling in _couplings(extra, model):
+            yield coupling, [Variant(name, AUTO.kind)]
+
+
+def _variants(coupling: Candidate, section: Grid) -> list[Variant]:
+    """A coupling serves the variant of its own loss and kind, and `auto`."""
+    names = [name_of(coupling["loss"])]
+    if coupling["loss"] == "L5":  # which is fitted for L2 too
+        names = [loss for loss in section["losses"] if loss in ("L2", "L5")] or ["L2", "L5"]
+    return [*(Variant(name, name_of(coupling["f_kind"])) for name in names), AUTO]
+
+
+def _controls(coupling: Candidate, control: str, listed: list[str]) -> list[Variant]:
+    """Under a control that the grid lists, it serves that control of its own loss and kind."""
+    if control not in listed or coupling["f_kind"] == "I":
+        return []
+    return [Variant(name_of(coupling["loss"]), name_of(coupling["f_kind"]), control)]
+
+
+def _placebo(control: str, listed: list[str]) -> list[Variant]:
+    """It serves that control of `auto` too. The shuffled one, the placebo, is always run."""
+    if control == PLACEBO.control or control in listed:
+        return [PLACEBO._replace(control=control)]
+    return []
+
+
+def _couplings(section: Grid, model: Model) -> Iterator[Candidate]:
+    """Each distinct choice of a loss and an F in a grid's `coupling`, or in an extra row."""
+    losses = model.coupled_losses(section["losses"])
+    if "L5" in losses:  # L2 is the same function
+        losses = list(dict.fromkeys("L5" if loss == "L2" else loss for loss in losses))
+    if "neighbours" in section:
+        widths = [{"neighbours": count} for count in section["neighbours"]]
+    else:
+        widths = [{"f_gamma": gamma} for gamma in section["gamma"]]
+    cuts = [{"f_nearest": count} if count else {} for count in section.get("nearest", [None])]
+    for kind in section["kinds"]:
+        for width, cut, loss in product([{}] if kind in WITHOUT_WIDTH else widths, cuts, losses):
+            yield {
+                "loss": loss,
+                "f_kind": kind,
+                **width,
+                "f_normalize": section["normalize"],
+                **cut,
+            }

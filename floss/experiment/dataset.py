@@ -1,12 +1,14 @@
 """Check that features and a target make a learning problem, and encode them."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
 
 from floss._util.checks import check_side, counted, nearest
 from floss.experiment.preprocess import Rows, as_numbers, number_columns, to_rows
@@ -15,21 +17,38 @@ MAX_CLASSES = 20
 MAX_FEATURES = 5_000
 
 
+class Splitter(Protocol):
+    """A scikit-learn splitter, such as `KFold`."""
+
+    def split(
+        self, X: pd.DataFrame, y: NDArray, groups: NDArray | None
+    ) -> Iterable[tuple[ArrayLike, ArrayLike]]: ...
+
+
 @dataclass(frozen=True)
 class Dataset:
-    """y (l,) holds indices into the sorted `classes`, or real targets if there are none.
+    """A table of l rows, ready to be divided into folds.
 
     A user's `transformer` takes the `frame`, and our own preprocessing its encoded `rows`.
+    `is_number` (d,) marks the frame's numeric columns. y (l,) holds indices into the sorted
+    `classes`, or real targets if there are none. `groups` (l,) index the user's `group_names`.
     """
 
     frame: pd.DataFrame
     rows: Rows
+    is_number: NDArray
     y: NDArray
     classes: NDArray
     positive: int
     groups: NDArray | None
+    group_names: NDArray | None
     side: NDArray | None
-    transformer: Any
+    transformer: BaseEstimator | None
+
+    @property
+    def units(self) -> NDArray | None:
+        """Codes (l,) that the rows share which stay in one fold, or None if each row is alone."""
+        return self.groups
 
     @property
     def regression(self) -> bool:
@@ -37,14 +56,21 @@ class Dataset:
 
     @property
     def task(self) -> str:
-        return {0: "regression", 2: "binary"}.get(len(self.classes), "multiclass")
+        if self.regression:
+            return "regression"
+        return "binary" if len(self.classes) == 2 else "multiclass"
 
     @property
     def n_features(self) -> int:
         """The number of columns after one-hot encoding, or before a user's transformer."""
         if self.transformer is not None:
             return self.frame.shape[1]
-        return self.rows.numbers.shape[1] + int((self.rows.codes.max(axis=0) + 1).sum())
+        categories = self.rows.codes.max(axis=0) + 1
+        return self.rows.numbers.shape[1] + int(categories.sum())
+
+    def labels(self, y: NDArray) -> NDArray:
+        """Class indices as the user's labels. Real targets stay as they are."""
+        return y if self.regression else self.classes[y]
 
 
 def infer_task(y: pd.Series) -> str:
@@ -58,46 +84,58 @@ def infer_task(y: pd.Series) -> str:
 
 
 def make_dataset(
-    X: Any,
-    y: Any,
+    X: ArrayLike,
+    y: ArrayLike,
     regression: bool,
-    groups: Any = None,
+    groups: ArrayLike | None = None,
     positive: object = None,
-    side: Any = None,
-    transformer: Any = None,
+    side: ArrayLike | None = None,
+    transformer: BaseEstimator | None = None,
 ) -> Dataset:
     """X is a DataFrame or array (l, d). y, groups and side are matched with it by position."""
     _check_order({"X": X, "y": y, "groups": groups, "side": side})
-    frame, target = _frame(X), _column("y", y, len(X))
-    rows = to_rows(frame)
-    _check_finite(rows.numbers, frame.columns[number_columns(frame)])
-    codes = None if groups is None else pd.factorize(_column("groups", groups, len(X)))[0]
-    side = None if side is None else check_side(side, len(X))
     if transformer is not None and not hasattr(transformer, "fit_transform"):
         raise ValueError("preprocess: give a scikit-learn transformer, such as StandardScaler().")
+    frame = _frame(X)
+    rows, is_number = to_rows(frame), number_columns(frame)
+    _check_finite(rows.numbers, frame.columns[is_number])
+
+    target = _column("y", y, len(frame))
     if pd.api.types.is_float_dtype(target):
         _check_finite(target.to_numpy(dtype=float)[:, None], [target.name])
     if regression:
-        values, classes, index = _real_targets(target), np.array([]), 1
+        values, classes = _real_targets(target), np.array([])
     else:
         values, classes = _class_indices(target)
-        index = _positive(values, classes, positive)
     if positive is not None and len(classes) != 2:
         raise ValueError("A positive class (--positive) applies only to two classes.")
-    dataset = Dataset(frame, rows, values, classes, index, codes, side, transformer)
-    if transformer is None and dataset.n_features > MAX_FEATURES:
-        text = frame.select_dtypes(exclude="number").nunique()
-        hint = f" Column {text.idxmax()!r} has {text.max():,} categories." if len(text) else ""
-        raise ValueError(
-            f"The table has {dataset.n_features:,} features once encoded, and the limit is "
-            f"{MAX_FEATURES:,}.{hint} Leave columns out with --drop."
-        )
+
+    group_codes = group_names = None
+    if groups is not None:
+        group_codes, group_names = pd.factorize(_column("groups", groups, len(frame)).to_numpy())
+    dataset = Dataset(
+        frame=frame,
+        rows=rows,
+        is_number=is_number,
+        y=values,
+        classes=classes,
+        positive=1 if regression else _positive(values, classes, positive),
+        groups=group_codes,
+        group_names=group_names,
+        side=None if side is None else check_side(side, len(frame)),
+        transformer=transformer,
+    )
+    _check_width(dataset)
     return dataset
 
 
-def _check_order(inputs: dict[str, Any]) -> None:
+def _check_order(inputs: dict[str, object]) -> None:
     """One index in two orders may mean either pairing, so neither is assumed."""
-    indexes = {k: v.index for k, v in inputs.items() if isinstance(v, pd.Series | pd.DataFrame)}
+    indexes = {
+        name: given.index
+        for name, given in inputs.items()
+        if isinstance(given, pd.Series | pd.DataFrame)
+    }
     first = next(iter(indexes), "")
     for name, index in indexes.items():
         other = indexes[first]
@@ -108,7 +146,7 @@ def _check_order(inputs: dict[str, Any]) -> None:
             )
 
 
-def _frame(X: Any) -> pd.DataFrame:
+def _frame(X: ArrayLike) -> pd.DataFrame:
     frame = pd.DataFrame(X).infer_objects()
     if frame.empty:
         raise ValueError("The table has no rows, or no feature columns.")
@@ -121,17 +159,31 @@ def _frame(X: Any) -> pd.DataFrame:
     return frame
 
 
-def _check_finite(numbers: NDArray, names: Any) -> None:
-    if (huge := (np.abs(numbers) > 1e100).any(axis=0)).any():
-        name = list(names)[huge.argmax()]
+def _check_finite(numbers: NDArray, names: Iterable[object]) -> None:
+    is_huge = (np.abs(numbers) > 1e100).any(axis=0)
+    if is_huge.any():
+        name = list(names)[is_huge.argmax()]
         raise ValueError(f"Column {name!r} holds an infinite value (or one beyond 1e100).")
 
 
-def _column(name: str, values: Any, rows: int) -> pd.Series:
+def _check_width(data: Dataset) -> None:
+    if data.transformer is not None or data.n_features <= MAX_FEATURES:
+        return
+    levels = data.frame.loc[:, ~data.is_number].nunique()
+    hint = f" Column {levels.idxmax()!r} has {levels.max():,} categories." if len(levels) else ""
+    raise ValueError(
+        f"The table has {data.n_features:,} features once encoded, and the limit is "
+        f"{MAX_FEATURES:,}.{hint} Leave columns out with --drop."
+    )
+
+
+def _column(name: str, values: ArrayLike, rows: int) -> pd.Series:
+    """y or the groups, which may have no gaps."""
     if np.shape(values) != (rows,):
         raise ValueError(f"{name} must have shape ({rows},), not {np.shape(values)}.")
     column = pd.Series(values).infer_objects()
-    column = column.rename(name) if column.name is None else column
+    if column.name is None:
+        column = column.rename(name)
     if missing := column.isna().sum():
         raise ValueError(f"Column {column.name!r} is missing in {counted(missing, 'row')}.")
     return column
@@ -152,13 +204,14 @@ def _class_indices(target: pd.Series) -> tuple[NDArray, NDArray]:
     if len(classes) > MAX_CLASSES:
         raise ValueError(
             f"Target {target.name!r} has {len(classes):,} classes, and the limit is {MAX_CLASSES}. "
-            "Choose another --target, or for a quantity use --task regression."
+            "The grid's models are classifiers. Choose another --target, or for a quantity use "
+            "regression models such as svr_mm, which --task regression picks from the default grid."
         )
     return indices, classes
 
 
 def _positive(y: NDArray, classes: NDArray, positive: object) -> int:
-    """The minority class unless one is named; the later class on a tie."""
+    """The index of the named class, or else of the minority. The later class wins a tie."""
     if positive is None:
         return int(np.sum(y == 1) <= np.sum(y == 0))
     exact = [label == positive or str(label) == str(positive) for label in classes]

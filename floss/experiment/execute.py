@@ -1,68 +1,88 @@
 """Run tasks on local cores or a Dask cluster, skipping those that the cache holds."""
 
 import os
+import pickle
 import threading
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import CancelledError
 from contextlib import closing, suppress
 from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import psutil
-from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib import Parallel, delayed, parallel_config
+from tqdm import tqdm
 
 from floss.experiment import cache
-from floss.experiment.cluster import on_cluster
-from floss.experiment.progress import with_progress
-from floss.experiment.task import Outcome, Task, run_task
+from floss.experiment.plan import Search
+from floss.experiment.splits import Split
+from floss.experiment.task import Outcome, Task
+
+# Outcomes come back in the order that they finish, so each has its job's number.
+Numbered = tuple[int, Outcome]
+Call = Callable[[], Numbered]
+
+CONNECT_SECONDS = 10
+
+
+class Job(NamedTuple):
+    """One model on one outer fold. Its task holds a copy of the rows, so is made on demand."""
+
+    search: Search
+    split: Split
+
+    def task(self) -> Task:
+        return self.search.task(self.split)
 
 
 def execute(
-    jobs: Sequence[tuple[Callable[[], Task], bool]],
-    *,
+    run: Callable[[Task], Outcome],
+    jobs: Sequence[Job],
     n_jobs: int | None = None,
     cache_dir: str | Path | None = None,
     scheduler: str | None = None,
     progress: bool = True,
-    needs_torch: bool = False,
 ) -> list[Outcome]:
-    """Each job makes its task on demand, since it copies the rows, and says if it may be cached.
-
-    Only this process touches the cache, so workers need no shared disk.
-    """
-    paths, outcomes = {}, {}
+    """`run(job.task())` for each job. Only this process uses the cache, so workers need no disk."""
+    entries, outcomes = {}, {}
     if cache_dir is not None:
-        Path(cache_dir).mkdir(parents=True, exist_ok=True)
-        for index, (make_task, cacheable) in enumerate(jobs):
-            if cacheable:
-                paths[index] = cache.entry_path(Path(cache_dir), make_task())
-                if outcome := cache.load(paths[index]):
-                    outcomes[index] = outcome
-    pending = [index for index in range(len(jobs)) if index not in outcomes]
+        folder = Path(cache_dir).expanduser()
+        folder.mkdir(parents=True, exist_ok=True)
+        for number, job in enumerate(jobs):
+            if job.search.cacheable:
+                entries[number] = cache.entry_path(folder, job.task())
+                if outcome := cache.load(entries[number]):
+                    outcomes[number] = outcome
+
+    pending = [number for number in range(len(jobs)) if number not in outcomes]
     if pending:
-        calls = (partial(_numbered, index, jobs[index][0]()) for index in pending)
-        run = on_cluster(calls, scheduler) if scheduler else _on_cores(calls, n_jobs, needs_torch)
-        with closing(run):
-            for index, outcome in with_progress(run, len(outcomes), len(jobs)) if progress else run:
-                if index in paths:
-                    cache.store(paths[index], outcome)
-                outcomes[index] = outcome
-    return [outcomes[index] for index in range(len(jobs))]
+        calls = (partial(_run_numbered, run, number, jobs[number].task()) for number in pending)
+        if scheduler:
+            finished = _on_cluster(calls, scheduler)
+        else:
+            finished = _on_cores(calls, n_jobs, any(job.search.needs_torch for job in jobs))
+        bar = partial(tqdm, total=len(jobs), initial=len(outcomes), unit="task", smoothing=0)
+        with closing(finished):
+            for number, outcome in bar(finished, mininterval=1) if progress else finished:
+                if number in entries:
+                    cache.store(entries[number], outcome)
+                outcomes[number] = outcome
+    return [outcomes[number] for number in range(len(jobs))]
 
 
-def _numbered(index: int, task: Task) -> tuple[int, Outcome]:
-    return index, run_task(task)
+def _run_numbered(run: Callable[[Task], Outcome], number: int, task: Task) -> Numbered:
+    return number, run(task)
 
 
 def _on_cores(
-    calls: Iterator[Callable[[], Any]], n_jobs: int | None, needs_torch: bool
-) -> Generator[Any, None, None]:
+    calls: Iterable[Call], n_jobs: int | None, needs_torch: bool
+) -> Generator[Numbered, None, None]:
     with parallel_config("loky", initializer=_start_worker, initargs=(os.getpid(), needs_torch)):
-        if needs_torch and effective_n_jobs(n_jobs) == 1:
-            import torch  # noqa: F401
-        run = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
-        results = run(delayed(call)() for call in calls)
+        parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+        results = parallel(delayed(call)() for call in calls)
     try:
         for result in results:  # noqa: UP028 (`yield from` would close it, with a warning)
             yield result
@@ -75,7 +95,7 @@ def _start_worker(parent: int, needs_torch: bool) -> None:
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     if needs_torch:
         # joblib takes a late import of torch for a memory leak, and keeps restarting the worker.
-        import torch  # noqa: F401
+        import_module("torch._dynamo")
 
 
 def _exit_with(parent: int) -> None:
@@ -83,3 +103,45 @@ def _exit_with(parent: int) -> None:
     with suppress(psutil.NoSuchProcess):
         psutil.Process(parent).wait()
     os._exit(1)
+
+
+def _on_cluster(calls: Iterable[Call], scheduler: str) -> Generator[Numbered, None, None]:
+    """Not through joblib, whose backend would bypass a cluster of one thread."""
+    try:
+        from distributed import Client, KilledWorker, as_completed
+        from distributed.comm import CommClosedError
+        from distributed.protocol.pickle import dumps
+    except ImportError:
+        raise ValueError("A scheduler needs Dask: install floss with its [dask] extra.") from None
+
+    # Nested, this travels by value, and the calls as bytes. So the scheduler imports nothing, and
+    # what a worker cannot import is a task's ordinary error.
+    def run(pickled: bytes) -> Numbered:
+        try:
+            call = pickle.loads(pickled)
+        except Exception as error:
+            raise ValueError(
+                f"A Dask worker cannot load its task: {error!r}. Install floss, and any module "
+                "that holds your own loss, similarity or model, on every worker."
+            ) from None
+        return call()
+
+    try:
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except OSError:
+        raise ConnectionError(f"No Dask scheduler answers at {scheduler}.") from None
+    with client:
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                futures = client.map(run, [dumps(call) for call in calls], pure=False)
+            for future in as_completed(futures, loop=client.loop):
+                yield future.result()
+        except KilledWorker:
+            message = "One task has killed several Dask workers. They may need more memory."
+            raise ChildProcessError(message) from None
+        except Exception as error:
+            # Dask reports a lost scheduler in many ways, some of them as a bare Exception.
+            if client.status != "running" or isinstance(error, CancelledError | CommClosedError):
+                raise ConnectionError(f"Lost the Dask scheduler at {scheduler}.") from None
+            raise

@@ -1,36 +1,38 @@
 """The model to keep: tuned by cross-validation on all the rows, then fitted on all of them."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
-from sklearn.utils.validation import has_fit_parameter
 
 from floss._util.checks import check_choice
+from floss.experiment.dataset import Splitter
+from floss.experiment.models.estimators import fit_with_side
 from floss.experiment.plan import Search, check_inputs
 from floss.experiment.preprocess import make_preprocessor, seeds_for
 from floss.experiment.scores import Scores
-from floss.experiment.splits import derive_seed, make_split
+from floss.experiment.splits import Split, derive_seed, make_split
 from floss.experiment.statistics import primary_model
-from floss.experiment.task import run_task
 from floss.experiment.variants import AUTO
+from floss.ncv import tune_and_predict
 from floss.similarity import dense
 
 
 def fit_chosen(
-    X: Any,
-    y: Any,
+    X: ArrayLike,
+    y: ArrayLike,
     results: Scores,
-    groups: Any = None,
+    groups: ArrayLike | None = None,
     model: str | None = None,
     *,
-    side: Any = None,
-    cv: Any = None,
-    preprocess: Any = None,
+    side: ArrayLike | None = None,
+    cv: Splitter | None = None,
+    preprocess: BaseEstimator | None = None,
 ) -> Pipeline:
     """What the `auto` row of `model` does in each fold, done once on the whole table.
 
@@ -38,36 +40,49 @@ def fit_chosen(
     other arguments are those that `nested_cv` had. A grid's `rows` limits this fit too.
     """
     run = results.run
-    used = {"side": run["data"].get("side"), "cv": run.get("splitter")}
-    used["preprocess"] = run.get("preprocess")
-    for key, given in {"side": side, "cv": cv, "preprocess": preprocess}.items():
-        if used[key] and given is None:
+    for key, was_used, given in (
+        ("side", run["data"].get("side"), side),
+        ("cv", run.get("splitter"), cv),
+        ("preprocess", run.get("preprocess"), preprocess),
+    ):
+        if was_used and given is None:
             raise ValueError(f"These results were made with {key}=, so pass it here too.")
     data, grid = check_inputs(X, y, results.grid, groups, run["data"]["positive"], side, preprocess)
     name = check_choice("model", model or primary_model(results) or _best(results), grid["models"])
-    search, everyone = Search(data, grid, name), np.arange(len(data.y))
+    search = Search(data, grid, name)
+    # A task must predict something, so the first row stands for held-out ones.
+    everyone = np.arange(len(data.y))
     split = make_split(data, grid, (everyone, everyone[:1]), derive_seed(grid["seed"]), cv)
-    task, variant = search.task(split), AUTO if search.model.losses else search.model.standard
-    outcome = run_task(task.only(search.model.standard, variant))
-    chosen, prediction, _, errors, _ = outcome.choices[variant]
-    if chosen is None or prediction is None:
-        raise ValueError(f"{name} could not be fitted. {errors[0]}")
+    estimator = _tuned_estimator(search, split)
 
-    base = {key: value for key, value in chosen.items() if key == "estimator"}
-    estimator = search.model.estimator(base | prediction.params)
-    beside = task.side is not None and has_fit_parameter(estimator, "side")
-    if data.regression:
-        estimator = TransformedTargetRegressor(estimator, transformer=StandardScaler())
     if preprocess is None:
-        first = make_preprocessor(data.frame)
+        first = make_preprocessor(data.frame, keep_order=search.model.is_users)
     else:
         own = clone(preprocess).set_params(**seeds_for(preprocess, split.seed))
         first = Pipeline([("own", own), ("dense", FunctionTransformer(dense))])
-    pipeline = Pipeline([("preprocess", first), ("model", estimator)])
-    targets = task.y if data.regression else data.classes[task.y]
+    targets = data.labels(data.y[split.train])
     with config_context(enable_metadata_routing=False):
-        extra = {"model__side": task.side} if beside else {}
-        return pipeline.fit(data.frame.take(split.train), targets, **extra)
+        features = first.fit_transform(data.frame.take(split.train), targets)
+        side_rows = None if data.side is None else data.side[split.train]
+        fit_with_side(estimator, features, targets, side_rows)
+    return Pipeline([("preprocess", first), ("model", estimator)])
+
+
+def _tuned_estimator(search: Search, split: Split) -> BaseEstimator:
+    """The unfitted estimator that the inner folds choose."""
+    model = search.model
+    variant = AUTO if model.losses else model.standard
+    task = replace(search.task(split), only=(model.standard, variant))
+    choice = tune_and_predict(task).choices[variant]
+    if choice.candidate is None or choice.prediction is None:
+        raise ValueError(f"{search.name} could not be fitted. {choice.errors[0]}")
+    params = dict(choice.prediction.params)
+    if "estimator" in choice.candidate:
+        params["estimator"] = choice.candidate["estimator"]
+    estimator = model.estimator(params)
+    if model.regression:  # our own regressors are tuned on a standardised target
+        return TransformedTargetRegressor(estimator, transformer=StandardScaler())
+    return estimator
 
 
 def _best(results: Scores) -> str:

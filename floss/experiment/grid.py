@@ -1,5 +1,9 @@
-"""The one validator of a grid, which also supplies its defaults."""
+"""The one validator of a grid, which also supplies its defaults.
 
+A grid's values come from YAML or from Python, and may be anything until they have been read here.
+"""
+
+import math
 import reprlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -9,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_regressor
+from sklearn.metrics import get_scorer_names
 
 from floss._util.checks import check_choice, nearest
 from floss._util.options import (
@@ -22,17 +27,17 @@ from floss._util.options import (
     flag,
     number,
 )
-from floss.experiment.candidates import check_size
+from floss.experiment.metric_names import NamedMetric
 from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from floss.experiment.migration import migrate_grid
-from floss.experiment.models import MODELS
+from floss.experiment.models import MODELS, model_named
+from floss.experiment.models.model import Grid
 from floss.experiment.variants import AUTO, PLACEBO
-from floss.losses import LOSSES, RootLoss, as_loss, check_loss, loss_names, name_of
+from floss.losses import LOSSES, check_loss, loss_names, name_of
 from floss.similarity import check_kind
 
-Grid = dict[str, Any]
-
 MAX_VALUES = 1000
+MAX_CANDIDATES = 20_000
 DEFAULTS = {"repeats": 10, "outer_folds": 5, "inner_folds": 3, "seed": 0, "widen": True}
 PROTOCOL = {
     "repeats": number(1, 100, whole=True),
@@ -42,11 +47,9 @@ PROTOCOL = {
     "rows": either([None], number(20, 1e9, whole=True)),
     "widen": flag,
 }
-SETTINGS = OPTIONS | {
-    "gamma_scale": POSITIVE,
-    "n_estimators": COUNT,
-    "max_depth": COUNT,
-}
+SETTINGS = OPTIONS | {"gamma_scale": POSITIVE, "n_estimators": COUNT, "max_depth": COUNT}
+# Words that one version of YAML or the other leaves as text.
+WORDS = {"none": None, "yes": True, "on": True, "no": False, "off": False}
 
 
 def resolve_grid(grid: Mapping[str, Any], side: NDArray | None = None) -> Grid:
@@ -57,27 +60,26 @@ def resolve_grid(grid: Mapping[str, Any], side: NDArray | None = None) -> Grid:
     if isinstance(grid, Mapping):
         grid = migrate_grid(grid)
     grid = DEFAULTS | check_keys("grid", grid, [*PROTOCOL, "metric", "coupling", "extra", "models"])
-    resolved = {k: _read(PROTOCOL[k], f"grid.{k}", grid[k]) for k in PROTOCOL if k in grid}
+    resolved = {
+        key: _read(reader, f"grid.{key}", grid[key])
+        for key, reader in PROTOCOL.items()
+        if key in grid
+    }
     models = _models(grid.get("models"))
     regression = is_regression({"models": models})
-    metrics = REGRESSION_METRICS if regression else CLASSIFICATION_METRICS
-    metric = grid.get("metric", metrics[0])
-    kinds = ["same"] if side is not None and side.dtype == object else list("RQML")
-    defaults = {"kinds": kinds, "normalize": "mean"}
-    coupling = _coupling("grid.coupling", grid.get("coupling"), regression, defaults)
-    resolved |= {
-        "metric": metric if callable(metric) else check_choice("grid.metric", metric, metrics),
-        "coupling": coupling,
-        **({"extra": _extra(grid["extra"], regression, coupling)} if grid.get("extra") else {}),
-        "models": models,
-    }
+    resolved["metric"] = _metric(grid, regression)
+    kinds = ["same"] if side is not None and side.dtype == object else ["R", "Q", "M", "L"]
+    resolved["coupling"] = _coupling("grid.coupling", grid.get("coupling"), regression, kinds)
+    if grid.get("extra"):
+        resolved["extra"] = _extra(grid["extra"], regression, resolved["coupling"])
+    resolved["models"] = models
     _check_losses_are_used(resolved)
-    check_size(resolved)
+    _check_size(resolved)
     return resolved
 
 
 def is_regression(grid: Grid) -> bool:
-    """The task that the grid's models serve."""
+    """Whether the grid's models predict a quantity, and not classes."""
     tasks = {
         MODELS[name].regression if name in MODELS else is_regressor(settings["estimator"])
         for name, settings in grid["models"].items()
@@ -87,8 +89,8 @@ def is_regression(grid: Grid) -> bool:
     return tasks.pop()
 
 
-def check_keys(where: str, section: Any, valid: Iterable[str]) -> dict[str, Any]:
-    """An empty section, which YAML reads as None, has no keys."""
+def check_keys(where: str, section: object, valid: Iterable[str]) -> dict[str, Any]:
+    """A section as a dict, if it has only valid keys. YAML reads an empty one as None."""
     if not isinstance(section, Mapping | None):
         raise ValueError(f"{where}: expected keys and values, not {reprlib.repr(section)}.")
     valid = list(valid)
@@ -99,32 +101,46 @@ def check_keys(where: str, section: Any, valid: Iterable[str]) -> dict[str, Any]
     return dict(section or {})
 
 
-def _models(section: Any) -> dict[str, Any]:
+def _metric(grid: Grid, regression: bool) -> str | NamedMetric:
+    """One of our names, the name of a scikit-learn scorer, a scorer or a function."""
+    ours = REGRESSION_METRICS if regression else CLASSIFICATION_METRICS
+    others = CLASSIFICATION_METRICS if regression else REGRESSION_METRICS
+    metric = grid.get("metric", ours[0])
+    if callable(metric):
+        return metric if isinstance(metric, NamedMetric) else NamedMetric(metric)
+    if metric in get_scorer_names() and metric not in others:
+        return metric
+    try:
+        return check_choice("grid.metric", metric, ours)
+    except ValueError as error:
+        raise ValueError(f"{error} The name of a scikit-learn scorer will do too.") from None
+
+
+def _models(section: object) -> dict[str, Grid]:
     if not section or not isinstance(section, Mapping):
         raise ValueError(f"grid.models: name at least one of {', '.join(MODELS)}, as a key.")
     models = {}
     for name, settings in section.items():
         if name not in MODELS and isinstance(settings, Mapping) and "estimator" in settings:
-            models[str(name)] = _user_model(f"grid.models.{name}", settings)
+            models[str(name)] = _users_model(f"grid.models.{name}", settings)
         else:
             check_keys("grid.models", {name: settings}, MODELS)
             models[name] = _built_in_model(name, settings)
     return models
 
 
-def _built_in_model(name: str, settings: Any) -> dict[str, list[Any]]:
+def _built_in_model(name: str, section: object) -> Grid:
     where, model = f"grid.models.{name}", MODELS[name]
-    settings = check_keys(where, settings, [*model.defaults, *model.optional])
+    settings = check_keys(where, section, [*model.defaults, *model.optional])
     settings = _with_defaults(where, settings, model.defaults, "gamma_scale")
     networks = _as_list(f"{where}.hidden_layer_sizes", settings.get("hidden_layer_sizes"))
     if len(networks) > 1 and not any(isinstance(network, Iterable) for network in networks):
-        raise ValueError(
-            f"{where}.hidden_layer_sizes: give each network as a list: [[16, 8], [8]]."
-        )
+        advice = "give each network as a list: [[16, 8], [8]]"
+        raise ValueError(f"{where}.hidden_layer_sizes: {advice}.")
     return {key: _list_of(SETTINGS[key], f"{where}.{key}", settings[key]) for key in settings}
 
 
-def _user_model(where: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+def _users_model(where: str, settings: Mapping[str, Any]) -> Grid:
     estimator = settings["estimator"]
     if not isinstance(estimator, BaseEstimator):
         raise ValueError(f"{where}.estimator: give a scikit-learn estimator, in Python.")
@@ -135,8 +151,8 @@ def _user_model(where: str, settings: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _coupling(where: str, section: Any, regression: bool, given: dict[str, Any]) -> dict[str, Any]:
-    """`given` has the defaults that depend on the rest of the grid."""
+def _coupling(where: str, given: object, regression: bool, default_kinds: list[str]) -> Grid:
+    """The section that lists the losses and the F to try."""
     readers: dict[str, Reader] = {
         "losses": partial(check_loss, valid=loss_names(regression)),
         "kinds": check_kind,
@@ -145,67 +161,99 @@ def _coupling(where: str, section: Any, regression: bool, given: dict[str, Any])
         "nearest": OPTIONS["f_nearest"],
         "controls": choice(*CONTROLS),
     }
-    losses = loss_names(regression, RootLoss)[1:]
-    defaults = {"losses": losses, "neighbours": [0.5, 4, 32]} | given
-    section = check_keys(where, section, [*readers, "normalize"])
+    papers_losses = loss_names(regression, "pso")
+    defaults = {"losses": papers_losses[1:], "neighbours": [0.5, 4, 32], "kinds": default_kinds}
+    section = check_keys(where, given, [*readers, "normalize"])
     section = _with_defaults(where, section, defaults, "neighbours")
-    normalize = OPTIONS["f_normalize"](f"{where}.normalize", section.pop("normalize"))
-    if section.get("controls") in (None, [], False):
-        section.pop("controls", None)
-    elif section["controls"] is True:
-        section["controls"] = CONTROLS
+    normalize = _read(
+        OPTIONS["f_normalize"], f"{where}.normalize", section.pop("normalize", "mean")
+    )
+    controls = _meant(section.pop("controls", None))
+    if controls:
+        section["controls"] = CONTROLS if controls is True else controls
     coupling = {key: _list_of(readers[key], f"{where}.{key}", section[key]) for key in section}
-    for key, taken in (("losses", {*loss_names(regression, RootLoss)}), ("kinds", {*"RQMLI"})):
-        taken |= {AUTO.loss, *(option for option in coupling[key] if isinstance(option, str))}
-        names = [*taken, *(name_of(f) for f in coupling[key] if not isinstance(f, str))]
-        if len(set(names)) < len(names):
-            raise ValueError(f"{where}.{key}: rows are named after functions, so rename one.")
+    _check_names(f"{where}.losses", coupling["losses"], [*papers_losses, AUTO.loss, PLACEBO.loss])
+    _check_names(f"{where}.kinds", coupling["kinds"], ["R", "Q", "M", "L", "I", AUTO.kind])
     return coupling | {"normalize": normalize}
 
 
-def _extra(section: Any, regression: bool, coupling: dict[str, Any]) -> dict[str, Any]:
+def _check_names(where: str, options: list[Any], reserved: list[str]) -> None:
+    """A user's function gives its name to a row of the results, which no other row may have."""
+    taken = {*reserved, *(option for option in options if isinstance(option, str))}
+    for option in options:
+        if not isinstance(option, str):
+            if name_of(option) in taken:
+                raise ValueError(f"{where}: rows are named after functions, so rename one.")
+            taken.add(name_of(option))
+
+
+def _extra(section: object, regression: bool, coupling: Grid) -> dict[str, Grid]:
     """More rows like `auto`, by name. Each lists how its coupling differs from the grid's."""
     if not isinstance(section, Mapping):
         raise ValueError("grid.extra: name each row, as in {paper: {normalize: true}}.")
-    rows, widths = {}, {"neighbours", "gamma"}
+    widths = ["gamma", "neighbours"]
+    rows = {}
     for name, changes in section.items():
         where = f"grid.extra.{name}"
         if name in (AUTO.loss, PLACEBO.loss, *LOSSES, *map(name_of, coupling["losses"])):
             raise ValueError(f"{where}: a loss has that name, so choose another.")
-        own = check_keys(
-            where, changes, ["losses", "kinds", *sorted(widths), "nearest", "normalize"]
-        )
-        dropped = {"controls", *(widths if widths & set(own) else ())}
-        kept = {key: value for key, value in coupling.items() if key not in dropped}
-        rows[str(name)] = _coupling(where, kept | own, regression, {})
+        own = check_keys(where, changes, ["losses", "kinds", *widths, "nearest", "normalize"])
+        left_out = ["controls", *widths] if own.keys() & widths else ["controls"]
+        inherited = {key: value for key, value in coupling.items() if key not in left_out}
+        rows[str(name)] = _coupling(where, inherited | own, regression, coupling["kinds"])
     return rows
 
 
 def _check_losses_are_used(grid: Grid) -> None:
     """The paper's losses are the default, so only another can be listed in vain."""
-    coupled = [MODELS[name] for name in grid["models"] if name in MODELS and MODELS[name].losses]
+    coupled = [model for model in map(model_named, grid["models"]) if model.losses]
+    if not coupled:
+        return
+    regression = coupled[0].regression
     for loss in grid["coupling"]["losses"]:
-        is_default = isinstance(loss, str) and isinstance(as_loss(loss), RootLoss)
-        if coupled and not is_default and not any(model.suits(loss) for model in coupled):
-            able = [
-                name
-                for name, model in MODELS.items()
-                if model.suits(loss) and model.regression == coupled[0].regression
-            ]
-            raise ValueError(f"grid.models: the loss {name_of(loss)} needs {' or '.join(able)}.")
+        if loss in loss_names(regression, "pso") or any(model.suits(loss) for model in coupled):
+            continue
+        able = [
+            name
+            for name, model in MODELS.items()
+            if model.suits(loss) and model.regression == regression
+        ]
+        raise ValueError(f"grid.models: the loss {name_of(loss)} needs {' or '.join(able)}.")
 
 
-def _with_defaults(
-    where: str, section: dict[str, Any], defaults: Mapping[str, Any], relative: str
-) -> dict[str, Any]:
-    """An absolute `gamma` takes the place of the relative setting."""
-    if "gamma" in section and relative in section:
+def _check_size(grid: Grid) -> None:
+    """Count without expanding, so that a huge grid is refused at once. The placebo comes on top."""
+    for name, settings in grid["models"].items():
+        model = model_named(name)
+        couplings = 0
+        for section in (grid["coupling"], *grid.get("extra", {}).values()):
+            lists = (
+                model.coupled_losses(section["losses"]),
+                section["kinds"],
+                section.get("neighbours") or section["gamma"],
+                section.get("nearest", [None]),
+                [None, *section.get("controls", [])],
+            )
+            couplings += math.prod(map(len, lists))
+        points = math.prod(len(values) for key, values in settings.items() if key != "estimator")
+        count = points * (1 + couplings)
+        if count > MAX_CANDIDATES:
+            raise ValueError(
+                f"grid.models.{name}: {count:,} candidates, and the limit is {MAX_CANDIDATES:,}. "
+                "List fewer values."
+            )
+
+
+def _with_defaults(where: str, section: Grid, defaults: Mapping[str, Any], relative: str) -> Grid:
+    """An absolute `gamma` takes the place of the `relative` setting."""
+    if "gamma" not in section:
+        return {**defaults, **section}
+    if relative in section:
         raise ValueError(f"{where}: give gamma or {relative}, not both.")
-    skipped = relative if "gamma" in section else None
-    return {key: value for key, value in defaults.items() if key != skipped} | section
+    return {key: value for key, value in defaults.items() if key != relative} | section
 
 
-def _as_list(key: str, values: Any) -> list[Any]:
+def _as_list(key: str, values: object) -> list[Any]:
     """A single value stands for a list of one."""
     if not isinstance(values, list | tuple | range | np.ndarray):
         return [values]
@@ -214,20 +262,25 @@ def _as_list(key: str, values: Any) -> list[Any]:
     return list(values)
 
 
-def _list_of(reader: Reader, key: str, values: Any) -> list[Any]:
-    clean = [_read(reader, key, value) for value in _as_list(key, values)]
-    return [value for index, value in enumerate(clean) if value not in clean[:index]]
+def _list_of(reader: Reader, key: str, values: object) -> list[Any]:
+    """The distinct values of a setting, each checked by its reader."""
+    distinct = []
+    for value in _as_list(key, values):
+        if (clean := _read(reader, key, value)) not in distinct:
+            distinct.append(clean)
+    return distinct
 
 
-def _read(reader: Reader, key: str, value: Any) -> Any:
-    """YAML 1.1, which papermill reads, takes 1e-3 and None for text."""
-
-    def meant(text: Any) -> Any:
-        if isinstance(text, str):
-            with suppress(ValueError):
-                return None if text in ("None", "none") else float(text)
-        return text
-
+def _read(reader: Reader, key: str, value: object) -> Any:
     if isinstance(value, list | tuple):
-        return reader(key, [meant(part) for part in value])
-    return reader(key, meant(value))
+        return reader(key, [_meant(part) for part in value])
+    return reader(key, _meant(value))
+
+
+def _meant(value: object) -> Any:
+    """Text such as 1e-3, None or yes as the number, gap or truth that it stands for."""
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError):
+        return float(value)
+    return WORDS.get(value.lower(), value)

@@ -1,19 +1,16 @@
-"""scikit-learn's metrics in plain NumPy: a task scores thousands of candidates.
+"""The built-in metrics. They are scikit-learn's, in plain NumPy, since a task scores thousands.
 
-With two classes, metrics describe the positive class. With more, they average over the classes
+With two classes, a metric describes the positive class. With more, it is the mean over the classes
 that occur. A metric that the rows cannot define is NaN.
 """
 
-import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from floss.experiment.dataset import Dataset
-from floss.losses import name_of
+from floss.experiment.models.model import Prediction
 
 CLASSIFICATION_METRICS = (
     "accuracy",
@@ -30,46 +27,29 @@ LOWER_IS_BETTER = ("rmse", "mae")
 
 @dataclass(frozen=True)
 class Metric:
-    """A built-in metric, or a user's `function`, which sees the table's own labels."""
+    """A way to score a prediction: by a built-in metric's name, or by a user's `scorer`.
+
+    `positive` is the index of the positive class. `needs` names a method that a model must have,
+    "predict_proba" or "decision_function", if there is one.
+    """
 
     name: str
     lower_is_better: bool = False
     positive: int = 1
-    function: Callable[[NDArray, NDArray], float] | None = None
-    classes: NDArray | None = None
-    ranks: bool = False
+    needs_two_classes: bool = False
+    needs: str | None = None
+    scorer: Callable[[NDArray, Prediction], float] | None = None
 
-    def __call__(self, y: NDArray, predicted: NDArray, scores: NDArray) -> float:
-        if self.function is None:
-            return score(self.name, y, predicted, scores, self.positive)
-        if self.classes is not None:
-            y, predicted = self.classes[y], self.classes[predicted]
-        return float(self.function(y, scores if self.ranks else predicted))
+    def is_defined_on(self, y: NDArray) -> bool:
+        return not self.needs_two_classes or bool(y.min() < y.max())
 
-
-def make_metric(metric: Any, data: Dataset) -> Metric:
-    """A function is `(y_true, y_pred)`, or `(y_true, y_score)`, as in `sklearn.metrics`.
-
-    Its values for perfect and for wrong predictions show which way is better.
-    """
-    if isinstance(metric, str):
-        return Metric(metric, metric in LOWER_IS_BETTER, data.positive)
-    ranks, count = "y_score" in inspect.signature(metric).parameters, len(data.classes)
-    own = Metric(name_of(metric), False, 1, metric, data.classes if count else None, ranks)
-
-    def value(predicted: NDArray) -> float:
-        scores = np.eye(count)[predicted] if count > 2 else predicted.astype(float)
-        return own(data.y, predicted, scores)
-
-    mistaken = (data.y + 1) % count if count else data.y.max() - data.y + data.y.mean()
-    try:
-        perfect, wrong = value(data.y), value(mistaken)
-    except (TypeError, ValueError) as error:
-        message = f"grid.metric: {own.name}(y_true, y_pred) must return one number. {error}"
-        raise ValueError(message) from error
-    if not (perfect < wrong or perfect > wrong):
-        raise ValueError(f"grid.metric: {own.name} does not tell right predictions from wrong.")
-    return replace(own, lower_is_better=perfect < wrong)
+    def __call__(self, y: NDArray, prediction: Prediction) -> float:
+        """y (m,) holds class indices, or real targets."""
+        if not self.is_defined_on(y):
+            return np.nan
+        if self.scorer is not None:
+            return self.scorer(y, prediction)
+        return score(self.name, y, prediction.predicted, prediction.scores, self.positive)
 
 
 def score(metric: str, y: NDArray, predicted: NDArray, scores: NDArray, positive: int = 1) -> float:
@@ -96,6 +76,7 @@ def _regression_score(metric: str, y: NDArray, predicted: NDArray) -> float:
 
 
 def _class_score(metric: str, actual: NDArray, called: NDArray, scores: NDArray) -> float:
+    """For one class. `actual` and `called` (m,) mark its true and its predicted members."""
     positives, negatives = actual.sum(), (~actual).sum()
     if metric == "f1":
         return _ratio(2 * (actual & called).sum(), positives + called.sum())
@@ -103,6 +84,7 @@ def _class_score(metric: str, actual: NDArray, called: NDArray, scores: NDArray)
         return _ratio((actual & called).sum(), positives)
     if metric == "specificity":
         return _ratio((~actual & ~called).sum(), negatives)
+    # Count the members and the others at each distinct score, from the highest down.
     _, level = np.unique(-scores, return_inverse=True)
     hits, misses = np.bincount(level, actual), np.bincount(level, ~actual)
     if metric == "auc":

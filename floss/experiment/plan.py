@@ -6,49 +6,60 @@ from typing import Any
 
 import numpy as np
 from joblib import effective_n_jobs
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
 
-from floss._util.checks import check_side
+from floss._util.checks import check_side, counted
 from floss._util.fitting import class_weights
 from floss._util.memory import check_memory
 from floss._util.threads import one_thread
 from floss.experiment.candidates import expand
-from floss.experiment.dataset import Dataset, make_dataset
-from floss.experiment.grid import Grid, is_regression, resolve_grid
-from floss.experiment.metrics import make_metric
-from floss.experiment.models import MODELS, model_named
+from floss.experiment.dataset import Dataset, Splitter, make_dataset
+from floss.experiment.grid import is_regression, resolve_grid
+from floss.experiment.metrics import Metric
+from floss.experiment.models import model_named
+from floss.experiment.models.model import Grid
+from floss.experiment.scorers import make_metric
 from floss.experiment.splits import Split, make_splits
 from floss.experiment.task import Task
 from floss.nets.network import check_device
 
 TRIAL_ROWS = 60
+# A task holds about five copies of the features, at eight bytes a cell.
+BYTES_A_CELL = 40.0
 
 
 class Search:
-    """One model's candidates on one dataset."""
+    """One model's search through its candidates on one dataset. Each split makes a task of it."""
 
     def __init__(self, data: Dataset, grid: Grid, name: str, device: str = "cpu") -> None:
-        self.data, self.grid, self.name = data, grid, name
-        self.model, self.metric = model_named(name), make_metric(grid["metric"], data)
+        self.data = data
+        self.grid = grid
+        self.name = name
+        self.model = model_named(name)
+        self.metric = make_metric(grid["metric"], data)
         self.candidates, self.variants = expand(grid, name)
-        self.needs_torch = self.model.needs_torch(self.candidates)
+        self.needs_torch = self.model.needs_torch(grid)
         self.device = device if self.needs_torch else "cpu"
-        options = {c.get(key, "") for c in self.candidates for key in ("loss", "f_kind")}
-        self.has_own_coupling = not all(isinstance(option, str) for option in options)
+        self.has_own_coupling = any(
+            not isinstance(candidate.get(option, ""), str)
+            for candidate in self.candidates
+            for option in ("loss", "f_kind")
+        )
 
     @property
     def cacheable(self) -> bool:
         """No key can tell whether a user's code, or anything that it calls, has been edited."""
-        is_ours = self.name in MODELS and self.data.transformer is None
-        return is_ours and not self.has_own_coupling and self.metric.function is None
+        if self.model.is_users or self.has_own_coupling:
+            return False
+        return self.data.transformer is None and isinstance(self.grid["metric"], str)
 
     def task(self, split: Split) -> Task:
         data = self.data
         features = data.rows if data.transformer is None else data.frame
         return Task(
             model=self.model,
-            candidates=self.candidates,
-            variants=self.variants,
+            grid=self._own_grid(),
             train=features.take(split.train),
             y=data.y[split.train],
             side=None if data.side is None else data.side[split.train],
@@ -57,68 +68,109 @@ class Search:
             classes=data.classes,
             metric=self.metric,
             seed=split.seed,
+            is_number=data.is_number,
             transformer=data.transformer,
             device=self.device,
-            grid=self._own_grid() if self.grid.get("widen") else None,
         )
 
     def _own_grid(self) -> Grid:
-        """Nothing that the candidates do not depend on, so that the cache outlasts other edits."""
-        shared = {key: self.grid[key] for key in ("coupling", "extra") if key in self.grid}
-        coupled = shared if self.model.losses else {"coupling": {}}
-        return coupled | {"models": {self.name: self.grid["models"][self.name]}}
-
-    def check_memory(self, train: NDArray, n_jobs: int | None) -> None:
-        """Estimate the peak for these training rows in each of `n_jobs` processes."""
-        rows = len(train)
-        sizes = [rows] if self.data.regression else np.bincount(self.data.y[train]).tolist()
-        needed, advice = self.model.memory(sizes, self.candidates)
-        needed += 40.0 * len(self.data.y) * self.data.n_features
-        workers = effective_n_jobs(n_jobs)
-        job = f"{self.name} on {rows:,} training rows, {workers} at a time,"
-        check_memory(needed * workers, job, advice + (", or fewer --jobs." if workers > 1 else "."))
-
-    def try_out(self, split: Split) -> None:
-        """Fit each variant once on a few rows, if the user's side columns or code could fail it."""
-        if self.name in MODELS:
-            for weights in self.grid["models"][self.name].get("class_weight", []):
-                class_weights(weights, self.data.classes)
-        if self.model.losses and (self.has_own_coupling or self.data.side is not None):
-            task = replace(self.task(split), device="cpu")
-            fold = task.fold(np.arange(len(task.y)), task.held_out.take([0]))
-            fold.train = fold.train.take(few_rows(task, np.arange(len(task.y)), TRIAL_ROWS))
-            if self.needs_torch:
-                import torch  # noqa: F401
-            with one_thread():
-                self.model.predict(fold, [self.candidates[i[0]] for i in self.variants.values()])
-
-
-def few_rows(task: Task, rows: NDArray, size: int) -> NDArray:
-    """About `size` of a task's `rows`, with every class among them."""
-    chosen = np.random.default_rng(0).permutation(rows)[:size]
-    if not len(task.classes):
-        return chosen
-    return np.union1d(chosen, rows[np.unique(task.y[rows], return_index=True)[1]])
+        """Only what this model's candidates depend on, so that the cache outlasts other edits."""
+        grid = {"widen": self.grid["widen"], "coupling": {}}
+        if self.model.losses:
+            grid |= {"coupling": self.grid["coupling"], "extra": self.grid.get("extra", {})}
+        return grid | {"models": {self.name: self.grid["models"][self.name]}}
 
 
 def check_inputs(
-    X: Any, y: Any, grid: Mapping[str, Any], groups: Any, positive: Any, side: Any, preprocess: Any
+    X: ArrayLike,
+    y: ArrayLike,
+    grid: Mapping[str, Any],
+    groups: ArrayLike | None,
+    positive: object,
+    side: ArrayLike | None,
+    preprocess: BaseEstimator | None,
 ) -> tuple[Dataset, Grid]:
-    resolved = resolve_grid(grid, None if side is None else check_side(side, len(X)))
-    regression = is_regression(resolved)
-    return make_dataset(X, y, regression, groups, positive, side, preprocess), resolved
+    """The arguments of `nested_cv` as an encoded dataset, and a grid with its defaults."""
+    resolved = resolve_grid(grid, None if side is None else check_side(side))
+    data = make_dataset(X, y, is_regression(resolved), groups, positive, side, preprocess)
+    return data, resolved
 
 
 def make_plan(
-    data: Dataset, grid: Grid, cv: Any, n_jobs: int | None, device: str, local: bool = True
+    data: Dataset,
+    grid: Grid,
+    cv: Splitter | None,
+    n_jobs: int | None,
+    device: str,
+    local: bool = True,
 ) -> tuple[list[Search], list[Split]]:
-    """A cluster's memory and devices cannot be checked from here."""
+    """A search for each model, and a split for each outer fold of each repeat.
+
+    Memory and devices are checked only if the work is `local`, since a cluster's cannot be seen.
+    """
     searches = [Search(data, grid, name, device) for name in grid["models"]]
     splits = make_splits(data, grid, cv)
+    _check_folds_define(searches[0].metric, data, splits)
     if local:
         check_device(device)
         for search in searches:
-            search.check_memory(max((split.train for split in splits), key=len), n_jobs)
+            _check_memory(search, max((split.train for split in splits), key=len), n_jobs)
     for search in searches:
-        search.try_out(splits[0])
+        _check_answers(search)
+        _try_out(search, splits[0])
     return searches, splits
+
+
+def _check_folds_define(metric: Metric, data: Dataset, splits: list[Split]) -> None:
+    """On a fold of one class, a constant answer would get a balanced accuracy of 100%."""
+    lacking = sum(not metric.is_defined_on(data.y[split.test]) for split in splits)
+    if lacking:
+        raise ValueError(
+            f"{metric.name} is undefined on a fold of one class, and the split makes "
+            f"{counted(lacking, 'such fold')} of {len(splits)}. Use no more outer_folds than the "
+            "rarest class has groups, or the metric accuracy."
+        )
+
+
+def _check_memory(search: Search, train: NDArray, n_jobs: int | None) -> None:
+    """Estimate the peak for these training rows, in each of `n_jobs` processes."""
+    data = search.data
+    class_sizes = [len(train)] if data.regression else np.bincount(data.y[train]).tolist()
+    needed, advice = search.model.memory(class_sizes, search.candidates)
+    needed += BYTES_A_CELL * len(data.y) * data.n_features
+    workers = effective_n_jobs(n_jobs)
+    job = f"{search.name} on {len(train):,} training rows, {workers} at a time,"
+    check_memory(
+        needed * workers, job, f"{advice}, or fewer --jobs." if workers > 1 else f"{advice}."
+    )
+
+
+def _check_answers(search: Search) -> None:
+    """Refuse a model that lacks the kind of answer which the metric needs."""
+    needs = search.metric.needs
+    if needs and not search.model.offers(needs, search.candidates):
+        answers = {"predict_proba": "probabilities", "decision_function": "decision scores"}[needs]
+        raise ValueError(
+            f"grid.metric: {search.metric.name} needs {answers}, and {search.name} has no {needs}. "
+            "Leave that model out, or choose another metric."
+        )
+
+
+def _try_out(search: Search, split: Split) -> None:
+    """Fit each variant once on a few rows, if the user's side columns or code could fail it."""
+    data, model = search.data, search.model
+    if not model.is_users:
+        for weights in search.grid["models"][search.name].get("class_weight", []):
+            class_weights(weights, data.classes)  # refuses a label that is no class
+    if not model.losses or (data.side is None and not search.has_own_coupling):
+        return
+    task = replace(search.task(split), device="cpu")
+    rows = np.random.default_rng(0).permutation(len(task.y))[:TRIAL_ROWS]
+    if not data.regression:
+        one_of_each_class = np.unique(task.y, return_index=True)[1]
+        rows = np.union1d(rows, one_of_each_class)
+    fold = task.fold(np.arange(len(task.y)), task.held_out.take([0]))
+    fold.train = fold.train.take(rows)
+    model.warm_up(task.grid)
+    with one_thread():
+        model.predict(fold, [search.candidates[first] for first, *_ in search.variants.values()])

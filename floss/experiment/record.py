@@ -9,7 +9,9 @@ import numpy as np
 
 from floss._util.version import __version__
 from floss.experiment.cache import library_versions, source_hash
-from floss.experiment.dataset import Dataset
+from floss.experiment.dataset import Dataset, Splitter
+from floss.experiment.metric_names import metric_id
+from floss.experiment.models.model import Grid
 from floss.experiment.splits import Split, is_partition
 from floss.losses import Loss, name_of
 
@@ -17,47 +19,61 @@ FORMAT_VERSION = 2
 
 
 def describe_run(
-    data: Dataset, grid: dict[str, Any], splits: list[Split], cv: Any, name: str | None, device: str
+    data: Dataset,
+    grid: Grid,
+    splits: list[Split],
+    cv: Splitter | None,
+    name: str | None,
+    device: str,
 ) -> dict[str, Any]:
-    first = [split.test for split in splits if split.repeat == 0]
-    classes = data.classes.tolist()
+    first_repeat = [split.test for split in splits if split.repeat == 0]
+    versions = {"floss": __version__, "python": platform.python_version()} | library_versions()
     return {
         "format_version": FORMAT_VERSION,
         "grid": grid,
-        "splitter": None if cv is None else _one_line(cv),
-        "partitions": is_partition(first, len(data.y)),
-        "preprocess": None if data.transformer is None else _one_line(data.transformer),
-        "data": {
-            "name": name,
-            "task": data.task,
-            "rows": len(data.y),
-            "columns": data.frame.shape[1],
-            "classes": classes,
-            "positive": classes[data.positive] if len(classes) == 2 else None,
-            "grouped": data.groups is not None,
-            "groups": None if data.groups is None else int(data.groups.max()) + 1,
-            "largest_group": None if data.groups is None else int(np.bincount(data.groups).max()),
-            "smallest_class": None if data.regression else int(np.bincount(data.y).min()),
-            "side": 0 if data.side is None else data.side.shape[1],
-            "hash": data_hash(data),
-        },
-        "versions": {"floss": __version__, "python": platform.python_version()}
-        | library_versions(),
+        "metric_id": metric_id(grid["metric"]),
+        "splitter": _one_line(cv),
+        "partitions": is_partition(first_repeat, len(data.y)),
+        "preprocess": _one_line(data.transformer),
+        "data": {"name": name} | _describe_data(data),
+        "versions": versions,
         "source_hash": source_hash(),
         "hardware": {"machine": platform.machine(), "cores": os.cpu_count(), "device": device},
     }
 
 
+def _describe_data(data: Dataset) -> dict[str, Any]:
+    classes = data.classes.tolist()
+    group_sizes = None if data.groups is None else np.bincount(data.groups)
+    unit_sizes = np.ones(len(data.y)) if data.units is None else np.bincount(data.units)
+    return {
+        "task": data.task,
+        "rows": len(data.y),
+        "columns": data.frame.shape[1],
+        "classes": classes,
+        "positive": classes[data.positive] if len(classes) == 2 else None,
+        "grouped": data.groups is not None,
+        "groups": None if group_sizes is None else len(group_sizes),
+        "largest_group": None if group_sizes is None else int(group_sizes.max()),
+        "units": len(unit_sizes),
+        "largest_unit": int(unit_sizes.max()),
+        "smallest_class": None if data.regression else int(np.bincount(data.y).min()),
+        "side": 0 if data.side is None else data.side.shape[1],
+        "hash": data_hash(data),
+    }
+
+
 def data_hash(data: Dataset) -> str:
+    """What tells one table from another. It must not change, since stored runs have it."""
     return joblib.hash((data.rows, data.y, data.groups))
 
 
-def jsonable(value: Any) -> Any:
-    """Functions are stored by name, and other objects by their `repr`."""
+def jsonable(value: object) -> object:
+    """For `json.dumps`: functions are stored by name, and other objects by their `repr`."""
     if isinstance(value, np.generic):
         return value.item()
     return name_of(value) if callable(value) or isinstance(value, Loss) else repr(value)
 
 
-def _one_line(thing: object) -> str:
-    return " ".join(repr(thing).split())
+def _one_line(thing: object) -> str | None:
+    return None if thing is None else " ".join(repr(thing).split())

@@ -1,24 +1,29 @@
 """Outer and inner folds. They derive from (seed, repeat, fold), so every model sees the same."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import model_selection
+from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, StratifiedKFold
 
 from floss._util.checks import counted
-from floss.experiment.dataset import Dataset
+from floss.experiment.dataset import Dataset, Splitter
+from floss.experiment.models.model import Grid
 
 # Training and test indices.
 Pair = tuple[NDArray, NDArray]
 
+# How often to try again for folds that are usable, or that differ from an earlier repeat's.
 DRAWS = 20
 ADVICE = "Use fewer outer_folds or inner_folds, or more rows."
 
 
 class Split(NamedTuple):
-    """`train` and `test` index the table, and `inner` indexes `train`. `seed` seeds the models."""
+    """One outer fold. `train` and `test` index the table, and `inner` indexes `train`.
+
+    `seed` seeds the models.
+    """
 
     repeat: int
     fold: int
@@ -28,9 +33,9 @@ class Split(NamedTuple):
     seed: int
 
 
-def make_splits(data: Dataset, grid: dict[str, Any], cv: Any = None) -> list[Split]:
+def make_splits(data: Dataset, grid: Grid, cv: Splitter | None = None) -> list[Split]:
     """A user's splitter `cv` makes both loops. No two repeats divide the rows in the same way."""
-    repeats = _own_repeats(data, grid) if cv is None else _users_repeats(data, cv)
+    repeats = _our_repeats(data, grid) if cv is None else _users_repeats(data, cv)
     return [
         make_split(data, grid, pair, derive_seed(grid["seed"], repeat, fold), cv, repeat, fold)
         for repeat, pairs in enumerate(repeats)
@@ -40,21 +45,22 @@ def make_splits(data: Dataset, grid: dict[str, Any], cv: Any = None) -> list[Spl
 
 def make_split(
     data: Dataset,
-    grid: dict[str, Any],
+    grid: Grid,
     pair: Pair,
     seed: int,
-    cv: Any = None,
+    cv: Splitter | None = None,
     repeat: int = 0,
     fold: int = 0,
 ) -> Split:
     """Sample the training rows if the grid limits them, and divide them into inner folds."""
-    train = _sample(data, pair[0], grid, seed)
+    train, test = pair
+    train = _sample(data, train, grid, seed)
     # A PredefinedSplit can divide nothing but the whole table.
-    if cv is None or isinstance(cv, model_selection.PredefinedSplit):
-        inner = _folds(data, train, grid["inner_folds"], seed)
+    if cv is None or isinstance(cv, PredefinedSplit):
+        inner = _our_folds(data, train, grid["inner_folds"], seed)
     else:
         inner = _users_folds(data, train, cv)
-    return Split(repeat, fold, train, pair[1], inner, seed)
+    return Split(repeat, fold, train, test, inner, seed)
 
 
 def is_partition(tests: Iterable[NDArray], rows: int) -> bool:
@@ -62,68 +68,41 @@ def is_partition(tests: Iterable[NDArray], rows: int) -> bool:
     return np.array_equal(np.sort(np.concatenate(list(tests))), np.arange(rows))
 
 
-def partition_key(tests: Iterable[NDArray]) -> frozenset[bytes]:
-    """Equal for two repeats whose folds differ only in their order."""
-    return frozenset(np.sort(test).tobytes() for test in tests)
-
-
 def derive_seed(seed: int, *path: int) -> int:
+    """An independent seed for each path, such as (repeat, fold)."""
     return int(np.random.SeedSequence(seed, spawn_key=path).generate_state(1)[0])
 
 
-def _own_repeats(data: Dataset, grid: dict[str, Any]) -> list[list[Pair]]:
+def _division(pairs: list[Pair]) -> frozenset[bytes]:
+    """Equal for two repeats whose folds differ only in their order."""
+    return frozenset(np.sort(test).tobytes() for _, test in pairs)
+
+
+def _our_repeats(data: Dataset, grid: Grid) -> list[list[Pair]]:
     """A few groups can be divided in only a few ways, so there may be fewer than were asked for."""
     repeats: dict[frozenset[bytes], list[Pair]] = {}
     everyone = np.arange(len(data.y))
     for draw in range(grid["repeats"] * DRAWS):
-        seed = derive_seed(grid["seed"], draw)
-        pairs = _folds(data, everyone, grid["outer_folds"], seed)
-        repeats.setdefault(partition_key(test for _, test in pairs), pairs)
+        pairs = _our_folds(data, everyone, grid["outer_folds"], derive_seed(grid["seed"], draw))
+        repeats.setdefault(_division(pairs), pairs)
         if len(repeats) == grid["repeats"]:
             break
     return list(repeats.values())
 
 
-def _users_repeats(data: Dataset, cv: Any) -> list[list[Pair]]:
-    """A repeat ends once every row has been tested. Splits of any other pattern are one repeat."""
-    if not hasattr(cv, "split") or isinstance(cv, str):
-        raise ValueError("cv: give a scikit-learn splitter, such as TimeSeriesSplit(5).")
-    pairs = _users_folds(data, np.arange(len(data.y)), cv)
-    tested = np.cumsum([len(test) for _, test in pairs])
-    count = int(np.searchsorted(tested, len(data.y))) + 1
-    repeats = [pairs[first : first + count] for first in range(0, len(pairs), count)]
-    if not all(is_partition((test for _, test in repeat), len(data.y)) for repeat in repeats):
-        return [pairs]
-    return list({partition_key(test for _, test in repeat): repeat for repeat in repeats}.values())
-
-
-def _users_folds(data: Dataset, rows: NDArray, cv: Any) -> list[Pair]:
-    groups = None if data.groups is None else data.groups[rows]
-    try:
-        found = cv.split(data.frame.iloc[rows], data.y[rows], groups)
-        pairs = [(np.asarray(train), np.asarray(test)) for train, test in found]
-    except ValueError as error:
-        raise ValueError(f"cv makes both loops, and fails on {len(rows)} rows: {error}") from None
-    units = rows if groups is None else groups
-    if any(np.isin(units[test], units[train]).any() for train, test in pairs):
-        raise ValueError("cv puts one row or group on both sides of a split.")
-    if not _are_usable(data, rows, pairs):
-        raise ValueError("cv makes a split with no test rows, or no training rows of some class.")
-    return pairs
-
-
-def _folds(data: Dataset, rows: NDArray, count: int, seed: int) -> list[Pair]:
+def _our_folds(data: Dataset, rows: NDArray, count: int, seed: int) -> list[Pair]:
     """Shuffled folds of `rows`: stratified by class, and keeping each group whole."""
     _check_sizes(data, rows, count)
-    y, groups = data.y[rows], None if data.groups is None else data.groups[rows]
-    if groups is None or data.regression:
-        name = "Stratified" * (not data.regression) + "Group" * (groups is not None) + "KFold"
-        splitter = getattr(model_selection, name)(count, shuffle=True, random_state=seed)
-        draws: Iterable[list[Pair]] = [list(splitter.split(y, y, groups))]
-    else:
-        rng = np.random.default_rng(seed)
-        draws = (_deal_groups(y, groups, count, rng) for _ in range(DRAWS))
-    for pairs in draws:
+    y = data.y[rows]
+    if data.units is None:
+        splitter = KFold if data.regression else StratifiedKFold
+        return list(splitter(count, shuffle=True, random_state=seed).split(y, y))
+    units = data.units[rows]
+    if data.regression:
+        return list(GroupKFold(count, shuffle=True, random_state=seed).split(y, y, units))
+    rng = np.random.default_rng(seed)
+    for _ in range(DRAWS):
+        pairs = _deal_groups(y, units, count, rng)
         if _are_usable(data, rows, pairs):
             return pairs
     raise ValueError(f"A class lies in too few groups for the folds. {ADVICE}")
@@ -135,29 +114,70 @@ def _deal_groups(y: NDArray, groups: NDArray, count: int, rng: np.random.Generat
     `StratifiedGroupKFold` takes the groups in an order that their sizes fix, whatever its seed.
     """
     codes = np.unique(groups, return_inverse=True)[1]
-    shares = np.zeros((codes.max() + 1, y.max() + 1))
+    shares = np.zeros((codes.max() + 1, y.max() + 1))  # of each class, in each group
     np.add.at(shares, (codes, y), 1 / np.bincount(y)[y])
-    loads, places = np.zeros((count, shares.shape[1])), np.empty(len(shares), dtype=int)
+    loads = np.zeros((count, shares.shape[1]))  # of each class, in each fold
+    fold_of_group = np.empty(len(shares), dtype=int)
     for group in rng.permutation(len(shares)):
         # The small constant sends a tie to the emptier fold.
-        places[group] = (loads @ (shares[group] + 1e-12)).argmin()
-        loads[places[group]] += shares[group]
-    folds = places[codes]
-    return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(count)]
+        fold = (loads @ (shares[group] + 1e-12)).argmin()
+        fold_of_group[group] = fold
+        loads[fold] += shares[group]
+    return _pairs(fold_of_group[codes], count)
 
 
-def _sample(data: Dataset, rows: NDArray, grid: dict[str, Any], seed: int) -> NDArray:
+def _pairs(fold_of_row: NDArray, count: int) -> list[Pair]:
+    return [
+        (np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold))
+        for fold in range(count)
+    ]
+
+
+def _users_repeats(data: Dataset, cv: Splitter) -> list[list[Pair]]:
+    """A repeat ends once every row has been tested. Splits of any other pattern are one repeat."""
+    if not hasattr(cv, "split") or isinstance(cv, str):
+        raise ValueError("cv: give a scikit-learn splitter, such as TimeSeriesSplit(5).")
+    pairs = _users_folds(data, np.arange(len(data.y)), cv)
+    tested = np.cumsum([len(test) for _, test in pairs])
+    count = int(np.searchsorted(tested, len(data.y))) + 1
+    repeats = [pairs[first : first + count] for first in range(0, len(pairs), count)]
+    if not all(is_partition((test for _, test in repeat), len(data.y)) for repeat in repeats):
+        return [pairs]
+    return list({_division(repeat): repeat for repeat in repeats}.values())
+
+
+def _users_folds(data: Dataset, rows: NDArray, cv: Splitter) -> list[Pair]:
+    """The splitter sees the user's own labels and groups, as it would in scikit-learn."""
+    units, groups = rows, None
+    if data.groups is not None and data.group_names is not None:
+        units = data.groups[rows]
+        groups = data.group_names[units]
+    try:
+        splits = cv.split(data.frame.iloc[rows], data.labels(data.y[rows]), groups)
+        pairs = [(np.asarray(train), np.asarray(test)) for train, test in splits]
+    except ValueError as error:
+        raise ValueError(f"cv makes both loops, and fails on {len(rows)} rows: {error}") from None
+    if any(np.isin(units[test], units[train]).any() for train, test in pairs):
+        raise ValueError("cv puts one row or group on both sides of a split.")
+    if not _are_usable(data, rows, pairs):
+        raise ValueError("cv makes a split with no test rows, or no training rows of some class.")
+    return pairs
+
+
+def _sample(data: Dataset, rows: NDArray, grid: Grid, seed: int) -> NDArray:
     """About `grid["rows"]` of them, evenly spread over the target, with some of every class."""
-    if len(rows) <= (size := grid.get("rows") or len(rows)):
+    size = grid.get("rows")
+    if size is None or len(rows) <= size:
         return rows
     rng = np.random.default_rng(seed)
     rows = rng.permutation(rows)
     rows = rows[np.argsort(data.y[rows], kind="stable")]
-    spread = rows[((np.arange(size) + rng.random()) * len(rows) / size).astype(int)]
+    sample = rows[((np.arange(size) + rng.random()) * len(rows) / size).astype(int)]
+    least = 2 * grid["inner_folds"]
     for label in range(len(data.classes)):
-        if np.sum(data.y[spread] == label) < (least := 2 * grid["inner_folds"]):
-            spread = np.append(spread[data.y[spread] != label], rows[data.y[rows] == label][:least])
-    return np.sort(spread)
+        if np.sum(data.y[sample] == label) < least:
+            sample = np.append(sample[data.y[sample] != label], rows[data.y[rows] == label][:least])
+    return np.sort(sample)
 
 
 def _check_sizes(data: Dataset, rows: NDArray, count: int) -> None:
@@ -173,7 +193,8 @@ def _check_sizes(data: Dataset, rows: NDArray, count: int) -> None:
 
 
 def _are_usable(data: Dataset, rows: NDArray, pairs: list[Pair]) -> bool:
+    """Whether each split has test rows, and training rows of every class."""
+    needed = max(len(data.classes), 1)
     return bool(pairs) and all(
-        len(test) and len(np.unique(data.y[rows[train]])) >= max(len(data.classes), 1)
-        for train, test in pairs
+        len(test) and len(np.unique(data.y[rows[train]])) >= needed for train, test in pairs
     )

@@ -1,10 +1,10 @@
 """Extend a grid past the edges that the inner folds choose, as far as each setting's limit."""
 
+import math
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any
 
-from floss.experiment.models.model import Candidate, Model
+from floss.experiment.models.model import Candidate, Grid, Model
 
 # An edge is a setting and "low" or "high". At the setting's limit it is "floor" or "ceiling".
 Edge = tuple[str, str]
@@ -14,33 +14,41 @@ NEIGHBOURS = {"neighbours": (1.0, 128.0)}
 LEAST_STEP = 2
 
 
-def edges(chosen: Candidate, options: Iterable[Candidate], model: Model) -> list[Edge]:
+def edges(chosen: Candidate, options: list[Candidate], model: Model) -> list[Edge]:
     """The searched settings at whose end `chosen` lies, among these `options`."""
-    found, options = [], list(options)
-    for key, value in chosen.items():
-        if isinstance(value, Real) and not isinstance(value, bool):
-            span = sorted({float(c[key]) for c in options if isinstance(c.get(key), Real)})
-            least, greatest = _limits(model).get(key, (-float("inf"), float("inf")))
-            if len(span) > 1 and value == span[0]:
-                found.append((key, "floor" if span[0] <= least else "low"))
-            elif len(span) > 1 and value == span[-1]:
-                found.append((key, "ceiling" if span[-1] >= greatest else "high"))
-    return found
+    ends = []
+    for setting, value in chosen.items():
+        if not isinstance(value, Real) or isinstance(value, bool):
+            continue
+        values = [option.get(setting) for option in options]
+        searched = sorted({float(each) for each in values if isinstance(each, float | Real)})
+        if len(searched) == 1:
+            continue
+        least, greatest = _limits(model).get(setting, (-math.inf, math.inf))
+        if value == searched[0]:
+            ends.append((setting, "floor" if searched[0] <= least else "low"))
+        elif value == searched[-1]:
+            ends.append((setting, "ceiling" if searched[-1] >= greatest else "high"))
+    return ends
 
 
-def widened(grid: dict[str, Any], model: Model, chosen: Iterable[Edge]) -> dict[str, Any]:
-    """A grid of one model, with one more value beyond each of these edges that has room."""
-    ((name, settings),) = grid["models"].items()
-    settings, coupling = dict(settings), dict(grid["coupling"])
-    for key, end in dict.fromkeys(chosen):
-        if key in _limits(model) and end in ("low", "high"):
-            section = coupling if key in NEIGHBOURS else settings
-            section[key] = [*section[key], _beyond(section[key], end, *_limits(model)[key])]
-    return grid | {"coupling": coupling, "models": {name: settings}}
+def widened(grid: Grid, model: Model, chosen: Iterable[Edge]) -> Grid | None:
+    """A grid of one model, with one more value beyond each chosen edge. None if none has room."""
+    limits = _limits(model)
+    with_room = [(name, end) for name, end in chosen if name in limits and end in ("low", "high")]
+    if not with_room:
+        return None
+    (model_name,) = grid["models"]
+    settings = dict(grid["models"][model_name])
+    coupling = dict(grid["coupling"])
+    for name, end in dict.fromkeys(with_room):
+        section = coupling if name in NEIGHBOURS else settings
+        section[name] = [*section[name], _beyond(section[name], end, *limits[name])]
+    return grid | {"coupling": coupling, "models": {model_name: settings}}
 
 
-def _beyond(values: list[Any], end: str, least: float, greatest: float) -> Any:
-    """The last step is repeated, as a ratio."""
+def _beyond(values: list[float], end: str, least: float, greatest: float) -> float:
+    """The next value past one end of `values`. It repeats the last step, as a ratio."""
     last, before = sorted(values, reverse=end == "high")[:2]
     step = max(max(last, before) / max(min(last, before), least), LEAST_STEP)
     value = max(last / step, least) if end == "low" else min(last * step, greatest)
@@ -48,4 +56,4 @@ def _beyond(values: list[Any], end: str, least: float, greatest: float) -> Any:
 
 
 def _limits(model: Model) -> dict[str, tuple[float, float]]:
-    return model.limits | (NEIGHBOURS if model.losses else {})
+    return model.limits | NEIGHBOURS if model.losses else model.limits

@@ -8,7 +8,7 @@ up, which are not reported.
 import sys
 from itertools import product
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 import floss
+from floss.experiment.summary import against_standard
 
 STRUCTURES = ("sites", "time")
 CORRELATIONS = (0.0, 0.3, 0.6, 0.9)
@@ -25,7 +26,6 @@ GROUPS, GROUP_SIZE, FEATURES = 30, 10, 80
 PERSISTENCE = 0.95
 # Every arm has the same C and kernel widths, and "mean" keeps a coupled loss from rescaling C.
 MACHINE = {"C": [1, 10, 100, 1000], "gamma_scale": [0.003, 0.03]}
-MACHINE["C_l0"] = MACHINE["C"]
 CONVEX = MACHINE | {"f_strength": [10, 100]}
 ARMS = {
     ("svr_mm", "same_side"): "the paper's loss",
@@ -67,9 +67,15 @@ def trial(structure: str, correlation: float, seed: int, cache: Path | None = No
 
     def compared(losses: list[str], models: dict, side: NDArray) -> pd.DataFrame:
         coupling = {"losses": losses, "kinds": [kind], "gamma": [gamma], "normalize": "mean"}
-        grid = {"repeats": 3, "coupling": coupling, "models": models}
-        options = {"side": side, "groups": groups, "cache_dir": cache, "progress": False}
-        return floss.compare(floss.nested_cv(X, y, grid, **options), interval="nadeau-bengio")
+        grid = {"repeats": 3, "widen": False, "coupling": coupling, "models": models}
+        options: dict[str, Any] = {
+            "side": side,
+            "groups": groups,
+            "cache_dir": cache,
+            "progress": False,
+        }
+        results = floss.nested_cv(X, y, grid, **options)
+        return against_standard(floss.compare(results, interval="nadeau-bengio"))
 
     true = compared(["same_side"], {"svr_mm": MACHINE, "svr_convex": CONVEX}, side)
     true["arm"] = [ARMS.get(row) for row in zip(true["model"], true["loss"], strict=True)]

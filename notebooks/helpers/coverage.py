@@ -101,11 +101,16 @@ def grid_of(design: Design, seed: int) -> dict[str, Any]:
     elif design.grid == "weighted":
         settings |= {"class_weight": ["balanced"]}
     loss = {"svr_mm": "same_side", "svm_convex": "discount", "svr_convex": "discount"}
-    coupling = {"losses": [loss.get(design.model, "L5")], "kinds": ["R" if is_even else "same"]}
+    coupling: dict[str, Any] = {
+        "losses": [loss.get(design.model, "L5")],
+        "kinds": ["R" if is_even else "same"],
+    }
     coupling |= {"neighbours": [4] if is_large else [1, 16], "nearest": [10 if is_large else None]}
+    if design.grid == "unmatched":
+        coupling["normalize"] = True  # the paper's, under which coupling rescales C
     protocol = {"repeats": design.repeats, "seed": seed, "metric": design.tuned_by}
     protocol |= {"outer_folds": {"3 folds": 3, "10 folds": 10}.get(design.grid, 5)}
-    protocol |= {"matched": design.grid != "unmatched", "widen": design.grid == "widened"}
+    protocol |= {"widen": design.grid == "widened"}
     return protocol | {"coupling": coupling, "models": {design.model: settings}}
 
 

@@ -2,10 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.stats import wilcoxon
 
 import floss
@@ -57,7 +58,6 @@ SOURCES = {
 # fmt: on
 REPEATS, TIME_BLOCKS, SPACE_CUTS = 2, 20, 5
 MACHINE = {"C": [0.03, 0.3, 3, 30], "gamma_scale": [0.1, 1]}
-MACHINE["C_l0"] = MACHINE["C"]
 STRENGTHS = {"f_strength": [3, 30]}
 PAPERS, PLACEBO, RIVAL = "the paper's loss", "auto, shuffled F", "side as features"
 # Each is an arm and what it is compared with. The first three decide the study.
@@ -96,11 +96,12 @@ def run_table(name: str, n_jobs: int | None = None, cache: Path | None = None) -
     kind = "same" if source.structure == "groups" else "L"
     convex, mm = f"{task}_convex", f"{task}_mm"
 
-    def run(X: pd.DataFrame, side: object, losses: list[str], *models: str) -> Results:
+    def run(X: pd.DataFrame, side: ArrayLike | None, losses: list[str], *models: str) -> Results:
         coupling = {"losses": losses, "kinds": [kind], "neighbours": [16], "normalize": "mean"}
         settings = {m: MACHINE | STRENGTHS if m == convex else MACHINE for m in models}
-        grid = {"repeats": REPEATS, "metric": metric, "coupling": coupling, "models": settings}
-        options = {"n_jobs": n_jobs, "cache_dir": cache, "progress": False}
+        grid = {"repeats": REPEATS, "metric": metric, "widen": False}
+        grid |= {"coupling": coupling, "models": settings}
+        options: dict[str, Any] = {"n_jobs": n_jobs, "cache_dir": cache, "progress": False}
         return floss.nested_cv(X, y, grid, side=side, groups=groups, **options)
 
     true = run(X, side, [loss], convex, mm)
@@ -114,7 +115,7 @@ def run_table(name: str, n_jobs: int | None = None, cache: Path | None = None) -
     ]
     together = Results(pd.concat(arms), pd.DataFrame(), true.run)
     tables = [floss.compare(together, against=arm) for arm in ("standard", PLACEBO, RIVAL)]
-    singles = floss.compare(true).query("loss != 'auto'").replace({"loss": {loss: PAPERS}})
+    singles = floss.compare(true).query("f_kind == @kind").replace({"loss": {loss: PAPERS}})
     tables.append(singles.assign(model=singles["loss"], against="standard"))
     found = pd.concat(tables).rename(columns={"model": "arm"}).set_index(["arm", "against"])
     columns = ["metric", "baseline", "score", "difference", "low", "high", "verdict"]

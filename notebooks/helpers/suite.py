@@ -1,7 +1,7 @@
 """Run the suite of notebook 08, and store its scores. docs/suite-plan.md is its plan."""
 
 import json
-import sys
+from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,10 @@ import pandas as pd
 from tqdm import tqdm
 
 import floss
-from floss.experiment.cache import source_hash
+from floss._util.files import write_whole
+from floss.experiment.dataset import make_dataset
+from floss.experiment.grid import resolve_grid
+from floss.experiment.record import data_hash
 from floss.experiment.results import Results
 from floss.experiment.scores import KEYS
 from helpers.suite_tables import NAMES, REGRESSION, load
@@ -23,12 +26,19 @@ METRICS = ("accuracy", "balanced_accuracy", "auc", "rmse")
 def grid_of(family: str, rows: int, regression: bool) -> dict[str, Any]:
     """It depends on the table's size and task alone."""
     is_large, prefix = rows >= LARGE, "svr" if regression else "svm"
-    grid: dict[str, Any] = {"repeats": 2 if rows < SMALL else 1, "matched": True, "widen": True}
-    coupling = {"kinds": ["R"], "neighbours": [1, 12], "controls": ["row_sums", "sqrt"]}
+    grid: dict[str, Any] = {"repeats": 2 if rows < SMALL else 1, "widen": True}
+    coupling: dict[str, Any] = {
+        "kinds": ["R"],
+        "neighbours": [1, 12],
+        "controls": ["row_sums", "sqrt"],
+    }
     machine = {"C": [1, 10, 100] if regression else [0.3, 3, 30], "gamma_scale": [0.08, 0.4, 2]}
-    papers = {"losses": ["same_side"] if regression else ["L1", "L5"], "nearest": [None, 10]}
+    papers: dict[str, Any] = {
+        "losses": ["same_side"] if regression else ["L1", "L5"],
+        "nearest": [None, 10],
+    }
     if family == "network":
-        network = {"hidden_layer_sizes": [[32, 16]], "learning_rate": [0.01]}
+        network: dict[str, Any] = {"hidden_layer_sizes": [[32, 16]], "learning_rate": [0.01]}
         network |= {"epochs": [3, 10, 30, 100], "batch_size": [None]}
         if rows >= BATCHED:
             network |= {"learning_rate": [0.02], "epochs": [1, 3, 8, 20, 50], "batch_size": [128]}
@@ -46,14 +56,31 @@ def grid_of(family: str, rows: int, regression: bool) -> dict[str, Any]:
     return grid | {"coupling": coupling, "models": {f"{prefix}_{family}": machine}}
 
 
+def grids_of(name: str, rows: int, families: tuple[str, ...] = FAMILIES) -> list[dict[str, Any]]:
+    """A grid for each family. There is no network for regression."""
+    regression = name in REGRESSION
+    suited = [family for family in families if not (regression and family == "network")]
+    return [grid_of(family, rows, regression) for family in suited]
+
+
 def run_table(name: str, families: tuple[str, ...] = FAMILIES, **options: Any) -> list[Results]:
-    """A run for each family. `options` go to `nested_cv`. There is no network for regression."""
-    (X, y), regression = load(name), name in REGRESSION
-    return [
-        floss.nested_cv(X, y, grid_of(f, len(y), regression), name=name, progress=False, **options)
-        for f in families
-        if not (regression and f == "network")
-    ]
+    """A run for each family. `options` go to `nested_cv`."""
+    X, y = load(name)
+    grids = grids_of(name, len(y), families)
+    return [floss.nested_cv(X, y, grid, name=name, progress=False, **options) for grid in grids]
+
+
+def is_current(name: str, stored: list[Results], families: tuple[str, ...] = FAMILIES) -> bool:
+    """Whether a table's stored runs have today's grids and data.
+
+    An edit to the code does not count. The tests recompute a slice, to see if one has mattered.
+    """
+    X, y = load(name)
+    planned = [resolve_grid(grid) for grid in grids_of(name, len(y), families)]
+    hashes = {results.run["data"]["hash"] for results in stored}
+    has_same_data = hashes == {data_hash(make_dataset(X, y, name in REGRESSION))}
+    stored_grids = [resolve_grid(results.grid) for results in stored]
+    return has_same_data and all(grid in stored_grids for grid in planned)
 
 
 def scores_of(results: Results) -> pd.DataFrame:
@@ -70,9 +97,10 @@ def scores_of(results: Results) -> pd.DataFrame:
 
 def save(runs: list[Results], folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    pd.concat(map(scores_of, runs)).to_csv(folder / "scores.csv", index=False, float_format="%.10g")
+    scores = pd.concat(map(scores_of, runs)).to_csv(index=False, float_format="%.10g")
+    write_whole(folder / "scores.csv", scores.encode())
     lines = (json.dumps(results.run, ensure_ascii=False) + "\n" for results in runs)
-    (folder / "runs.jsonl").write_text("".join(lines), encoding="utf-8")
+    write_whole(folder / "runs.jsonl", "".join(lines).encode())
 
 
 def load_suite(folder: Path) -> dict[str, dict[str, Results]]:
@@ -87,16 +115,27 @@ def load_suite(folder: Path) -> dict[str, dict[str, Results]]:
     return suite
 
 
-def run_suite(folder: Path, names: tuple[str, ...] = NAMES, **options: Any) -> None:
-    """Store each table as it finishes. One that today's numerical code has stored is kept."""
+def run_suite(
+    folder: Path,
+    names: tuple[str, ...] = NAMES,
+    families: tuple[str, ...] = FAMILIES,
+    force: bool = False,
+    **options: Any,
+) -> None:
+    """Store each table as it finishes. One that is stored and current is kept, unless `force`."""
     stored = load_suite(folder) if (folder / "runs.jsonl").exists() else {}
     tables = {name: [runs[name] for runs in stored.values() if name in runs] for name in names}
     for name in tqdm(names):
-        if {results.run["source_hash"] for results in tables[name]} != {source_hash()}:
-            tables[name] = run_table(name, **options)
+        if force or not is_current(name, tables[name], families):
+            tables[name] = run_table(name, families, **options)
             save([results for runs in tables.values() for results in runs], folder)
 
 
 if __name__ == "__main__":
-    reports = Path(sys.argv[1])
-    run_suite(reports / "suite", n_jobs=-1, cache_dir=reports / ".cache")
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("reports", type=Path)
+    parser.add_argument("--force", action="store_true", help="rerun the stored tables too")
+    flags = parser.parse_args()
+    run_suite(
+        flags.reports / "suite", force=flags.force, n_jobs=-1, cache_dir=flags.reports / ".cache"
+    )

@@ -3,6 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -11,6 +12,7 @@ import floss
 from floss.data.builtin import DATASETS
 from floss.experiment.grid import resolve_grid
 from floss.experiment.scores import KEYS
+from floss.experiment.splits import make_splits
 from floss.report import paper_table
 from helpers import (
     control,
@@ -23,6 +25,7 @@ from helpers import (
     when_it_helps,
 )
 
+pytestmark = pytest.mark.slow
 TOP = Path(__file__).parents[2]
 README = " ".join((TOP / "README.md").read_text("utf-8").replace("−", "-").split())
 # Accuracy of the SVM, AdaBoost and MLP in Fernández-Delgado et al., JMLR 15 (2014).
@@ -92,8 +95,24 @@ def test_no_baseline_is_weak(runs, name):
 def test_a_slice_of_the_study_comes_out_the_same(study):
     fresh = when_it_helps.run_study(("sonar",), repeats=1)
     stored = study.query("dataset == 'sonar' and repeat == 0").reset_index(drop=True)
-    assert fresh["arm"].equals(stored["arm"])
-    assert (fresh["accuracy"] - stored["accuracy"]).abs().mean() <= 0.002
+    both = fresh.merge(stored, on=["condition", "arm"], how="outer")
+    assert (both["accuracy_x"] - both["accuracy_y"]).abs().mean(skipna=False) <= 0.002
+
+
+@pytest.mark.parametrize("condition", when_it_helps.CONDITIONS)
+def test_each_condition_does_its_damage_and_the_arms_share_a_grid(condition):
+    data = when_it_helps.load("sonar")
+    split = make_splits(data, {"repeats": 1, "outer_folds": 5, "inner_folds": 3, "seed": 0})[0]
+    job = when_it_helps.make_job(data, condition, split)
+    settings = [(candidate["C"], candidate["gamma_scale"]) for candidate in job.search.candidates]
+    (shared,) = {frozenset(settings[i] for i in rows) for rows in job.search.variants.values()}
+    assert len(shared) == 9 and job.search.grid["widen"]
+    y = job.task().y
+    if condition in when_it_helps.FLIPPED:
+        flipped = np.mean(y != data.y[split.train])
+        assert flipped == pytest.approx(when_it_helps.FLIPPED[condition], abs=0.005)
+    else:
+        assert np.mean(y == data.positive) == pytest.approx(0.1, abs=0.005)
 
 
 def test_the_study_ran_what_it_planned(study):

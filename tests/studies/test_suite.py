@@ -1,15 +1,17 @@
 import shutil
+from functools import cache
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import floss
-from floss.experiment.cache import source_hash
 from floss.experiment.dataset import make_dataset
 from floss.experiment.grid import resolve_grid
 from floss.experiment.splits import make_splits
 from helpers import suite, suite_report, suite_tables
 
+pytestmark = pytest.mark.slow
 NAMES = ("scat", "ischemic_stroke", "servo", "cpu_performance")
 
 
@@ -20,16 +22,29 @@ def folder(tmp_path_factory):
     return folder
 
 
-def test_only_a_table_that_other_code_stored_runs_again(folder, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("old", "new", "force", "expected"),
+    [
+        ('"source_hash": "', '"source_hash": "older', False, []),
+        ('"hash": "', '"hash": "other data', False, ["scat"]),
+        ('"C": [0.3', '"C": [0.2', False, ["scat"]),
+        ("", "", True, list(NAMES)),
+    ],
+    ids=["code", "data", "grid", "forced"],
+)
+def test_a_stored_table_is_kept_until_its_grid_or_data_changes(
+    folder, tmp_path, monkeypatch, old, new, force, expected
+):
     shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     runs = tmp_path / "runs.jsonl"
-    runs.write_text(runs.read_text().replace(source_hash(), "older", 1))
-    ran, scat = [], suite.load_suite(folder)["svm_convex"]["scat"]
-    monkeypatch.setattr(suite, "run_table", lambda name: ran.append(name) or [scat])
-    suite.run_suite(tmp_path, NAMES)
-    assert ran == ["scat"]
-    for name in ("scores.csv", "runs.jsonl"):
-        assert (tmp_path / name).read_text() == (folder / name).read_text()
+    assert old in runs.read_text().splitlines()[0]
+    runs.write_text(runs.read_text().replace(old, new, 1))
+    stored = suite.load_suite(folder)
+    stored, ran = stored["svm_convex"] | stored["svr_convex"], []
+    monkeypatch.setattr(suite, "run_table", lambda name, _: ran.append(name) or [stored[name]])
+    suite.run_suite(tmp_path, NAMES, ("convex",), force)
+    assert ran == expected
+    assert (tmp_path / "scores.csv").read_text() == (folder / "scores.csv").read_text()
 
 
 def test_the_planned_tests_are_those_of_pool(folder):
@@ -43,9 +58,14 @@ def test_the_planned_tests_are_those_of_pool(folder):
         assert list(row[columns]) == pytest.approx(list(pooled[columns]))
 
 
-def test_every_table_loads_and_fills_its_folds():
+def test_every_table_fills_its_folds_and_is_stored_with_todays_grids_and_data(monkeypatch):
+    monkeypatch.setattr(suite, "load", cache(suite_tables.load))
+    stored = suite.load_suite(Path(__file__).parents[2] / "reports/suite")
     for name in suite_tables.NAMES:
-        (X, y), regression = suite_tables.load(name), name in suite_tables.REGRESSION
+        (X, y), regression = suite.load(name), name in suite_tables.REGRESSION
         grid = resolve_grid(suite.grid_of("mm", len(y), regression))
         splits = make_splits(make_dataset(X, y, regression), grid)
         assert sum(len(split.test) for split in splits) == grid["repeats"] * len(y), name
+        assert suite.is_current(name, [runs[name] for runs in stored.values() if name in runs]), (
+            name
+        )

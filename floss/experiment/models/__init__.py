@@ -1,6 +1,6 @@
 """The models that a grid can name. Each family has one file."""
 
-from floss.experiment.models import baselines, networks, svms
+from floss.experiment.models import baselines, estimators, networks, svms
 from floss.experiment.models.model import Model
 
 MODELS = baselines.MODELS | svms.MODELS | networks.MODELS
@@ -8,4 +8,4 @@ MODELS = baselines.MODELS | svms.MODELS | networks.MODELS
 
 def model_named(name: str) -> Model:
     """Any other name is a user's, with an `estimator` among its settings."""
-    return MODELS.get(name, baselines.USER_MODEL)
+    return MODELS.get(name, estimators.USERS_MODEL)

@@ -1,111 +1,72 @@
-"""Baselines from scikit-learn: AdaBoost, and any estimator at all."""
+"""Baselines from scikit-learn: AdaBoost, logistic regression, and answers that ignore X."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import AdaBoostClassifier
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.validation import has_fit_parameter
 
-from floss._util.decisions import classify, vote
+from floss._util.decisions import classify
+from floss.experiment.models.estimators import Estimators
 from floss.experiment.models.model import Candidate, Fold, Model, Prediction
-from floss.experiment.preprocess import seeds_for
-from floss.experiment.variants import OWN
 
 
 class Boosting(Model):
-    def estimator(self, params: dict[str, Any]) -> Any:
+    """AdaBoost, of which one fit serves every number of trees."""
+
+    def estimator(self, params: dict[str, Any]) -> AdaBoostClassifier:
         others = {key: value for key, value in params.items() if key != "max_depth"}
         return AdaBoostClassifier(DecisionTreeClassifier(max_depth=params["max_depth"]), **others)
 
     def predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
-        """One fit scores every number of estimators."""
-        settings, groups = [fold.absolute(c) for c in candidates], defaultdict(list)
+        settings = [fold.params_of(candidate) for candidate in candidates]
+        sharing_a_fit = defaultdict(list)
         for index, params in enumerate(settings):
-            groups[params["max_depth"], params["learning_rate"]].append(index)
+            sharing_a_fit[params["max_depth"], params["learning_rate"]].append(index)
+
         predictions = {}
-        for indices in groups.values():
-            longest = max((settings[index] for index in indices), key=lambda c: c["n_estimators"])
+        for indices in sharing_a_fit.values():
+            longest = max(indices, key=lambda index: settings[index]["n_estimators"])
             with config_context(assume_finite=True, skip_parameter_validation=True):
-                model = self.estimator(longest).fit(fold.train.X, fold.train.y)
-                stages = list(model.staged_decision_function(fold.held_out))
+                model = self.estimator(settings[longest]).fit(fold.train.X, fold.train.y)
+                decisions = list(model.staged_decision_function(fold.held_out))
+                probabilities = list(model.staged_predict_proba(fold.held_out))
             for index in indices:
                 # Boosting stops early once it fits perfectly.
-                scores = stages[min(settings[index]["n_estimators"], len(stages)) - 1]
-                predictions[index] = Prediction(classify(scores), scores, settings[index])
+                stage = min(settings[index]["n_estimators"], len(decisions)) - 1
+                predicted = classify(decisions[stage])
+                answers = decisions[stage], probabilities[stage]
+                predictions[index] = Prediction(predicted, settings[index], *answers)
         return [predictions[index] for index in range(len(candidates))]
 
 
-class Estimators(Model):
-    """Each candidate is fitted by itself, from the `estimator` among its settings."""
+class Logistic(Estimators):
+    """Logistic regression, whose `class_weight` names labels as our own estimators' does."""
 
-    def estimator(self, params: dict[str, Any]) -> Any:
-        others = {key: value for key, value in params.items() if key != "estimator"}
-        return clone(params["estimator"]).set_params(**clone(others, safe=False))
-
-    def predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
-        return [self._predict(fold, candidate) for candidate in candidates]
-
-    def _predict(self, fold: Fold, candidate: Candidate) -> Prediction:
-        model, (X, y, _, side, regression) = self.estimator(candidate), fold.train
-        seeds, changes = seeds_for(model, fold.seed), {}
-        if self.standard != OWN and isinstance(candidate.get("class_weight"), Mapping):
-            # The grid names classes by their labels, and y holds their indices.
-            weights = fold.weighted(candidate["class_weight"]).weights
-            changes = {"class_weight": dict(zip(y.tolist(), weights, strict=True))}
-        beside = {"side": side} if has_fit_parameter(model, "side") else {}
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", ConvergenceWarning)
-            model.set_params(**seeds, **changes).fit(X, y, **beside)
-        converged = not any(warning.category is ConvergenceWarning for warning in caught)
-        predicted = np.asarray(model.predict(fold.held_out)).reshape(len(fold.held_out))
-        scores = predicted if regression else _class_scores(model, fold, predicted)
-        params = {key: value for key, value in candidate.items() if key != "estimator"}
-        return Prediction(predicted, scores, params | seeds, converged)
+    def fit(self, estimator: BaseEstimator, fold: Fold) -> None:
+        weights = None
+        if isinstance(estimator.class_weight, Mapping):
+            # scikit-learn would take the label "1" for the number.
+            weights = fold.weighted(dict(estimator.class_weight)).weights
+            estimator.set_params(class_weight=None)
+        estimator.fit(fold.train.X, self.targets(fold), sample_weight=weights)
 
 
-def _class_scores(model: Any, fold: Fold, predicted: NDArray) -> NDArray:
-    """(m, classes), or (m,) in favour of class 1 of two."""
-    count = len(fold.classes)
-    if hasattr(model, "decision_function"):
-        scores = model.decision_function(fold.held_out).reshape(len(predicted), -1)
-    elif hasattr(model, "predict_proba"):
-        scores = model.predict_proba(fold.held_out)
-    else:
-        scores = np.eye(count)[predicted]
-    if count == 2:
-        return scores[:, 0] if scores.shape[1] == 1 else scores[:, 1] - scores[:, 0]
-    # A column may stand for a pair of classes, in favour of either. Three classes have three
-    # pairs, so only the model's own predictions can tell.
-    readings = [scores] if scores.shape[1] == count else []
-    if scores.shape[1] == count * (count - 1) // 2:
-        readings += [vote(-scores, count), vote(scores, count)]
-    return max(readings, key=lambda reading: np.sum(classify(reading) == predicted))
-
-
-BOOSTING: dict[str, list[Any]] = {
-    "max_depth": [1, 3],
-    "learning_rate": [0.3, 1.0],
-    "n_estimators": [10, 30, 100],
-}
 MODELS: dict[str, Model] = {
     "majority": Estimators({}, fixed={"estimator": DummyClassifier()}),
     "mean": Estimators({}, fixed={"estimator": DummyRegressor()}, regression=True),
-    "logistic": Estimators(
-        {"C": [0.01, 0.1, 1.0, 10.0, 100.0]},
-        ("class_weight",),
-        {"estimator": LogisticRegression(max_iter=1000)},
+    "logistic": Logistic(
+        defaults={"C": [0.01, 0.1, 1.0, 10.0, 100.0]},
+        optional=("class_weight",),
+        fixed={"estimator": LogisticRegression(max_iter=1000)},
         limits={"C": (0.001, 1e4)},
     ),
-    "adaboost": Boosting(BOOSTING),
+    "adaboost": Boosting(
+        defaults={"max_depth": [1, 3], "learning_rate": [0.3, 1.0], "n_estimators": [10, 30, 100]}
+    ),
 }
-USER_MODEL = Estimators({}, standard=OWN)
