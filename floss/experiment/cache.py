@@ -22,8 +22,8 @@ LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "torch", "pysw
 # Folders and modules that no task calls. Any other code might change a task's outcome.
 BESIDE_THE_TASKS = {
     *("checkout", "command", "data", "report", "cli", "notebook", "display"),
-    *("collect", "folder", "pooling", "record", "results", "row_errors", "scores", "statistics"),
-    "summary",
+    *("collect", "csv_files", "folder", "record", "results", "scores", "score_format", "summary"),
+    *("intervals", "pooling", "row_errors", "statistics", "verdicts"),
 }
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
-from floss._util.checks import check_side, counted, nearest
+from floss._util.checks import check_side, counted, did_you_mean
 from floss.experiment.preprocess import Rows, as_numbers, number_columns, to_rows
 
 MAX_CLASSES = 20
@@ -219,4 +219,6 @@ def _positive(y: NDArray, classes: NDArray, positive: object) -> int:
     for matches in (exact, loose):
         if sum(matches) == 1:
             return matches.index(True)
-    raise ValueError(f"--positive: no class is called {positive!r}. {nearest(positive, classes)}")
+    raise ValueError(
+        f"--positive: no class is called {positive!r}. {did_you_mean(positive, classes)}"
+    )

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_regressor
 from sklearn.metrics import get_scorer_names
 
-from floss._util.checks import check_choice, nearest
+from floss._util.checks import check_choice, did_you_mean, holds_text
 from floss._util.options import (
     CONTROLS,
     COUNT,
@@ -68,7 +68,7 @@ def resolve_grid(grid: Mapping[str, Any], side: NDArray | None = None) -> Grid:
     models = _models(grid.get("models"))
     regression = is_regression({"models": models})
     resolved["metric"] = _metric(grid, regression)
-    kinds = ["same"] if side is not None and side.dtype == object else ["R", "Q", "M", "L"]
+    kinds = ["same"] if side is not None and holds_text(side) else ["R", "Q", "M", "L"]
     resolved["coupling"] = _coupling("grid.coupling", grid.get("coupling"), regression, kinds)
     if grid.get("extra"):
         resolved["extra"] = _extra(grid["extra"], regression, resolved["coupling"])
@@ -96,7 +96,7 @@ def check_keys(where: str, section: object, valid: Iterable[str]) -> dict[str, A
     valid = list(valid)
     for key in section or {}:
         if key not in valid:
-            advice = nearest(key, valid) or "It takes no settings."
+            advice = did_you_mean(key, valid) or "It takes no settings."
             raise ValueError(f"{where}: unknown key {key!r}. {advice}")
     return dict(section or {})
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+import pandas as pd
 
 from floss._util.version import __version__
 from floss.experiment.cache import library_versions, source_hash
@@ -60,12 +61,21 @@ def _describe_data(data: Dataset) -> dict[str, Any]:
         "smallest_class": None if data.regression else int(np.bincount(data.y).min()),
         "side": 0 if data.side is None else data.side.shape[1],
         "hash": data_hash(data),
+        "fingerprint": _fingerprint(data),
     }
 
 
 def data_hash(data: Dataset) -> str:
     """What tells one table from another. It must not change, since stored runs have it."""
     return joblib.hash((data.rows, data.y, data.groups))
+
+
+def _fingerprint(data: Dataset) -> str:
+    """Like `data_hash`, but the same in any order of the rows or columns, and with any groups."""
+    cells = np.column_stack([data.rows.numbers, data.rows.codes, data.y]).astype(float)
+    rows = pd.util.hash_array(cells.ravel()).reshape(cells.shape)
+    features, target = pd.util.hash_array(rows[:, :-1].sum(axis=1)), rows[:, -1]
+    return f"{pd.util.hash_array(features ^ target).sum():016x}"
 
 
 def jsonable(value: object) -> object:

@@ -14,7 +14,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import floss
-from floss.experiment.statistics import fold_interval, row_interval
+from floss.experiment.intervals import fold_interval, row_interval
 from floss.experiment.variants import PLACEBO
 
 FEATURES, SITES = 5, 20

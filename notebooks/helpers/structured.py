@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from scipy.stats import wilcoxon
 
 import floss
+from floss.experiment.intervals import t_interval
 from floss.experiment.results import Results
-from floss.experiment.statistics import holm, judge, t_interval
+from floss.experiment.verdicts import holm, judge
 
 
 class Source(NamedTuple):

@@ -14,6 +14,7 @@ from floss.coupling import TrainingSet
 from floss.experiment.variants import Variant
 from floss.losses import LossLike, as_loss
 from floss.similarity import Kind, gamma_for_neighbours, resolve_gamma
+from floss.svm import kernel_gamma
 
 # A grid, or a section of one, with the keys of a grid file.
 Grid = dict[str, Any]
@@ -77,7 +78,7 @@ class Fold:
         if "gamma_scale" in params:
             params["gamma"] = params.pop("gamma_scale") / self.variance
         if "gamma" in params:
-            params["gamma"] = resolve_gamma(self.train.X, params["gamma"])
+            params["gamma"] = kernel_gamma(self.train.X, params["gamma"])
         if "f_gamma" in params:
             rows = self.train.compared
             params["f_gamma"] = resolve_gamma(rows, params["f_gamma"], params["f_kind"])
