@@ -1,90 +1,72 @@
-"""The `floss` command: its flags, and one line for each error."""
+"""The `floss` command and its flags. floss/command/ has the steps that they lead to.
 
-import argparse
-import errno
-import io
-import logging
-import signal
-import sys
-from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+Those steps are imported only when one is needed, so that `floss --help` answers at once.
+"""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
 from typing import NoReturn
 
-from floss._util.signals import handling
 from floss._util.version import __version__
-from floss.command.compare import compare
-from floss.command.predict import predict
-from floss.command.run import run_all
+from floss.command.terminal import run_plainly
 
-RESUME = "The same command carries on from here."
-
-
-class Terminated(KeyboardInterrupt):
-    """SIGTERM, as an exception that unwinds and cleans up as Ctrl-C does."""
+RUN = "Run nested cross-validation through a notebook, and write its tables and report."
+COMPARE = "Pool finished runs into one answer, with a page and a CSV."
+PREDICT = "Predict a table's rows with a run's model, by the rules of its training file."
 
 
-class Parser(argparse.ArgumentParser):
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command, by default with the program's own arguments, and return its exit status."""
+    arguments = _parser().parse_args(argv)
+    command = vars(arguments).pop("command")
+    return run_plainly(lambda: command(arguments))
+
+
+def _run(arguments: Namespace) -> None:
+    from floss.command.run import run_all
+
+    run_all(arguments)
+
+
+def _compare(arguments: Namespace) -> None:
+    from floss.command.compare import compare
+
+    compare(**vars(arguments))
+
+
+def _predict(arguments: Namespace) -> None:
+    from floss.command.predict import predict
+
+    predict(**vars(arguments))
+
+
+class Parser(ArgumentParser):
+    """A parser whose errors take one line."""
+
+    def __init__(self, prog: str, description: str, **options: object) -> None:
+        super().__init__(prog, description=description, allow_abbrev=False)
+        # argparse would take the code in `--missing -9.9e+36` or `--missing -inf` for a flag.
+        self._negative_number_matcher = re.compile(r"-(\.?\d|inf)", re.IGNORECASE)
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"floss: {message}. See '{self.prog} --help'.\n")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    flags = vars(_parser().parse_args(argv))
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        with handling(signal.SIGTERM, _terminate), _no_logs():
-            flags.pop("command")(flags)
-    except (ValueError, OSError, MemoryError, BrokenExecutor) as error:
-        print(f"floss: {' '.join(_explain(error).split())}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt as stop:
-        # The notebook's abandoned coroutines would log tracebacks later, as they are collected.
-        logging.getLogger("asyncio").disabled = True
-        print(f"floss: Interrupted. {RESUME}", file=sys.stderr)
-        return 143 if isinstance(stop, Terminated) else 130
-    return 0
-
-
-@contextmanager
-def _no_logs() -> Iterator[None]:
-    """Dask and Jupyter log tracebacks of the faults that get one line here."""
-    logging.disable()
-    try:
-        yield
-    finally:
-        logging.disable(logging.NOTSET)
-
-
-def _terminate(*_: object) -> NoReturn:
-    raise Terminated
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return f"{error}. Free some space. {RESUME}"
-    if isinstance(error, BrokenExecutor):
-        return f"A worker was killed, perhaps for lack of memory: try fewer --jobs. {RESUME}"
-    if isinstance(error, ConnectionError | ChildProcessError):
-        return f"{error} {RESUME}"
-    return str(error) or "There is not enough memory."
-
-
 def _parser() -> Parser:
-    parser = Parser(prog="floss", description="Does a coupled loss help?", allow_abbrev=False)
+    parser = Parser("floss", "Does a coupled loss help?")
     parser.add_argument("--version", action="version", version=f"floss {__version__}")
-    summary = "Run nested cross-validation through a notebook, and write its tables and report."
     commands = parser.add_subparsers(required=True)
-    run = commands.add_parser("run", help=summary, description=summary, allow_abbrev=False)
-    run.set_defaults(command=lambda flags: run_all(flags["sources"], flags))
-    add = run.add_argument
-    add(
-        "sources",
-        nargs="+",
-        metavar="SOURCE",
-        help="a table or a folder of them, a dataset, a grid",
-    )
+    _add_run_flags(commands.add_parser("run", help=RUN, description=RUN))
+    _add_compare_flags(commands.add_parser("compare", help=COMPARE, description=COMPARE))
+    _add_predict_flags(commands.add_parser("predict", help=PREDICT, description=PREDICT))
+    return parser
+
+
+def _add_run_flags(parser: Parser) -> None:
+    parser.set_defaults(command=_run)
+    add = parser.add_argument
+    add("sources", nargs="+", metavar="SOURCE", help="a table, a folder of them, a dataset or grid")
     add("--grid", metavar="FILE", help="a grid file for every source, in place of the default")
     add("--repeats", type=int, metavar="N", help="repeats of nested CV, in place of the grid's")
     add("--rows", type=_rows, metavar="N", help="train each fold on a sample of N rows, or 'all'")
@@ -94,7 +76,7 @@ def _parser() -> Parser:
     add("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers")
     add("--device", default="cpu", help="where networks train: cpu or cuda")
 
-    add = run.add_argument_group("the question").add_argument
+    add = parser.add_argument_group("the question").add_argument
     add("--target", metavar="COL", help="the column to predict (default: the last)")
     add("--task", help="binary, multiclass or regression (default: inferred)")
     add("--positive", metavar="LABEL", help="the positive class (default: the minority)")
@@ -102,46 +84,53 @@ def _parser() -> Parser:
     add("--side", action="extend", nargs="+", metavar="COL", help="build F from these columns")
     add("--drop", action="extend", nargs="+", metavar="COL", help="columns to leave out")
     add("--categorical", action="extend", nargs="+", metavar="COL", help="columns to keep as text")
-    _add_reading_flags(run)
+    add("--meant", action="store_true", help="run a table that seems to leak, as it is")
+    _add_reading_flags(parser)
 
-    summary = "Pool finished runs into one answer, with a page and a CSV."
-    pool = commands.add_parser("compare", help=summary, description=summary, allow_abbrev=False)
-    pool.set_defaults(command=lambda flags: compare(**flags))
-    add = pool.add_argument
+
+def _add_compare_flags(parser: Parser) -> None:
+    parser.set_defaults(command=_compare)
+    add = parser.add_argument
     add("folders", nargs="+", metavar="RUN_FOLDER", help="a finished run, or a folder of runs")
     add("--out", default="runs", metavar="DIR", help="write DIR/pooled.html (default: runs)")
 
-    summary = "Predict a table's rows with a run's model, by the rules of its training file."
-    apply = commands.add_parser("predict", help=summary, description=summary, allow_abbrev=False)
-    apply.set_defaults(command=lambda flags: predict(**flags))
-    add = apply.add_argument
+
+def _add_predict_flags(parser: Parser) -> None:
+    parser.set_defaults(command=_predict)
+    add = parser.add_argument
     add("folder", metavar="RUN_FOLDER", help="what floss run wrote, such as runs/patients")
     add("table", metavar="TABLE", help="the new rows, with or without the target")
     add("--out", required=True, metavar="FILE", help="a CSV with a column 'predicted'")
-    _add_reading_flags(apply)
-    return parser
+    add("--meant", action="store_true", help="accept a column whose categories are mostly new")
+    _add_reading_flags(parser)
 
 
-def _add_reading_flags(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument_group(
-        "reading a table, needed only where an error asks"
-    ).add_argument
+def _add_reading_flags(parser: Parser) -> None:
+    add = parser.add_argument_group("reading a table, needed only where an error asks").add_argument
     add("--header", type=int, metavar="LINE", help="the header's line number, or 0 for none")
     add("--sep", help="comma, semicolon, tab, pipe, space or one character")
     add("--decimal", help="point or comma")
     add("--encoding", help="such as cp1250 or shift_jis")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--dates", help="day-first or month-first, for dates such as 01/02/2024")
-    add("--missing", action="extend", nargs="+", metavar="CODE", help="codes for a gap, as -200")
+    add(
+        "--missing",
+        action="extend",
+        nargs="+",
+        metavar="CODE",
+        help="codes for a gap: -200 in every column, or visits=99 in one",
+    )
 
 
 def _rows(text: str) -> int | str:
-    if text != "all" and not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, or all")
-    return text if text == "all" else int(text)
+    if text == "all":
+        return text
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a whole number, or all")
+    return int(text)
 
 
 def _jobs(text: str) -> int:
     if text != "-1" and not (text.isdecimal() and 1 <= int(text) <= 1024):
-        raise argparse.ArgumentTypeError(f"{text!r} is not 1 to 1024, or -1 for every core")
+        raise ArgumentTypeError(f"{text!r} is not 1 to 1024, or -1 for every core")
     return int(text)

@@ -1,79 +1,308 @@
-"""The steps around `nested_cv` in a notebook. Their messages name its variables, and no flags."""
+"""The steps around `nested_cv` in a dataset's notebook. `floss run` takes the same ones.
+
+A message may name a flag, such as --sep. In a notebook, that is the parameter of the same name.
+"""
 
 import ast
-import os
+import io
 from itertools import pairwise
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
+import joblib
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
-from floss.command import adapt
-from floss.command.changes import change_grid
-from floss.command.variables import naming_variables
+from floss._util.files import check_writable
+from floss.command.adapt import adapt_grid as adapt_grid
+from floss.command.changes import Changes
+from floss.command.changes import change_grid as change_grid
+from floss.command.destination import source_of
+from floss.command.grid_file import is_on
+from floss.data import findings
 from floss.data import table as tables
+from floss.data.table import Table
 from floss.data.transformer import with_rules
 from floss.experiment import final
-from floss.experiment.grid import Grid, check_keys, resolve_grid
-from floss.experiment.results import Results
-from floss.report.about import introduce as _introduce
-
-adapt_grid = naming_variables(adapt.adapt_grid)
-introduce = naming_variables(_introduce)
+from floss.experiment.dataset import make_dataset
+from floss.experiment.folder import MODEL, RESULT_FILES, check_replaceable
+from floss.experiment.grid import Grid, check_keys, is_regression, resolve_grid
+from floss.experiment.record import data_hash
+from floss.experiment.results import Results, save_results
+from floss.report.about import introduce as introduce
 
 
 def check_parameters(dataset: str, about: str | None = None) -> None:
-    """Stop if papermill has injected a name that the parameters cell lacks, where it only warns,
-    or another dataset than the one that the notebook is `about`."""
+    """Stop a notebook to which papermill has given a parameter that it does not have.
+
+    papermill only warns, so after a typo such as `gird` the notebook would run the wrong grid.
+
+    Parameters
+    ----------
+    dataset : str
+        The notebook's parameter of that name.
+    about : str, optional
+        The only dataset that the notebook's text is true of. Any other is refused.
+
+    Examples
+    --------
+    >>> check_parameters("heart", about="sonar")
+    Traceback (most recent call last):
+    ValueError: This notebook is about sonar. For 'heart', use your_data.ipynb.
+    """
     from IPython import get_ipython
 
     if about not in (None, dataset):
         raise ValueError(f"This notebook is about {about}. For {dataset!r}, use your_data.ipynb.")
     shell = get_ipython()
-    for defaults, cell in pairwise(shell.user_ns["In"] if shell else []):
-        if cell.startswith("# Parameters\n") and "grid" in _assigned(defaults):
-            check_keys("parameters", _assigned(cell), _assigned(defaults))
+    cells_so_far = shell.user_ns["In"] if shell else []
+    for defaults, injected in pairwise(cells_so_far):
+        if injected.startswith("# Parameters\n") and "grid" in _names_assigned(defaults):
+            check_keys("parameters", _names_assigned(injected), _names_assigned(defaults))
 
 
 def project_folder(name: str) -> Path:
-    """A top folder of the checkout: papermill starts in the caller's, Jupyter in the notebook's."""
+    """A folder at the top of the checkout, found from anywhere inside it.
+
+    papermill starts a notebook in the caller's folder, and Jupyter in the notebook's own.
+
+    Parameters
+    ----------
+    name : str
+        Such as "reports".
+
+    Returns
+    -------
+    Path
+        The nearest folder of that name, in the working directory or above it.
+
+    Examples
+    --------
+    >>> import contextlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as top, contextlib.chdir(top):
+    ...     Path("reports").mkdir()
+    ...     project_folder("reports") == Path.cwd() / "reports"
+    True
+    """
     for folder in (Path.cwd(), *Path.cwd().parents):
         if (folder / name).is_dir():
             return folder / name
     raise FileNotFoundError(f"There is no {name}/ here or above. Start in a checkout of floss.")
 
 
-def make_grid(grid: Any, repeats: int | None = None, changes: Any = None) -> Grid:
-    """`change_grid`, checked and with its defaults filled in, so that a typo fails at once."""
+def at_home(path: str | Path | None) -> str | Path | None:
+    """A path with a leading ``~`` as the home folder.
+
+    Parameters
+    ----------
+    path : str, Path or None
+
+    Returns
+    -------
+    str, Path or None
+        `path` itself, unless it starts with ``~``.
+
+    Examples
+    --------
+    >>> at_home("~") == str(Path.home()), at_home("runs"), at_home(None)
+    (True, 'runs', None)
+    """
+    if path is None or not str(path).startswith("~"):
+        return path
+    return expanduser(path)
+
+
+def make_grid(grid: Grid, repeats: int | None = None, changes: Changes = None) -> Grid:
+    """A grid that is changed as by `change_grid`, and then checked, so that a typo fails at once.
+
+    Parameters
+    ----------
+    grid : dict
+        The grid to start from, which is left as it is.
+    repeats : int, optional
+        The number of repeats, in place of the grid's.
+    changes : dict or str, optional
+        New values, under keys that are joined by dots. Text is read as YAML.
+
+    Returns
+    -------
+    dict
+        The grid, with its defaults filled in.
+
+    Examples
+    --------
+    >>> grid = make_grid({"models": {"svm_mm": {}}}, 2, "coupling.kinds: Q")
+    >>> grid["repeats"], grid["outer_folds"], grid["coupling"]["kinds"]
+    (2, 5, ['Q'])
+    """
     return resolve_grid(change_grid(grid, repeats, changes))
 
 
-def at_home(path: Any) -> Any:
-    """`path`, with a leading ~ as the home folder. None stays None."""
-    return os.path.expanduser(path) if str(path).startswith("~") else path
+def load_table(path: str | Path, *options: Any, **named_options: Any) -> Table:
+    """Read a built-in dataset or a file, as `floss run` does.
 
+    Parameters
+    ----------
+    path : str or Path
+        A dataset's name, or a file.
+    *options, **named_options
+        `target`, `groups`, `drop`, `categorical`, `header`, `sep`, `decimal`, `encoding`, `sheet`,
+        `side`, `missing` and `dates`, in that order. Each is the flag of `floss run` of its name.
 
-@naming_variables
-def load_table(path: str | Path, *options: Any, **named: Any) -> tables.Table:
-    """A built-in dataset or a file. The options are those of `floss.data.table.load_table`."""
+    Returns
+    -------
+    Table
+        Its features `X`, its target `y`, any `groups` and `side` columns, and `notes` on how the
+        file was read.
+
+    Examples
+    --------
+    >>> table = load_table("heart", drop=["age"])
+    >>> table.X.shape, table.y.name
+    ((303, 12), 'disease')
+    """
+    file = expanduser(path) if isinstance(path, str) else path.expanduser()
     try:
-        return tables.load_table(at_home(path), *options, **named)
+        return tables.load_table(file, *options, **named_options)
     except FileNotFoundError as error:
-        start = "" if Path(at_home(path)).is_absolute() else f" The path starts at {Path.cwd()}."
+        start = "" if Path(file).is_absolute() else f" The path starts at {Path.cwd()}."
         raise FileNotFoundError(f"`dataset`: {error}{start}") from None
 
 
+def check_table(table: Table, grid: Grid, meant: bool | str = False) -> None:
+    """Stop at a table whose scores would mislead, as when a column gives the target away.
+
+    The ValueError lists every finding, each with the parameter that mends it.
+
+    Parameters
+    ----------
+    table : Table
+        From `load_table`.
+    grid : dict
+        From `adapt_grid`. It says whether the target is a quantity.
+    meant : bool, default False
+        Whether the table is meant to be as it is, so that nothing stops it.
+
+    Examples
+    --------
+    >>> table, grid = load_table("heart"), make_grid({"models": {"svm_mm": {}}})
+    >>> check_table(table, grid)
+    """
+    if not is_on("meant", meant):
+        findings.check_table(table, is_regression(grid))
+
+
+def check_folder(folder: str | Path | None, dataset: str | Path, table: Table, grid: Grid) -> None:
+    """Stop before the fitting if `save_run` would refuse a folder afterwards.
+
+    Parameters
+    ----------
+    folder : str, Path or None
+        Where the run will be saved. None, for nowhere, always passes.
+    dataset : str or Path
+        What `load_table` was given.
+    table : Table
+        From `load_table`.
+    grid : dict
+        From `adapt_grid`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> table, grid = load_table("heart"), make_grid({"models": {"svm_mm": {}}})
+    >>> with tempfile.TemporaryDirectory() as folder:  # doctest: +ELLIPSIS
+    ...     Path(folder, "summary.csv").touch()
+    ...     check_folder(folder, "heart", table, grid)
+    Traceback (most recent call last):
+    FileExistsError: Saving to ... would replace summary.csv ...
+    """
+    if not folder:
+        return
+    folder = Path(expanduser(folder))
+    check_writable(folder)
+    data = make_dataset(table.X, table.y, is_regression(grid), table.groups)
+    check_replaceable(folder, [*RESULT_FILES, MODEL], data_hash(data), source_of(dataset, folder))
+
+
 def fit_chosen(
-    X: Any, y: Any, results: Results, groups: Any = None, model: str | None = None, **options: Any
+    X: pd.DataFrame | ArrayLike,
+    y: ArrayLike,
+    results: Results,
+    groups: ArrayLike | None = None,
+    model: str | None = None,
+    **options: Any,
 ) -> Pipeline:
-    """The verdict's model, tuned and fitted on the whole table. `options` are the `side`, `cv` and
-    `preprocess` that `nested_cv` had. It reads new rows by the rules that X was read by."""
+    """The model to keep: tuned once more by cross-validation, and fitted on the whole table.
+
+    Parameters
+    ----------
+    X : DataFrame or array of shape (l, d)
+    y : array of shape (l,)
+    results : Results
+        What `nested_cv` gave for X and y.
+    groups : array of shape (l,), optional
+        The groups that `nested_cv` had.
+    model : str, optional
+        A model of the grid. By default it is the one that gave the verdict, or without one, the
+        best baseline.
+    **options
+        The `side`, `cv` and `preprocess` that `nested_cv` had.
+
+    Returns
+    -------
+    Pipeline
+        It reads new rows by the rules by which X was read.
+
+    Examples
+    --------
+    >>> import floss
+    >>> X, y = floss.load_dataset("haberman")
+    >>> grid = {"repeats": 1, "models": {"logistic": {"C": [1]}}}
+    >>> pipeline = fit_chosen(X, y, floss.nested_cv(X, y, grid, progress=False))
+    >>> pipeline.predict(X.head(3)).shape
+    (3,)
+    """
     pipeline = final.fit_chosen(X, y, results, groups, model, **options)
-    is_ours = isinstance(X, pd.DataFrame) and options.get("preprocess") is None
-    return with_rules(pipeline, X) if is_ours else pipeline
+    if isinstance(X, pd.DataFrame) and options.get("preprocess") is None:
+        return with_rules(pipeline, X)
+    return pipeline
 
 
-def _assigned(cell: str) -> dict[str, None]:
-    names = (node for node in ast.walk(ast.parse(cell)) if isinstance(node, ast.Name))
+def save_run(folder: str | Path, dataset: str | Path, results: Results, model: Pipeline) -> None:
+    """Save results as `Results.save` does, together with their model, for `floss predict`.
+
+    As in `floss run`, they may replace a run of the same file after that has been edited.
+
+    Parameters
+    ----------
+    folder : str or Path
+        Where to write.
+    dataset : str or Path
+        What `load_table` was given.
+    results : Results
+        From `nested_cv`.
+    model : Pipeline
+        From `fit_chosen`. It becomes model.joblib.
+
+    Examples
+    --------
+    >>> import tempfile, floss
+    >>> X, y = floss.load_dataset("haberman")
+    >>> results = floss.nested_cv(X, y, {"repeats": 1, "models": {"majority": {}}}, progress=False)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save_run(folder, "haberman", results, fit_chosen(X, y, results))
+    ...     Path(folder, "model.joblib").exists()
+    True
+    """
+    folder = Path(expanduser(folder))
+    pickled = io.BytesIO()
+    joblib.dump(model, pickled)
+    save_results(results, folder, {MODEL: pickled.getvalue()}, source_of(dataset, folder))
+
+
+def _names_assigned(cell: str) -> dict[str, None]:
+    """The variables that a cell's code sets, as the keys that `check_keys` takes."""
+    names = [node for node in ast.walk(ast.parse(cell)) if isinstance(node, ast.Name)]
     return dict.fromkeys(node.id for node in names if isinstance(node.ctx, ast.Store))

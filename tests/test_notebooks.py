@@ -9,10 +9,11 @@ from types import SimpleNamespace
 import nbformat
 import pandas as pd
 import pytest
+from papermill.translators import translate_parameters
 from traitlets.config import Config
 
 from floss import notebook
-from floss.command.variables import in_variables
+from floss.command.grid_file import TABLE_OPTIONS
 from floss.data.builtin import DATASETS
 
 TOP = Path(__file__).parents[1]
@@ -24,10 +25,15 @@ def cells(name):
     return nbformat.read(TOP / f"notebooks/datasets/{name}.ipynb", 4).cells
 
 
+def code(name):
+    return [cell.source for cell in cells(name) if cell.cell_type == "code"]
+
+
 def parameters(name):
     (cell,) = (cell for cell in cells(name) if "parameters" in cell.metadata.get("tags", []))
-    exec(cell.source, found := {})
-    return found
+    variables = {}
+    exec(cell.source, variables)
+    return variables
 
 
 def test_the_cells_that_dataset_notebooks_share_are_alike():
@@ -44,11 +50,20 @@ def test_the_cells_that_dataset_notebooks_share_are_alike():
 
 @pytest.mark.parametrize("name", ["sonar", "your_data"])
 def test_a_typo_in_the_grid_fails_in_the_next_cell(name):
-    found = parameters(name)
-    found["grid"]["models"]["svm_mm"]["gama_scale"] = [1]
-    _, following, *_ = (cell.source for cell in cells(name) if cell.cell_type == "code")
+    variables = parameters(name)
+    variables["grid"]["models"]["svm_mm"]["gama_scale"] = [1]
     with pytest.raises(ValueError, match="Did you mean 'gamma_scale'"):
-        exec(following, found)
+        exec(code(name)[1], variables)
+
+
+@pytest.mark.parametrize("name", ["sonar", "your_data"])
+def test_a_typo_in_papermills_parameters_fails_in_the_next_cell(name, monkeypatch):
+    injected = translate_parameters("python3", "python", {"gird": {"repeats": 1}})
+    shell = SimpleNamespace(user_ns={"In": ["", code(name)[0], injected]})
+    monkeypatch.setattr("IPython.get_ipython", lambda: shell)
+    with pytest.raises(ValueError, match="Did you mean 'grid'"):
+        notebook.check_parameters(name)
+    assert "notebook.check_parameters(" in code(name)[1]
 
 
 @pytest.mark.parametrize(
@@ -62,15 +77,16 @@ def test_a_typo_in_the_grid_fails_in_the_next_cell(name):
 def test_a_change_leaves_the_rest_of_the_grid(changes):
     grid = notebook.make_grid(GRID, 3, changes)
     assert (grid["repeats"], grid["seed"], grid["coupling"]["kinds"]) == (3, 1, ["Q"])
-    assert grid["models"]["svm_mm"]["C"] == [3, 4] and grid["models"]["svm_mm"]["gamma_scale"] == [
-        2
-    ]
+    assert grid["models"]["svm_mm"]["C"] == [3, 4]
+    assert grid["models"]["svm_mm"]["gamma_scale"] == [2]
     assert GRID["models"]["svm_mm"]["C"] == [1]
 
 
-@pytest.mark.parametrize("changes", ["seed=3", "seed: [", 3, "models.svm_m.C: 1"])
+@pytest.mark.parametrize(
+    "changes", ["seed=3", "seed: [", "seed: 1, seed: 2", "seed: 1:10", 3, "models.svm_m.C: 1"]
+)
 def test_a_faulty_change_is_refused(changes):
-    with pytest.raises(ValueError, match=r"changes: expected|Did you mean 'svm_mm'"):
+    with pytest.raises(ValueError, match=r"changes: expected|grid.seed|Did you mean 'svm_mm'"):
         notebook.make_grid(GRID, None, changes)
 
 
@@ -88,34 +104,21 @@ def test_the_other_tasks_models_may_be_deleted(y, unused, losses):
     assert notebook.adapt_grid(grid, pd.Series(y))["coupling"]["losses"] == losses
 
 
-def test_a_notebook_reads_from_home_and_names_its_variables(tmp_path, monkeypatch):
+def test_a_notebook_reads_from_home_and_says_where_a_path_starts(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
-    rows = "".join(f"{i},{i % 2},{i % 2}\n" for i in range(30))
-    (tmp_path / "t.csv").write_text(f"a,copy,y\n{rows}")
-    table = notebook.load_table("~/t.csv")
-    assert "out with `drop`" in repr(notebook.introduce(table, notebook.make_grid(GRID)))
-    with pytest.raises(ValueError, match="`target`: there is no column '--z'"):
-        notebook.load_table("~/t.csv", "--z")
+    rows = "".join(f"{i};{i % 3};{i % 2}\n" for i in range(30))
+    (tmp_path / "t.csv").write_text(f"a;b;y\n{rows}")
+    # By position, as in the copies of your_data.ipynb that users have made.
+    reading = (1, "semicolon", None, None, None, ["b"], None, None)
+    table = notebook.load_table("~/t.csv", "y", None, None, None, *reading)
+    assert (list(table.X), list(table.side)) == (["a"], ["b"])
+    assert "30 rows" in repr(notebook.introduce(table, notebook.make_grid(GRID)))
     with pytest.raises(FileNotFoundError, match="The path starts at"):
         notebook.load_table("absent.csv")
 
 
-@pytest.mark.parametrize(
-    ("flags", "variables"),
-    [
-        (
-            "the header's line with --header, or --header 0",
-            "the header's line with `header`, or `header = 0`",
-        ),
-        ("Give --dates day-first.", 'Give `dates = "day-first"`.'),
-        ("give --missing -9.5. Or", "give `missing = ['-9.5']`. Or"),
-        ("give --categorical 'a b'.", "give `categorical = ['a b']`."),
-        ("in --categorical or --drop.", "in `categorical` or `drop`."),
-        ("with --rows all", 'with `grid["rows"] = None`'),
-    ],
-)
-def test_a_flag_becomes_a_variable(flags, variables):
-    assert in_variables(flags) == variables
+def test_your_data_has_a_parameter_for_each_key_of_a_grid_file():
+    assert parameters("your_data").keys() >= {"dataset", "grid", "meant", *TABLE_OPTIONS}
 
 
 def test_saving_in_jupyterlab_keeps_the_stored_versions():

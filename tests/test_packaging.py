@@ -4,22 +4,21 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from functools import cache
 from importlib.metadata import distributions, packages_distributions
 from pathlib import Path
 
 import pytest
-import yaml
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
+from ruamel.yaml import YAML
 
 TOP = Path(__file__).parents[1]
 SETTINGS = tomllib.loads((TOP / "pyproject.toml").read_text())
 TARGETS = re.findall(r"^\.PHONY:(.*)", (TOP / "Makefile").read_text(), re.M)[0].split()
 # papermill starts the kernel, and pandas writes Markdown with tabulate.
 INDIRECT = {"ipykernel", "tabulate"}
-# The benchmark times scikit-learn-intelex only where it happens to be installed.
-PEERS = {"daal4py", "sklearnex", "scikit-learn-intelex"}
 
 
 def specifiers(lines):
@@ -31,6 +30,9 @@ REQUIRED = specifiers(SETTINGS["project"]["dependencies"])
 EXTRAS = SETTINGS["project"]["optional-dependencies"]
 OPTIONAL = specifiers(EXTRAS["dask"] + EXTRAS["study"])
 PINS = specifiers((TOP / "constraints.txt").read_text().splitlines())
+
+
+owners = cache(packages_distributions)
 
 
 def imported(nodes_of):
@@ -45,14 +47,15 @@ def imported(nodes_of):
                 elif isinstance(node, ast.ImportFrom) and not node.level:
                     names.append(node.module)
     tops = {name.partition(".")[0] for name in names} - sys.stdlib_module_names - {"floss"}
-    owners = packages_distributions()
-    return {canonicalize_name(owners.get(top, [top])[0]) for top in tops}
+    return {canonicalize_name(owners().get(top, [top])[0]) for top in tops}
 
 
+@pytest.mark.slow
 def test_the_dependencies_are_what_is_imported():
-    assert (imported(ast.walk) | INDIRECT) - OPTIONAL.keys() - PEERS == REQUIRED.keys()
+    assert (imported(ast.walk) | INDIRECT) - OPTIONAL.keys() == REQUIRED.keys()
 
 
+@pytest.mark.slow
 def test_every_module_imports_without_the_extras():
     assert imported(ast.iter_child_nodes) - REQUIRED.keys() == set()
 
@@ -64,6 +67,7 @@ def test_a_dependency_has_a_lower_bound_that_admits_its_pin(name):
     assert pin.version in bound
 
 
+@pytest.mark.slow
 def test_the_pins_install_on_the_oldest_python():
     (oldest,) = SpecifierSet(SETTINGS["project"]["requires-python"])
     needs = {
@@ -75,7 +79,7 @@ def test_the_pins_install_on_the_oldest_python():
 
 
 def test_conda_is_given_the_same_bounds():
-    *conda, pip = yaml.safe_load((TOP / "environment.yml").read_text())["dependencies"]
+    *conda, pip = YAML(typ="safe").load((TOP / "environment.yml").read_text())["dependencies"]
     listed = specifiers(re.sub("-base", "", line) for line in conda if "python=" not in line)
     shared = listed.keys() & REQUIRED.keys()
     assert {name: listed[name] for name in shared} == {name: REQUIRED[name] for name in shared}

@@ -1,46 +1,58 @@
-"""Print the answer of many runs, and write its page and its CSV over nothing but their like."""
+"""Print the pooled answer of many runs, and write it as a page and a CSV."""
 
 import os
-import signal
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from floss._util.signals import deferred
-from floss.command.destination import check_writable
+from floss._util.files import check_writable, locked, settle, write_together
+from floss.experiment.csv_files import csv_bytes
 from floss.experiment.folder import checksum
-from floss.experiment.results import write_csv
 from floss.report.pooled import Gathered, answers, pooled_page, pooled_table
 
-PAGE, CSV = "pooled.html", "pooled.csv"
-# The page ends with this and the CSV's checksum, which tells both from a user's files.
-MARK = "<!-- floss pooled.csv "
+PAGE = "pooled.html"
+CSV = "pooled.csv"
+
+
+def give_answer(gathered: Gathered, out: Path) -> None:
+    """Pool the runs, write both files to `out` over any earlier answer, and print the tables."""
+    pooled = answers(gathered.runs)
+    csv = csv_bytes(pd.concat(answer.pooled.assign(against=answer.against) for answer in pooled))
+    page = pooled_page(gathered, pooled).encode("utf-8", "backslashreplace") + _stamp(CSV, csv)
+    page += _stamp(PAGE, page)
+    check_writable(out)
+    with locked(out):
+        check_answer(out)
+        write_together(out, {PAGE: page, CSV: csv})
+    print("\n".join(gathered.account()), *map(pooled_table, pooled), sep="\n\n")
+    print(f"\nReport: {out / PAGE}", flush=True)
 
 
 def check_answer(out: Path) -> None:
-    check_writable(out)
-    page, csv = out / PAGE, out / CSV
-    text = page.read_text("utf-8", "replace") if page.is_file() else ""
-    ours = {page: MARK in text, csv: csv.is_file() and MARK + checksum(csv) in text}
-    for path, is_ours in ours.items():
-        if path.exists() and not is_ours:
+    """Raise a FileExistsError if the page or the CSV in `out` is one that a user made or edited."""
+    settle(out)
+    page = _content(out / PAGE)
+    csv_stamp = _stamp(CSV, _content(out / CSV))
+    is_ours = {PAGE: _is_our_page(page), CSV: csv_stamp in page}
+    for name in (PAGE, CSV):
+        if os.path.lexists(out / name) and not is_ours[name]:
             raise FileExistsError(
-                f"{path} is not as floss wrote it, and would be lost. "
+                f"{out / name} is not as floss wrote it, and would be lost. "
                 "Choose another --out, or move that file away."
             )
 
 
-def give_answer(gathered: Gathered, out: Path) -> None:
-    found = answers(gathered.runs)
-    check_answer(out)
-    with TemporaryDirectory(prefix=".partial-", dir=out) as scratch:
-        page, csv = Path(scratch, PAGE), Path(scratch, CSV)
-        write_csv(pd.concat(each.pooled.assign(against=each.against) for each in found), csv)
-        text = f"{pooled_page(gathered, found)}{MARK}{checksum(csv)} -->\n"
-        page.write_text(text, "utf-8", "backslashreplace")
-        with deferred(signal.SIGINT), deferred(signal.SIGTERM):
-            for file in (page, csv):
-                os.replace(file, out / file.name)
-    print("\n".join(gathered.account()), *map(pooled_table, found), sep="\n\n")
-    print(f"\nReport: {out / PAGE}", flush=True)
+def _stamp(name: str, content: bytes) -> bytes:
+    """A line with a file's checksum. The page ends with the CSV's, and then with its own."""
+    return f"<!-- floss {name} {checksum(content)} -->\n".encode()
+
+
+def _is_our_page(page: bytes) -> bool:
+    *lines, last_line = page.splitlines(keepends=True) or [b""]
+    if last_line.startswith(f"<!-- floss {CSV} ".encode()):
+        return True  # floss 0.2 ended there
+    return last_line == _stamp(PAGE, b"".join(lines))
+
+
+def _content(path: Path) -> bytes:
+    return path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else b""

@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
+PACKAGE = Path(__file__).parents[1]
+
 
 def bundled(path: str) -> Path:
-    package = Path(__file__).parents[1]
-    return package / "checkout" / path if (package / "checkout").is_dir() else package.parent / path
+    """Where a file such as "params/sonar.yaml" is in this installation."""
+    in_wheel = PACKAGE / "checkout"
+    top = in_wheel if in_wheel.is_dir() else PACKAGE.parent
+    return top / path

@@ -1,34 +1,67 @@
 """Change single settings of a grid, since papermill can only replace a whole one."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
-import yaml
+from floss.command.grid_file import read_yaml
+from floss.experiment.grid import Grid
 
-EXAMPLE = '"models.svm_mm.C: [1, 10], seed: 3"'
+Changes = Mapping[str, object] | str | None
+EXPECTED = 'changes: expected settings as in "models.svm_mm.C: [1, 10], seed: 3"'
 
 
-def change_grid(grid: Any, repeats: int | None = None, changes: Any = None) -> Any:
-    """A copy of `grid`. `changes` has dotted keys, and is a mapping or the YAML text of one."""
-    for path, value in _read(changes).items():
-        for key in reversed(str(path).removeprefix("grid.").split(".")):
+def change_grid(grid: Grid, repeats: int | None = None, changes: Changes = None) -> Grid:
+    """A grid with some of its settings changed, and the rest as they were.
+
+    Parameters
+    ----------
+    grid : dict
+        The grid to start from, which is left as it is.
+    repeats : int, optional
+        The number of repeats, in place of the grid's.
+    changes : dict or str, optional
+        New values, under keys that are joined by dots. Text is read as YAML.
+
+    Returns
+    -------
+    dict
+        The changed grid. It has not been checked.
+
+    Examples
+    --------
+    >>> from floss.notebook import change_grid
+    >>> grid = {"models": {"svm_mm": {"C": [1], "gamma_scale": [0.4]}}}
+    >>> change_grid(grid, 2, "models.svm_mm.C: [1, 10]")
+    {'models': {'svm_mm': {'C': [1, 10], 'gamma_scale': [0.4]}}, 'repeats': 2}
+    """
+    for path, value in _as_mapping(changes).items():
+        keys = str(path).removeprefix("grid.").split(".")
+        for key in reversed(keys):
             value = {key: value}
         grid = _merged(grid, value)
-    return grid if repeats is None else _merged(grid, {"repeats": repeats})
+    if repeats is not None:
+        grid = _merged(grid, {"repeats": repeats})
+    return grid
 
 
-def _read(changes: Any) -> Mapping[Any, Any]:
+def _as_mapping(changes: Changes) -> Mapping[str, object]:
     # Without a colon and a space, YAML would take the whole text for a key with no value.
     if isinstance(changes, str) and ": " in changes:
-        with suppress(yaml.YAMLError):
-            changes = yaml.safe_load(changes if changes.startswith("{") else f"{{{changes}}}")
+        braced = changes if changes.startswith("{") else "{" + changes + "}"
+        try:
+            changes, _ = read_yaml(braced)
+        except ValueError as error:
+            raise ValueError(f"{EXPECTED}, but {error}") from None
     if not isinstance(changes, Mapping | None):
-        raise ValueError(f"changes: expected settings as in {EXAMPLE}, not {changes!r}.")
+        raise ValueError(f"{EXPECTED}, not {changes!r}.")
     return changes or {}
 
 
-def _merged(old: Any, new: Any) -> Any:
+def _merged(old: object, new: object) -> Any:
+    """`new` laid over `old`, key by key at every depth."""
     if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
         return new
-    return {**old, **{key: _merged(old.get(key), value) for key, value in new.items()}}
+    merged = dict(old)
+    for key, value in new.items():
+        merged[key] = _merged(old.get(key), value)
+    return merged

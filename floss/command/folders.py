@@ -4,66 +4,78 @@ from os.path import expanduser
 from pathlib import Path
 
 from floss.data.builtin import DATASETS
+from floss.experiment.folder import RECORD
 
+TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data")
 # The reader refuses an .xls with advice, which is better than passing over a table.
-SUFFIXES = [".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".xlsx", ".xlsm", ".xls"]
-SUFFIXES += [".arff", ".parquet", ".libsvm", ".svm", ".svmlight"]
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls")
+SUFFIXES = (*TEXT_SUFFIXES, *WORKBOOK_SUFFIXES, ".arff", ".parquet", ".libsvm", ".svm", ".svmlight")
 DOCUMENTS = ("readme", "license", "licence", "changelog")
 
 
 def is_folder(source: str) -> bool:
-    """A dataset's name is never one, though ./sonar may be."""
+    """Whether a source is a folder. A dataset's name is never one, though ./sonar may be."""
     return bool(source) and source not in DATASETS and Path(expanduser(source)).is_dir()
 
 
 def find_tables(sources: list[str], ours: list[Path]) -> tuple[list[str], list[str]]:
-    """`sources` with each folder's tables in its place, less `ours`, and the notes."""
-    found, skipped = [], []
+    """`sources` with each folder's tables in its place, and notes. The files `ours` are skipped."""
+    tables, skipped = [], []
     for source in sources:
         if not is_folder(source):
-            found.append(source)
+            tables.append(source)
             continue
-        paths = sorted(Path(expanduser(source)).iterdir())
-        reasons = {path: _why_skipped(path, ours) for path in paths}
-        if all(reasons.values()):
+        inside = []
+        for path in sorted(Path(expanduser(source)).iterdir()):
+            if reason := _why_skipped(path, ours):
+                skipped.append(f"{path.name} ({reason})")
+            else:
+                inside.append(str(path))
+        if not inside:
             raise ValueError(
                 f"The folder {source} holds no table, in a file that ends in "
                 f"{', '.join(SUFFIXES)}. Subfolders are not searched."
             )
-        found += [str(path) for path, reason in reasons.items() if not reason]
-        skipped += [f"{path.name} ({reason})" for path, reason in reasons.items() if reason]
-    return found, _notes(skipped)
+        tables += inside
+    return tables, _notes(skipped)
 
 
 def find_runs(folders: list[str]) -> tuple[list[Path], list[str]]:
-    """Each of `folders` is a run, or a folder of runs."""
-    found, skipped = [], []
-    for folder in (Path(expanduser(name)) for name in folders):
+    """The result folders, and notes. Each of `folders` is one, or is a folder of them."""
+    runs, skipped = [], []
+    for name in folders:
+        folder = Path(expanduser(name))
         if not folder.is_dir():
             raise FileNotFoundError(f"There is no folder {str(folder)!r}.")
-        inside = [folder] if _is_run(folder) else sorted(filter(Path.is_dir, folder.glob("[!.]*")))
-        if not any(map(_is_run, inside)):
-            raise ValueError(f"{folder} is not a run, since it has no run.json, and holds no runs.")
-        found += [path for path in inside if _is_run(path)]
-        skipped += [f"{path.name} (not a run)" for path in inside if not _is_run(path)]
-    return found, _notes(skipped)
+        if _is_run(folder):
+            runs.append(folder)
+            continue
+        subfolders = sorted(path for path in folder.glob("[!.]*") if path.is_dir())
+        if not any(_is_run(path) for path in subfolders):
+            raise ValueError(f"{folder} is not a run, since it has no {RECORD}, and holds no runs.")
+        runs += [path for path in subfolders if _is_run(path)]
+        skipped += [f"{path.name} (not a run)" for path in subfolders if not _is_run(path)]
+    return runs, _notes(skipped)
 
 
 def _is_run(folder: Path) -> bool:
-    return (folder / "run.json").exists()
+    return (folder / RECORD).is_file()
 
 
 def _notes(skipped: list[str]) -> list[str]:
     return [f"Skipped: {', '.join(skipped)}."] if skipped else []
 
 
-def _why_skipped(path: Path, ours: list[Path]) -> str:
-    name = Path(path.name.lower().removesuffix(".gz"))
-    reasons = {
-        "hidden": path.name.startswith("."),
-        "a lock file": path.name.startswith("~$"),
-        "a subfolder": path.is_dir(),
-        "written by floss": path.resolve() in (file.resolve() for file in ours),
-        "not a table": name.suffix not in SUFFIXES or name.stem in DOCUMENTS,
-    }
-    return next((reason for reason, holds in reasons.items() if holds), "")
+def _why_skipped(path: Path, ours: list[Path]) -> str | None:
+    if path.name.startswith("."):
+        return "hidden"
+    if path.name.startswith("~$"):
+        return "a lock file"
+    if path.is_dir():
+        return "a subfolder"
+    if path.resolve() in [file.resolve() for file in ours]:
+        return "written by floss"
+    unpacked = Path(path.name.lower().removesuffix(".gz"))
+    if unpacked.suffix not in SUFFIXES or unpacked.stem in DOCUMENTS:
+        return "not a table"
+    return None

@@ -1,72 +1,93 @@
-"""Predict a table's rows with the model that a run has kept."""
+"""`floss predict`: answer for a table's rows with the model that a run has kept."""
 
-import re
-import warnings
+import gzip
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from floss._util.checks import counted
+from floss._util.files import settle, write_whole
+from floss.command.version_1_model import with_recovered_rules
 from floss.data.new_rows import read_new_rows
-from floss.data.transformer import TableRules, with_rules
-from floss.experiment.results import write_csv
+from floss.data.rules import Rules
+from floss.data.transformer import TableRules
+from floss.experiment.csv_files import csv_bytes
+from floss.experiment.folder import MODEL, REPORT, RESULT_FILES, earlier_record
 
 
-def predict(folder: Path, table: Path, out: Path, **reading_options: Any) -> None:
-    """Write a CSV with a column `predicted`. The options are those of `read_new_rows`."""
+def predict(
+    folder: str | Path, table: str | Path, out: str | Path, meant: bool = False, **options: Any
+) -> None:
+    """Write a CSV with a column `predicted`. The `options` are those of `read_new_rows`."""
     folder, table, out = (Path(expanduser(path)) for path in (folder, table, out))
-    for source in (table, folder / "model.joblib", folder / "run.json"):
-        if out.exists() and source.exists() and out.samefile(source):
-            raise ValueError(f"--out: {out} is an input, and would be lost. Choose another file.")
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        model = _load(folder / "model.joblib")
-        X, notes = read_new_rows(table, model[0][0].rules, **reading_options)
-        for name, column in X.select_dtypes("number").items():
-            if (column.abs() > 1e100).any():
-                raise ValueError(f"Column {name!r} holds an infinite value (or one beyond 1e100).")
-        predicted = model.predict(X)
-    for line in dict.fromkeys([*notes, *(f"Warning: {each.message}" for each in caught)]):
-        print(line)
+    model = _load_model(folder)
+    reader: TableRules = model[0][0]
+    if what := _what_would_be_lost(out, folder, table, reader.rules):
+        raise FileExistsError(f"--out: {out} is {what}, and would be lost. Choose another file.")
+
+    X, notes = read_new_rows(table, reader.rules, **options)
+    if not meant:
+        reader.check_categories(X)
+    for note in notes:
+        print(note)
+    predicted = model.predict(X)
+
+    content = csv_bytes(pd.DataFrame({"predicted": predicted}))
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        write_csv(pd.DataFrame({"predicted": predicted}), out)
+        write_whole(out, gzip.compress(content) if out.suffix == ".gz" else content)
     except OSError as error:
         raise OSError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from None
     print(f"Wrote {counted(len(predicted), 'prediction')} to {out}.")
 
 
-def _load(path: Path) -> Pipeline:
+def _load_model(folder: Path) -> Pipeline:
+    """The kept model, whose first step starts with the rules for reading a table."""
+    settle(folder)
+    path = folder / MODEL
     if not path.is_file():
         raise FileNotFoundError(
             f"There is no {path}. Name the folder that floss run wrote for a table of your own."
         )
     try:
         model = joblib.load(path)
-        return model if isinstance(model[0][0], TableRules) else _with_recovered_rules(model)
+        return model if isinstance(model[0][0], TableRules) else with_recovered_rules(model)
     except Exception as error:  # a damaged pickle can fail in any way
         raise ValueError(f"{path} is not a model that floss can load: {error!r:.200}") from None
 
 
-def _with_recovered_rules(model: Pipeline) -> Pipeline:
-    """A version-1 model has no rules, but its encoder knows the columns and their categories."""
-    encoder = model[0][0]
-    _, one_hot, text = encoder.transformers_[1]
-    one_hot = one_hot[-1] if isinstance(one_hot, Pipeline) else one_hot
-    categories = dict(zip(text, getattr(one_hot, "categories_", []), strict=True))
-    rows = max(map(len, categories.values()), default=1)
-    columns = {
-        name: np.resize(categories.get(name, 0.0), rows) for name in encoder.feature_names_in_
-    }
-    model = with_rules(model, pd.DataFrame(columns))
-    numbers = [re.fullmatch(r"column_(\d+)", name) for name in columns]
-    if all(numbers):  # the training file had no header
-        layout = [f"column_{n + 1}" for n in range(max(int(m[1]) for m in numbers if m) + 1)]
-        step = model[0][0]
-        step.rules = step.rules._replace(layout=layout, target=layout[-1], has_header=False)
-    return model
+def _what_would_be_lost(out: Path, folder: Path, table: Path, rules: Rules) -> str | None:
+    """What the file `out` is, if predictions must not take its place."""
+    if _is_same_file(out, table) or _is_same_file(out, folder / MODEL):
+        return "an input"
+    out = out.resolve()
+    if record := earlier_record(out.parent):
+        notebook = f"{out.parent.name}.ipynb"
+        if out.name in (*RESULT_FILES, MODEL, REPORT, notebook, *record.get("checksums", {})):
+            return "a file of a run"
+    source = earlier_record(folder).get("source")
+    if source is not None and _is_same_file(out, folder / source):
+        return "the training table"
+    # The training table may have moved, and not every run knows where it was.
+    if out.is_file() and _has_features(out, rules):
+        return "a table with the model's columns"
+    return None
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    return first.exists() and second.exists() and first.samefile(second)
+
+
+def _has_features(path: Path, rules: Rules) -> bool:
+    with path.open("rb") as file:
+        if file.readline(100).strip() in (b"predicted", b'"predicted"'):
+            return False  # earlier predictions, which could pass for one column with no header
+    try:
+        read_new_rows(path, rules)
+    except ValueError:
+        return False
+    return True

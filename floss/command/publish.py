@@ -1,75 +1,56 @@
-"""Execute a run's notebook with papermill, and write it and the report of its results."""
+"""Run a table's notebook, and save its results together with that notebook and the report."""
 
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
 import joblib
 import nbformat
-import papermill
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
 from nbconvert.filters import markdown2html_mistune
 from nbformat import NotebookNode
-from papermill.exceptions import PapermillExecutionError
-from papermill.translators import translate_parameters
 
 from floss.command.destination import source_of
-from floss.command.source import Run
-from floss.experiment.folder import staged
+from floss.command.kernel import execute
+from floss.command.source import Flags, Run
+from floss.experiment.folder import MODEL, REPORT, read_record, run_of, store_run
 from floss.experiment.results import load_results
 from floss.report.page import page
 
 
-class OwnKernel(AsyncKernelManager):
-    """This interpreter, whatever else the user has registered as "python3"."""
+def publish(run: Run, flags: Flags) -> Path:
+    """Write the run's folder, and return the report's path.
 
-    def __init__(self, **options: Any) -> None:
-        specs = KernelSpecManager(kernel_dirs=[])
-        super().__init__(**options, kernel_spec_manager=specs)
-        self.transport_encryption = "auto"  # which an older jupyter-client ignores
-
-
-def publish(run: Run, folder: Path, placement: dict[str, Any]) -> None:
-    """`placement` says where the work runs and is cached, which the stored notebook leaves out."""
-    with staged(folder, source=source_of(run, folder)) as stage:
-        placement = placement | {"folder": str(stage)}
+    The notebook saves to a scratch folder, so that an earlier run stays until all is ready.
+    """
+    flags.out.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".partial-", dir=flags.out) as name:
+        scratch = Path(name).absolute()
+        draft = scratch / "run"
+        local = {
+            "folder": str(draft),
+            "cache": str(flags.cache.absolute()),
+            "jobs": flags.jobs,
+            "scheduler": flags.scheduler,
+            "device": flags.device,
+        }
         if run.keeps_model:
-            # By now the file may have changed, or gone.
-            snapshot = stage.parent / "table.joblib"
-            joblib.dump(run.table, snapshot)
-            placement["snapshot"] = str(snapshot)
-        notebook = _execute(run.notebook, run.parameters | placement)
-        notebook.metadata.pop("papermill")
-        for cell in notebook.cells:
-            cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.tags else {}
-            if "injected-parameters" in cell.metadata.get("tags", []):
-                cell.source = translate_parameters("python3", "python", run.parameters)
-        nbformat.write(notebook, stage / f"{run.name}.ipynb")
-        (stage / "report.html").write_text(_report(run, notebook, stage), encoding="utf-8")
+            # By now the table's file may have changed, or gone.
+            local["snapshot"] = str(scratch / "table.joblib")
+            joblib.dump(run.table, local["snapshot"])
+        notebook = execute(run.notebook, run.parameters, local, scratch)
+        record = read_record(draft)
+        files = {name: (draft / name).read_bytes() for name in record["checksums"]}
+        files[REPORT] = _report(run, notebook, draft).encode("utf-8", "backslashreplace")
+    text = nbformat.writes(notebook) + "\n"
+    files[f"{run.name}.ipynb"] = text.encode("utf-8", "backslashreplace")
+    folder = flags.out / run.name
+    store_run(folder, run_of(record), files, source_of(run.dataset, folder))
+    return folder / REPORT
 
 
-def _execute(path: Path, parameters: dict[str, Any]) -> NotebookNode:
-    try:
-        return papermill.execute_notebook(
-            nbformat.read(path, as_version=4),
-            None,
-            parameters,
-            progress_bar=False,
-            request_save_on_cell_execute=False,
-            kernel_manager_class=OwnKernel,
-            shutdown_kernel="immediate",
-        )
-    except PapermillExecutionError as error:
-        cause = f"{error.ename}: {error.evalue.rstrip('.')}"
-    except RuntimeError as error:
-        cause = f"{str(error).rstrip('.')}, perhaps for lack of memory"
-    raise ChildProcessError(f"The report's notebook stopped. {cause}.")
-
-
-def _report(run: Run, notebook: NotebookNode, stage: Path) -> str:
-    results = load_results(stage)
+def _report(run: Run, notebook: NotebookNode, draft: Path) -> str:
+    results = load_results(draft)
     if run.keeps_model:
-        return page(results, run.table, joblib.load(stage / "model.joblib"))
+        return page(results, run.table, joblib.load(draft / MODEL))
     # A dataset's notebook opens with a title, and then tells of the data and credits them.
-    story = notebook.cells[0].source.partition("\n")[2]
+    _title, _, story = notebook.cells[0].source.partition("\n")
     return page(results, run.table, story=markdown2html_mistune(story))

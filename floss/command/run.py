@@ -1,84 +1,117 @@
-"""Say what was read, cross-validate, and publish the notebook."""
+"""`floss run`: read and check each table, cross-validate, print the verdict and save the run."""
 
+import warnings
+from argparse import Namespace
 from os.path import expanduser
 from pathlib import Path
-from typing import Any
 
 from floss._util.checks import counted
+from floss._util.files import check_writable
 from floss.command.answer import CSV, PAGE, check_answer, give_answer
 from floss.command.compare import gather
 from floss.command.destination import check_destination
 from floss.command.folders import find_tables, is_folder
-from floss.command.many import named_apart, plan_all
-from floss.command.source import Run, prepare, read_shared_grid
+from floss.command.grid_file import TABLE_OPTIONS
+from floss.command.many import named_apart, prepare_all
+from floss.command.publish import publish
+from floss.command.source import Flags, Run, prepare
 from floss.experiment.summary import paper_table
 from floss.ncv import nested_cv
 from floss.report.about import introduce
 from floss.report.words import verdict
 
+GRID_FLAGS = ["repeats", "metric", "rows"]
 
-def run_all(sources: list[str], flags: dict[str, Any]) -> None:
-    """Every source is read and checked before the first is fitted."""
-    out = Path(expanduser(flags["out"]))
-    placement = flags["jobs"], flags["scheduler"], flags["device"]
-    if flags.get("grid") is not None and (ignored := read_shared_grid(flags["grid"])[1]):
-        print(
-            f"--grid: ignoring its {' and '.join(ignored)}. "
-            "A table's target is its last column, or --target."
-        )
+
+def run_all(arguments: Namespace) -> None:
+    """Run every source that the command names. All are checked before the first is fitted."""
+    sources, flags = arguments.sources, _flags(arguments)
     if len(sources) == 1 and not is_folder(sources[0]):
         run = prepare(sources[0], flags)
-        check_destination(run, out / run.name)
-        _run(run, out, *placement)
+        _check_folders([run], flags)
+        _run_one(run, flags)
     else:
-        _run_many(sources, flags, out, placement)
+        _run_many(sources, flags)
 
 
-def _run_many(sources: list[str], flags: dict[str, Any], out: Path, placement: tuple) -> None:
-    tables, notes = find_tables(sources, [out / PAGE, out / CSV])
+def _run_one(run: Run, flags: Flags) -> None:
+    print(f"{run.name}: {introduce(run.table, run.grid)}", flush=True)
+    # Fitting here shows progress and plain errors. The notebook then finds it all in the cache.
+    _fit_and_judge(run, flags)
+    report = publish(run, flags)
+    print(f"Report: {report}", flush=True)
+
+
+def _fit_and_judge(run: Run, flags: Flags) -> None:
+    with warnings.catch_warnings(record=True) as caught:
+        results = nested_cv(
+            run.table.X,
+            run.table.y,
+            run.grid,
+            groups=run.table.groups,
+            side=run.table.side,
+            positive=run.positive,
+            n_jobs=flags.jobs,
+            cache_dir=flags.cache,
+            scheduler=flags.scheduler,
+            device=flags.device,
+        )
+    answer = f"\n{paper_table(results)}\n\n{verdict(results)}\n"
+    for warning in caught:
+        if str(warning.message) not in answer:  # which tells of failed fits itself
+            warnings.warn(warning.message, stacklevel=1)
+    print(answer, flush=True)
+
+
+def _run_many(sources: list[str], flags: Flags) -> None:
+    """Run each table, and then pool the verdicts into one answer."""
+    tables, notes = find_tables(sources, [flags.out / PAGE, flags.out / CSV])
     for note in notes:
         print(note, flush=True)
-    runs, failed = named_apart(plan_all(tables, flags), out), {}
-    for run in runs:
-        check_destination(run, out / run.name)
-    check_answer(out)
+    runs = named_apart(prepare_all(tables, flags), flags.out)
+    _check_folders(runs, flags)
+    check_answer(flags.out)
+
+    failures = {}
     for number, run in enumerate(runs, start=1):
         print(f"Table {number} of {len(runs)}")
         try:
-            _run(run, out, *placement)
-        except (ValueError, ChildProcessError) as error:  # which must not cost the others' answer
-            failed[run.name] = str(error)
+            _run_one(run, flags)
+        except (ValueError, ChildProcessError, FileExistsError) as error:
+            # One table must not cost the others their answer.
+            failures[run.name] = str(error)
             print(f"{run.name} failed: {error}")
         print()
-    gathered = gather([out / run.name for run in runs if run.name not in failed], notes)
-    gathered.left_out.update(failed)
+
+    gathered = gather([flags.out / run.name for run in runs if run.name not in failures], notes)
+    gathered.left_out.update(failures)
     if gathered.runs:
-        give_answer(gathered, out)
+        give_answer(gathered, flags.out)
     else:
         print("\n".join(gathered.account()))
-    if failed:
-        raise ValueError(f"{counted(len(failed), 'table')} failed: {', '.join(failed)}.")
+    if failures:
+        raise ValueError(f"{counted(len(failures), 'table')} failed: {', '.join(failures)}.")
 
 
-def _run(run: Run, out: Path, jobs: int, scheduler: str | None, device: str) -> None:
-    table, folder, cache = run.table, out / run.name, str(out / ".cache")
-    print(f"{run.name}: {introduce(table, run.grid)}", flush=True)
-    options: dict[str, Any] = {
-        "groups": table.groups,
-        "side": table.side,
-        "positive": run.parameters.get("positive"),
-        "n_jobs": jobs,
-        "cache_dir": cache,
-        "scheduler": scheduler,
-        "device": device,
-    }
-    # Fitting here shows progress and plain errors. The notebook then finds it all in the cache.
-    results = nested_cv(table.X, table.y, run.grid, **options)
-    print(f"\n{paper_table(results)}\n\n{verdict(results)}\n", flush=True)
-    del results  # the notebook holds a copy of its own
+def _check_folders(runs: list[Run], flags: Flags) -> None:
+    check_writable(flags.out)
+    check_writable(flags.cache)
+    for run in runs:
+        check_destination(run, flags.out / run.name)
 
-    from floss.command.publish import publish  # Jupyter is slow to import
 
-    check_destination(run, folder)  # another command may have taken it meanwhile
-    publish(run, folder, {"cache": cache, "jobs": jobs, "scheduler": scheduler, "device": device})
-    print(f"Report: {folder / 'report.html'}", flush=True)
+def _flags(arguments: Namespace) -> Flags:
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    grid_options = {name: given[name] for name in GRID_FLAGS if name in given}
+    if arguments.rows == "all":
+        grid_options["rows"] = None
+    return Flags(
+        table_options={name: given[name] for name in TABLE_OPTIONS if name in given},
+        grid_options=grid_options,
+        grid_file=arguments.grid,
+        meant=arguments.meant,
+        out=Path(expanduser(arguments.out)),
+        jobs=arguments.jobs,
+        scheduler=arguments.scheduler,
+        device=arguments.device,
+    )

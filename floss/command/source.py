@@ -1,129 +1,169 @@
-"""From a dataset name, a grid file or a table to a checked run, before anything is fitted."""
+"""From a source, which is a dataset's name, a grid file or a table, to a run that can be fitted."""
 
 import json
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from os.path import expanduser
 from pathlib import Path
-from typing import Any
 
-import yaml
+import pandas as pd
 
-from floss._util.checks import nearest
+from floss._util.checks import did_you_mean
 from floss.command.adapt import adapt_grid, offer_sample, offer_side
 from floss.command.bundled import bundled
-from floss.data.builtin import DATASETS
+from floss.command.grid_file import READING_OPTIONS, TABLE_OPTIONS, Settings, read_grid_file
+from floss.data.builtin import DATASETS, load_dataset
+from floss.data.findings import check_table
 from floss.data.table import Table, load_table
-from floss.experiment.grid import Grid, check_keys, resolve_grid
+from floss.experiment.grid import Grid, is_regression, resolve_grid
 
-READING = (
-    "target",
-    "groups",
-    "drop",
-    "categorical",
-    "header",
-    "sep",
-    "decimal",
-    "encoding",
-    "sheet",
-    "side",
-    "missing",
-    "dates",
-)
-TABLE_OPTIONS = (*READING, "task", "positive")
-GRID_OPTIONS = ("repeats", "metric", "rows")
-MAX_GRID_BYTES = 100_000
+
+@dataclass(frozen=True)
+class Flags:
+    """The flags of `floss run`. The two dicts have only those that were given."""
+
+    table_options: Settings = field(default_factory=dict)  # such as --target
+    grid_options: Settings = field(default_factory=dict)  # --repeats, --metric and --rows
+    grid_file: str | None = None
+    meant: bool = False
+    out: Path = Path("runs")
+    jobs: int = -1
+    scheduler: str | None = None
+    device: str = "cpu"
+
+    @property
+    def cache(self) -> Path:
+        return self.out / ".cache"
 
 
 @dataclass(frozen=True)
 class Run:
-    """`parameters` are the notebook's, with the grid resolved."""
+    """A table that has been read, with the notebook that will report on it and its `parameters`.
+
+    `name` is that of the result folder.
+    """
 
     name: str
-    notebook: Path
     table: Table
-    parameters: dict[str, Any]
+    notebook: Path
+    parameters: Settings
 
     @property
-    def keeps_model(self) -> bool:
-        """Only the notebook for a user's table does."""
-        return self.notebook.stem == "your_data"
+    def dataset(self) -> str:
+        """A built-in dataset's name, or the table's path."""
+        return self.parameters["dataset"]
 
     @property
     def grid(self) -> Grid:
         return self.parameters["grid"]
 
+    @property
+    def positive(self) -> object:
+        return self.parameters.get("positive")
 
-def prepare(source: str, flags: dict[str, Any]) -> Run:
-    """Flags that are not None override the grid file."""
-    given = {key: value for key, value in flags.items() if value is not None}
-    if given.get("rows") == "all":
-        given["rows"] = None
-    settings, is_default = _settings(source), not (_is_grid_file(source) or "grid" in given)
-    if "grid" in given:
-        shared = read_shared_grid(given["grid"])[0]
+    @property
+    def keeps_model(self) -> bool:
+        """Whether the notebook fits a model to keep, as the one for a user's table does."""
+        return self.notebook.stem == "your_data"
+
+
+def prepare(source: str, flags: Flags) -> Run:
+    """Read the table and settle its grid, or refuse either.
+
+    A flag outranks the source's own grid file, and that outranks --grid in all but the `grid`.
+    """
+    settings = _settings_of(source) | flags.table_options
+    shared_target = None
+    if flags.grid_file is not None:
+        shared = read_shared_grid(flags.grid_file)
+        shared_target = shared.pop("target", None)
         settings = shared | settings | {"grid": shared["grid"]}
-    settings |= {key: given[key] for key in TABLE_OPTIONS if key in given}
-    dataset, grid = settings["dataset"], settings["grid"]
-    reading = {key: settings[key] for key in READING if key in settings}
-    table = load_table(expanduser(dataset), **reading)
-    has_own_notebook = dataset in DATASETS and not settings.keys() & TABLE_OPTIONS
-    if table.side is not None and is_default:
-        grid = offer_side(grid, table)
-    if source not in DATASETS and is_default:
-        grid = offer_sample(grid, len(table.y))
-    if not has_own_notebook or "grid" in given:
+    is_meant = settings.pop("meant", False) or flags.meant
+
+    table, settings = _read_table(settings, shared_target)
+    dataset = settings["dataset"]
+    is_as_shipped = dataset in DATASETS and not any(key in settings for key in TABLE_OPTIONS)
+
+    grid = settings["grid"]
+    if flags.grid_file is None and not _is_grid_file(source):  # a user's grid runs as written
+        if table.side is not None:
+            grid = offer_side(grid, table.side, table.groups)
+        if source not in DATASETS:
+            grid = offer_sample(grid, len(table.y))
+    if flags.grid_file is not None or not is_as_shipped:
         grid = adapt_grid(grid, table.y, settings.get("task"), table.side)
-    grid = resolve_grid(grid)
-    grid = resolve_grid(grid | {key: given[key] for key in GRID_OPTIONS if key in given})
-    notebook = bundled(f"notebooks/datasets/{dataset if has_own_notebook else 'your_data'}.ipynb")
-    # papermill would pass a tuple as text.
-    parameters = json.loads(json.dumps(settings | {"grid": grid}, default=str))
-    name = Path(dataset).stem.strip(". ") or "table"
-    return Run(name, notebook, table, parameters)
+    settings["grid"] = resolve_grid(resolve_grid(grid) | flags.grid_options)
+
+    if not is_as_shipped:
+        if is_meant:
+            settings["meant"] = True
+        else:
+            check_table(table, is_regression(settings["grid"]))
+    if "positive" in settings:
+        settings["positive"] = _as_label(settings["positive"], table.y)
+    notebook = bundled(f"notebooks/datasets/{dataset if is_as_shipped else 'your_data'}.ipynb")
+    # By way of JSON, since papermill would pass a tuple as text.
+    parameters = json.loads(json.dumps(settings, default=str))
+    return Run(Path(dataset).stem.strip(". ") or "table", table, notebook, parameters)
 
 
-def read_shared_grid(file: str) -> tuple[dict[str, Any], list[str]]:
-    """The settings of --grid, and the keys that are ignored because each table has its own."""
+def read_shared_grid(file: str) -> Settings:
+    """The settings of --grid, without the `dataset`, since each source is its own."""
     path = Path(expanduser(file))
     if not path.is_file():
         raise FileNotFoundError(f"--grid: there is no file {file!r}.")
-    settings = _read_grid_file(path, needs_dataset=False)
-    ignored: list[str] = [key for key in ("dataset", "target") if key in settings]
-    return {key: value for key, value in settings.items() if key not in ignored}, ignored
+    settings = read_grid_file(path)
+    settings.pop("dataset", None)
+    return settings
+
+
+def _settings_of(source: str) -> Settings:
+    """The grid file that a source is or has. A bare table has the default grid."""
+    if source in DATASETS:
+        return read_grid_file(bundled(f"params/{source}.yaml"))
+    path = Path(expanduser(source))
+    if not path.is_file():
+        advice = "" if path.suffix else f" Nor is it a dataset. {did_you_mean(source, DATASETS)}"
+        raise FileNotFoundError(f"There is no file {source!r}.{advice}")
+    if not _is_grid_file(source):
+        return {"dataset": source, "grid": read_grid_file(bundled("params/your_data.yaml"))["grid"]}
+    settings = read_grid_file(path)
+    if "dataset" not in settings:
+        raise ValueError(f"{path.name} needs 'dataset', a name or a path. Or give it as --grid.")
+    return settings
 
 
 def _is_grid_file(source: str) -> bool:
     return Path(source).suffix.lower() in (".yaml", ".yml")
 
 
-def _settings(source: str) -> dict[str, Any]:
-    path = Path(expanduser(source))
-    if source in DATASETS:
-        return _read_grid_file(bundled(f"params/{source}.yaml"))
-    if not path.is_file():
-        advice = "" if path.suffix else f" Nor is it a dataset. {nearest(source, DATASETS)}"
-        raise FileNotFoundError(f"There is no file {source!r}.{advice}")
-    if _is_grid_file(source):
-        return _read_grid_file(path)
-    return {"dataset": source, "grid": _read_grid_file(bundled("params/your_data.yaml"))["grid"]}
+def _read_table(settings: Settings, shared_target: str | None) -> tuple[Table, Settings]:
+    """The table, and the settings by which it was read.
 
-
-def _read_grid_file(path: Path, needs_dataset: bool = True) -> dict[str, Any]:
-    if path.stat().st_size > MAX_GRID_BYTES:
-        raise ValueError(f"{path.name} is past the limit of {MAX_GRID_BYTES:,} bytes for a grid.")
+    The target that --grid names counts if nothing else names one, and the table has that column.
+    """
+    dataset = settings["dataset"]
+    path = expanduser(dataset)
+    options = {key: settings[key] for key in READING_OPTIONS if key in settings}
+    is_usual = dataset in DATASETS and load_dataset(dataset)[1].name == shared_target
+    if shared_target is None or "target" in options or is_usual:
+        return load_table(path, **options), settings
     try:
-        content = yaml.safe_load(path.read_bytes())
-    except (yaml.YAMLError, RecursionError) as error:
-        raise ValueError(f"{path.name} is not valid YAML in UTF-8: {error}") from None
-    found = check_keys(path.name, content, ["dataset", "grid", *TABLE_OPTIONS])
-    if found.get("grid") is None:
-        raise ValueError(f"{path.name} needs 'grid', with the models under it.")
-    if needs_dataset and not isinstance(found.get("dataset"), str):
-        raise ValueError(f"{path.name} needs 'dataset', a name or a path. Or give it as --grid.")
-    for key in found.keys() & TABLE_OPTIONS:
-        is_list = key in ("drop", "categorical", "side", "missing") and isinstance(found[key], list)
-        if any(
-            isinstance(value, list | dict) for value in (found[key] if is_list else [found[key]])
-        ):
-            raise ValueError(f"{path.name}: {key} takes a name or a number.")
-    return {key: value for key, value in found.items() if value is not None}
+        return load_table(path, shared_target, **options), settings | {"target": shared_target}
+    except ValueError as error:
+        if "there is no column" not in str(error):
+            raise
+        table = load_table(path, **options)
+        table.notes.append(
+            f"--grid names the target {shared_target!r}, which is no column here, "
+            f"so the target is {table.y.name!r}."
+        )
+        return table, settings
+
+
+def _as_label(text: str, y: pd.Series) -> object:
+    """A class as it was typed, or its number if the classes are numbers, so that +1 is 1."""
+    if y.dtype.kind in "iuf":
+        with suppress(ValueError):
+            return pd.to_numeric([text]).item()
+    return text

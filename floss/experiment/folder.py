@@ -1,25 +1,36 @@
-"""A result folder holds one run, whole. Its run.json has a checksum of the run's other files."""
+"""A result folder, which holds one run, and the rules for what a new run may replace in it.
+
+The folder's run.json is its *record*. It describes the run, and has a checksum of each file that
+floss wrote. Any other file, and any that no longer has its checksum, is the user's.
+"""
 
 import hashlib
+import io
 import json
 import os
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
 
-from floss._util.signals import deferred
+from floss._util.files import locked, settle, write_together
 
-# The keys of run.json that describe the folder, and not the results.
-FOLDER_KEYS = ("source", "checksums")
+Record = dict[str, Any]
+
+RECORD = "run.json"
+FOLDS = "folds.csv"
+PREDICTIONS = "predictions.csv.gz"
+MODEL = "model.joblib"
+REPORT = "report.html"
+# What every run has.
+RESULT_FILES = (RECORD, FOLDS, PREDICTIONS, "summary.csv", "table.md", "table.tex")
+# The keys of the record that describe the folder, and not the results.
+FOLDER_KEYS = ("source", "checksums", "own_checksum")
 
 
-def read_record(folder: Path) -> dict[str, Any]:
-    path = folder / "run.json"
+def read_record(folder: Path) -> Record:
+    path = folder / RECORD
     try:
         record = json.loads(path.read_text(encoding="utf-8"))
     except ValueError as error:
@@ -29,74 +40,107 @@ def read_record(folder: Path) -> dict[str, Any]:
     return record
 
 
-def earlier_record(folder: Path) -> dict[str, Any]:
-    """Empty if the folder holds no run."""
+def earlier_record(folder: Path) -> Record:
+    """The record of the run in `folder`, or an empty one if it holds none."""
     try:
         return read_record(folder)
     except (OSError, ValueError):
         return {}
 
 
-def run_of(record: dict[str, Any]) -> dict[str, Any]:
+def run_of(record: Record) -> Record:
+    """The part of a record that is `Results.run`."""
     return {key: value for key, value in record.items() if key not in FOLDER_KEYS}
 
 
-def checksum(path: Path) -> str:
-    """Git may change the line endings."""
-    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:32]
+def checksum(content: bytes) -> str:
+    """A digest that ignores the kind of line ending, since git may change that."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:32]
 
 
-@contextmanager
-def staged(folder: Path, **notes: Any) -> Iterator[Path]:
-    """A folder to write a run in, which replaces the run in `folder` if the block succeeds.
+def check_replaceable(
+    folder: Path, names: Iterable[str], data_hash: str, source: str | None = None
+) -> None:
+    """Raise a FileExistsError if writing the files `names` would lose anything in `folder`.
 
-    `notes` are added to its run.json. The stage's parent is scratch space, and is deleted too.
+    The earlier run may go if it is of the same table: one with the same `data_hash`, which may
+    have moved, or from the same `source`, which may have been edited.
     """
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
-        stage = Path(scratch, "run")
-        stage.mkdir()
-        yield stage
-        with deferred(signal.SIGINT), deferred(signal.SIGTERM):
-            _replace(folder, stage, read_record(stage) | notes)
+    settle(folder)
+    earlier = earlier_record(folder)
+    if earlier and "checksums" not in earlier:
+        raise FileExistsError(
+            f"{folder} holds a run in format version 1, which does not say what table it is of, "
+            "or whether its files were edited. Choose another --out or folder, or move it away."
+        )
+    if earlier and not _is_same_table(earlier, data_hash, source):
+        raise FileExistsError(
+            f"{folder} holds the results of another table, or of other rows or columns of it. "
+            "Choose another --out or folder, or move that one away."
+        )
+    present = [folder / name for name in names if os.path.lexists(folder / name)]
+    users = [file.name for file in present if not _is_as_written(file, earlier)]
+    if users:
+        whose = "edited, or not written by that run" if earlier else "no part of any run"
+        raise FileExistsError(
+            f"Saving to {folder} would replace {', '.join(users)} ({whose}). "
+            "Choose another --out or folder, or move or rename what you want to keep."
+        )
 
 
-def _replace(folder: Path, stage: Path, record: dict[str, Any]) -> None:
-    files = [file for file in stage.iterdir() if file.name != "run.json"]
-    earlier, checksums = earlier_record(folder), {file.name: checksum(file) for file in files}
-    stale = _files_of(earlier, folder)
-    if run_of(earlier) == run_of(record) and _have_same_scores(folder, stage):
-        # Saved again where it came from, a run keeps its model and its report.
-        stale, record, checksums = [], earlier | record, earlier.get("checksums", {}) | checksums
-    record["checksums"] = dict(sorted(checksums.items()))
-    text = json.dumps(record, indent=2, ensure_ascii=False)
-    (stage / "run.json").write_text(text + "\n", encoding="utf-8")
-    folder.mkdir(exist_ok=True)
-    for file in stale:
-        file.unlink()
-    # With the checksums first, a folder that a crash leaves half-filled does not load.
-    for file in [stage / "run.json", *files]:
-        os.replace(file, folder / file.name)
+def store_run(
+    folder: Path, run: Record, files: Mapping[str, bytes], source: str | None = None
+) -> None:
+    """Replace the run in `folder` with the `files` of another and a record of them, or refuse.
+
+    `source` is the dataset's name, or the table's path from the folder.
+    """
+    with locked(folder):
+        check_replaceable(folder, [RECORD, *files], run["data"]["hash"], source)
+        earlier = earlier_record(folder)
+        checksums = {name: checksum(content) for name, content in files.items()}
+        outdated = []
+        if run_of(earlier) == run and _have_same_scores(folder / FOLDS, files[FOLDS]):
+            # Saved again where it came from, a run keeps its model and its report.
+            checksums = earlier["checksums"] | checksums
+        elif earlier:
+            outdated = [file.name for file in folder.iterdir() if _is_as_written(file, earlier)]
+
+        record = run | {"checksums": dict(sorted(checksums.items()))}
+        if source or "source" in earlier:
+            record["source"] = source or earlier["source"]
+        record["own_checksum"] = _own_checksum(record)
+        text = json.dumps(record, indent=2, ensure_ascii=False) + "\n"
+        write_together(
+            folder, {RECORD: text.encode("utf-8", "backslashreplace"), **files}, outdated
+        )
 
 
-def _have_same_scores(*folders: Path) -> bool:
-    """Rounded, since a number that is read and written again may change in its last digit."""
+def _is_same_table(record: Record, data_hash: str, source: str | None) -> bool:
+    if source is not None and record.get("source") == source:
+        return True
+    return record.get("data", {}).get("hash") == data_hash
+
+
+def _is_as_written(file: Path, record: Record) -> bool:
+    """Whether the run that `record` describes wrote `file`, and nobody has changed it since."""
+    if not record or not file.is_file():
+        return False
+    if file.name == RECORD:
+        # The records of floss 0.2 have no checksum of their own.
+        return record.get("own_checksum") in (None, _own_checksum(record))
+    expected = record["checksums"].get(file.name)
+    return expected is not None and checksum(file.read_bytes()) == expected
+
+
+def _own_checksum(record: Record) -> str:
+    rest = {key: value for key, value in record.items() if key != "own_checksum"}
+    return checksum(json.dumps(rest).encode())
+
+
+def _have_same_scores(stored: Path, new: bytes) -> bool:
+    """Whether two folds.csv agree. A number that is read and written may change its last digit."""
     try:
-        first, second = (pd.read_csv(folder / "folds.csv").round(9) for folder in folders)
+        return pd.read_csv(stored).round(9).equals(pd.read_csv(io.BytesIO(new)).round(9))
     except (OSError, ValueError):
         return False
-    return first.equals(second)
-
-
-def _files_of(record: dict[str, Any], folder: Path) -> list[Path]:
-    """What a run left in its folder. A file that has been edited since is the user's."""
-    checksums = record.get("checksums", {})
-
-    def is_ours(file: Path) -> bool:
-        if file.name == "model.joblib":  # which a notebook adds after saving
-            return True
-        if "checksums" not in record:  # version 1
-            return file.name == "report.html" and b"<title>floss: " in file.read_bytes()
-        return file.name in checksums and checksum(file) == checksums[file.name]
-
-    return [file for file in folder.iterdir() if file.is_file() and is_ours(file)] if record else []

@@ -1,44 +1,89 @@
-"""The results of a run, and the folder that stores them."""
+"""The results of a run, and how they become files and are read back."""
 
 import gzip
 import json
-import warnings
 import zlib
+from collections.abc import Mapping
+from os.path import expanduser
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from floss.experiment.folder import checksum, earlier_record, read_record, run_of, staged
+from floss._util.files import settle
+from floss.experiment.csv_files import csv_bytes, read_csv
+from floss.experiment.folder import (
+    FOLDS,
+    PREDICTIONS,
+    Record,
+    checksum,
+    read_record,
+    run_of,
+    store_run,
+)
 from floss.experiment.migration import has_version_1_rows
 from floss.experiment.record import FORMAT_VERSION, jsonable
 from floss.experiment.scores import KEYS, Scores
 from floss.experiment.summary import paper_table, summary
 
-FILES = ("folds.csv", "predictions.csv.gz", "summary.csv", "table.md", "table.tex", "run.json")
-TEXT_COLUMNS = ["model", "loss", "f_kind", "params", "edges", "error"]
-# A spreadsheet runs a cell that starts like a formula. The apostrophe itself is escaped too.
-FORMULA_START = r"^([=+\-@\t\r'])"
+NAME_COLUMNS = ["model", "loss", "f_kind"]
 
 
 class Results(Scores):
-    """Scores that print as the paper's table, and save themselves."""
+    """What `nested_cv` measured. It prints as the paper's table of scores.
+
+    Attributes
+    ----------
+    folds : DataFrame
+        A row for each `model`, `loss`, `f_kind`, `repeat` and `fold`, with every metric on that
+        fold's held-out rows, and the `params` that the inner folds chose.
+    predictions : DataFrame
+        A row for each held-out `row` of those, with its `actual` and `predicted` values and, for
+        classes, its scores.
+    run : dict
+        What was run: the grid, the data's shape and hash, the libraries' versions and the hardware.
+    grid : dict
+        The grid with its defaults filled in, which `nested_cv` accepts again.
+    metric : str
+        The column of `folds` by which the models were tuned.
+
+    Examples
+    --------
+    >>> import floss
+    >>> X, y = floss.load_dataset("haberman")
+    >>> grid = {"repeats": 1, "models": {"majority": {}}}
+    >>> results = floss.nested_cv(X, y, grid, progress=False)
+    >>> results.metric, len(results.folds), len(results.predictions)
+    ('accuracy', 5, 306)
+    """
 
     def save(self, folder: str | Path) -> None:
-        """Write the result files. Once all are ready, they replace any earlier run's."""
-        table, folder = paper_table(self), Path(folder)
-        earlier = earlier_record(folder)
-        # The two versions hash one table differently.
-        is_comparable = earlier.get("format_version") == self.run["format_version"]
-        if is_comparable and earlier["data"]["hash"] != self.run["data"]["hash"]:
-            warnings.warn(f"Replacing the results of other data in {folder}.", stacklevel=2)
-        with staged(folder) as stage:
-            write_csv(self.folds, stage / "folds.csv")
-            write_csv(self.predictions, stage / "predictions.csv.gz")
-            write_csv(summary(self), stage / "summary.csv")
-            (stage / "table.md").write_text(table.markdown(), encoding="utf-8")
-            (stage / "table.tex").write_text(table.latex(), encoding="utf-8")
-            (stage / "run.json").write_text(json.dumps(self.run, default=jsonable))
+        """Write the results as CSV files, as Markdown and LaTeX tables, and as run.json.
+
+        They replace an earlier run of the same data whole, with its model and its report. If the
+        save fails, that run stays as it was. Your own files in the folder always stay.
+
+        Parameters
+        ----------
+        folder : str or Path
+            Where to write. It is made if need be, and may start with ``~``.
+
+        Raises
+        ------
+        FileExistsError
+            If the folder holds a run of other data, or if a file that you made or edited would
+            be replaced.
+
+        Examples
+        --------
+        >>> import os, tempfile, floss
+        >>> grid = {"repeats": 1, "models": {"majority": {}}}
+        >>> results = floss.nested_cv(*floss.load_dataset("haberman"), grid, progress=False)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     results.save(folder)
+        ...     print(*sorted(os.listdir(folder)))
+        folds.csv predictions.csv.gz run.json summary.csv table.md table.tex
+        """
+        save_results(self, Path(expanduser(folder)), {})
 
     def __repr__(self) -> str:
         return repr(paper_table(self))
@@ -47,59 +92,89 @@ class Results(Scores):
         return paper_table(self)._repr_html_()
 
 
+def save_results(
+    results: Results, folder: Path, more_files: Mapping[str, bytes], source: str | None = None
+) -> None:
+    """`Results.save`, with more files such as a model, and the `source` that `store_run` takes."""
+    table = paper_table(results)
+    files = {
+        FOLDS: csv_bytes(results.folds),
+        # Without the time in it, the same table gives the same checksum.
+        PREDICTIONS: gzip.compress(csv_bytes(results.predictions), compresslevel=1, mtime=0),
+        "summary.csv": csv_bytes(summary(results)),
+        "table.md": table.markdown().encode("utf-8", "backslashreplace"),
+        "table.tex": table.latex().encode("utf-8", "backslashreplace"),
+        **more_files,
+    }
+    run = json.loads(json.dumps(results.run, default=jsonable))
+    store_run(folder, run, files, source)
+
+
 def load_results(folder: str | Path) -> Results:
-    """Read a result folder, if it is whole. `predictions` is empty if the folder has none."""
-    folder = Path(folder)
-    run = read_record(folder)
-    if run["format_version"] not in range(1, FORMAT_VERSION + 1):
+    """Read the results that `Results.save` or `floss run` wrote, in any release.
+
+    Parameters
+    ----------
+    folder : str or Path
+        The folder that has run.json. It may start with ``~``.
+
+    Returns
+    -------
+    Results
+        Its `predictions` are empty if the folder has none, as in the repository's reports/.
+
+    Raises
+    ------
+    ValueError
+        If the scores or the predictions are cut short, edited or from another run.
+
+    Examples
+    --------
+    >>> import tempfile, floss
+    >>> grid = {"repeats": 1, "models": {"majority": {}}}
+    >>> results = floss.nested_cv(*floss.load_dataset("haberman"), grid, progress=False)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     results.save(folder)
+    ...     loaded = floss.load_results(folder)
+    >>> print(loaded.folds["accuracy"].mean().round(3))
+    0.735
+    """
+    folder = Path(expanduser(folder))
+    settle(folder)
+    record = read_record(folder)
+    if record["format_version"] not in range(1, FORMAT_VERSION + 1):
         raise ValueError(
-            f"{folder} has format version {run['format_version']}, "
+            f"{folder} has format version {record['format_version']}, "
             f"and this floss reads up to version {FORMAT_VERSION}. Upgrade floss."
         )
-    folds = _read_whole(folder / "folds.csv", TEXT_COLUMNS, run).astype({"converged": "boolean"})
-    predictions = pd.DataFrame(columns=[*KEYS, "row", "actual", "predicted"])
-    if (path := folder / "predictions.csv.gz").exists():
-        has_text = any(isinstance(label, str) for label in run["data"]["classes"])
-        predictions = _read_whole(path, KEYS[:3] + ["actual", "predicted"] * has_text, run)
-    return Results(folds, predictions, run_of(run))
+    folds = _read_whole(folder / FOLDS, [*NAME_COLUMNS, "params", "edges", "error"], record)
+    folds = folds.astype({"converged": "boolean"})
+    return Results(folds, _read_predictions(folder / PREDICTIONS, record), run_of(record))
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    text = {
-        name: column.str.replace(FORMULA_START, r"'\1", regex=True)
-        for name, column in table.items()
-        # To pandas 2, a column of text with a gap is not text.
-        if pd.api.types.is_string_dtype(column.dropna()) and _starts_like_formula(column)
-    }
-    # Without the time in it, the same table gives the same checksum.
-    packed = {"method": "gzip", "compresslevel": 1, "mtime": 0}
-    compression = packed if path.suffix == ".gz" else None
-    table.assign(**text).to_csv(path, index=False, compression=compression, lineterminator="\n")
+def _read_predictions(path: Path, record: Record) -> pd.DataFrame:
+    if not path.exists():
+        return pd.DataFrame(columns=[*KEYS, "row", "actual", "predicted"])
+    if any(isinstance(label, str) for label in record["data"]["classes"]):
+        return _read_whole(path, [*NAME_COLUMNS, "actual", "predicted"], record)
+    return _read_whole(path, NAME_COLUMNS, record)
 
 
-def _starts_like_formula(column: pd.Series) -> bool:
-    return bool(pd.Series(column.unique()).str.match(FORMULA_START).any())
-
-
-def _read_whole(path: Path, text: list[str], run: dict[str, Any]) -> pd.DataFrame:
-    advice = "Restore it or run again" + ", or delete it to open the rest" * (path.suffix == ".gz")
+def _read_whole(path: Path, text_columns: list[str], record: Record) -> pd.DataFrame:
+    """A stored table, or a ValueError if it is not the one that the run wrote."""
+    advice = "to open the rest" if path.name == PREDICTIONS else "and run again"
     damaged = ValueError(
-        f"{path} is cut short, or is not the one that run.json describes. {advice}."
+        f"{path} is cut short, or is not the one that run.json describes. "
+        f"Restore it, or delete it {advice}."
     )
-    if "checksums" in run and checksum(path) != run["checksums"].get(path.name):
+    has_checksums = "checksums" in record
+    if has_checksums and checksum(path.read_bytes()) != record["checksums"].get(path.name):
         raise damaged
     try:
-        table = _read_csv(path, text)
-        is_whole = "checksums" in run or has_version_1_rows(table, path, run)
+        table = read_csv(path, text_columns)
+        is_whole = has_checksums or has_version_1_rows(table, path, record)
     except (ValueError, KeyError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise damaged from error
     if not is_whole:
         raise damaged
     return table
-
-
-def _read_csv(path: Path, text: list[str]) -> pd.DataFrame:
-    kinds = dict.fromkeys(text, "str")
-    table = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=[""])
-    present = [name for name in text if name in table]
-    return table.assign(**{name: table[name].fillna("").str.removeprefix("'") for name in present})

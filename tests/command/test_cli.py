@@ -1,24 +1,45 @@
+"""The command from its flags to its files, and the notebooks under bare papermill."""
+
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import joblib
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 
 import floss
 from floss.cli import main
+from floss.command import run, source
 from floss.command.bundled import bundled
+from floss.experiment.folder import RESULT_FILES
 
 ROWS = "a,b,y\n" + "".join(f"{i * 7 % 11},{i % 5}.5,{'pq'[i % 2]}\n" for i in range(30))
-SMALL = {
-    "repeats": 2,
+FOLDS = {"repeats": 2, "outer_folds": 2, "inner_folds": 2, "widen": False}
+SVMS = {name: {"C": [1], "gamma_scale": [1]} for name in ("svm_mm", "svr_mm")}
+SMALL = FOLDS | {
     "coupling": {"losses": ["L5", "same_side"], "kinds": ["R"], "neighbours": [2]},
-    "models": {"majority": {}, "svm_mm": {"C": [1]}, "svr_mm": {"C": [1]}},
+    "models": SVMS,
 }
-FILES = {"folds.csv", "predictions.csv.gz", "summary.csv", "table.md", "table.tex", "run.json"}
+TOP = Path(floss.__file__).parents[1]
+
+
+@pytest.mark.slow
+def test_help_and_version_wait_for_no_large_library():
+    """Nor does a user's file in the working directory take the place of a module."""
+    Path("argparse.py").write_text("raise SystemExit('shadowed')")
+    for flags in (["--help"], ["--version"], ["run", "--help"]):
+        command = [sys.executable, "-X", "importtime", "-m", "floss", *flags]
+        environment = os.environ | {"PYTHONPATH": str(TOP)}
+        done = subprocess.run(command, capture_output=True, text=True, env=environment)
+        assert done.returncode == 0 and "floss" in done.stdout
+        imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+        assert "floss.cli" in imported
+        assert not imported & {"numpy", "pandas", "sklearn", "scipy", "torch"}
 
 
 @pytest.mark.parametrize(
@@ -33,11 +54,11 @@ FILES = {"folds.csv", "predictions.csv.gz", "summary.csv", "table.md", "table.te
         (ROWS, "t.csv --out t.csv/runs", "Cannot write"),
         (ROWS.replace("q", "p"), "t.csv", "only one class"),
         (ROWS + "1,2,rare\n", "t.csv", "'rare' has 1 row, too few"),
-        (ROWS + "inf,2,p\n", "t.csv", "'a' holds an infinite value"),
+        (ROWS + "inf,2,p\n", "t.csv", "inf"),
         (ROWS + "1,2,p,4\n", "t.csv", "Line 32 has 4 cells"),
         ("", "t.csv", "empty"),
         ("a,b,y\n", "t.csv", "empty"),
-        (ROWS * 7000, "t.csv", "limit of 200,000 rows"),
+        pytest.param(ROWS * 7000, "t.csv", "limit of 200,000 rows", marks=pytest.mark.slow),
         ("dataset: sonar\ngird: {}", "t.yaml", "Did you mean 'grid'"),
         ("dataset: sonar\ngrid: {models: {mlp: {epoch: 1}}}", "t.yaml", "Did you mean 'epochs'"),
         ("dataset: [", "t.yaml", "not valid YAML"),
@@ -52,6 +73,14 @@ def test_bad_input_gives_one_line_before_any_fitting(tmp_path, capsys, content, 
     assert not list(tmp_path.glob("runs/*"))
 
 
+def test_a_code_for_a_gap_is_not_taken_for_a_flag(monkeypatch):
+    given, codes = [], ["-999", "-9.99e+36", "-inf", "-.5", "p=-1"]
+    monkeypatch.setattr(run, "run_all", given.append)
+    assert main(["run", "t.csv", "--missing", *codes, "--jobs", "-1"]) == 0
+    assert (given[0].missing, given[0].jobs) == (codes, -1)
+
+
+@pytest.mark.slow
 def test_cuda_without_a_gpu_is_one_line(capsys):
     if pytest.importorskip("torch").cuda.is_available():
         pytest.skip("this machine has a GPU")
@@ -60,66 +89,142 @@ def test_cuda_without_a_gpu_is_one_line(capsys):
     assert "GPU" in line
 
 
-def test_a_table_gives_a_report_in_which_its_names_stay_text(tmp_path, blobs, capsys):
+@pytest.mark.slow
+def test_a_table_gives_a_report_on_a_real_kernel(tmp_path, monkeypatch, blobs, capsys):
+    """Its names stay text, and neither the user's modules nor MPLBACKEND reach the kernel."""
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    Path("joblib.py").write_text("raise SystemExit('shadowed')")
     X, y = blobs(rows=120, classes=3)
-    target, rare = '<script>"$x$"\\', "=SUM(A1)"
+    name, target, rare = "my {ward} $x^$", '<script>"$x$"\\', "=SUM(A1)"
     table = pd.DataFrame(X, columns=list("abc")).assign(ward=np.arange(120) // 3)
     table.insert(0, target, np.where(y, "<img src=x>", rare))
-    table.to_csv("my ward.csv", index=False)
-    (tmp_path / "g.yaml").write_text(yaml.safe_dump({"dataset": "my ward.csv", "grid": SMALL}))
+    table.to_csv(f"{name}.csv", index=False)
+    Path("g.yaml").write_text(json.dumps({"dataset": f"{name}.csv", "grid": SMALL}))
     assert main(["run", "g.yaml", "--target", target, "--groups", "ward", "--jobs", "1"]) == 0
 
-    printed, folder = capsys.readouterr().out, tmp_path / "runs" / "my ward"
-    assert printed.index("120 rows and 3 features") < printed.index("should take")
-    extra = {"my ward.ipynb", "report.html", "model.joblib"}
-    assert {file.name for file in folder.iterdir()} == FILES | extra
+    assert "120 rows and 3 features" in capsys.readouterr().out
+    folder = Path("runs", name)
+    assert {*os.listdir("runs")} == {".cache", name}
+    assert {*os.listdir(folder)} == {*RESULT_FILES, f"{name}.ipynb", "report.html", "model.joblib"}
     html, results = (folder / "report.html").read_text("utf-8"), floss.load_results(folder)
     assert "<script" not in html and "<img src=x" not in html and "&lt;script&gt;" in html
     assert html.index("95% interval") < html.index("<table")
-    assert str(tmp_path) not in (folder / "my ward.ipynb").read_text("utf-8")
+    for file in ("run.json", f"{name}.ipynb"):
+        text = (folder / file).read_text("utf-8")
+        assert ".partial" not in text and str(tmp_path) not in text
+    cells = nbformat.read(folder / f"{name}.ipynb", 4).cells
+    (plot,) = (cell for cell in cells if "plot_verdict" in cell.source)
+    assert "image/png" in plot.outputs[0].data
     assert (results.metric, results.run["data"]["positive"]) == ("balanced_accuracy", rare)
     assert rare in joblib.load(folder / "model.joblib").predict(table[list("abc")])
 
 
-def test_several_classes_and_a_quantity_in_one_command(tmp_path, blobs):
+@pytest.mark.slow
+def test_three_classes_give_a_report(without_kernel, blobs):
     X, y = blobs(rows=90, classes=3)
-    for task, target in {"multiclass": y, "regression": X.sum(axis=1)}.items():
-        pd.DataFrame(X, columns=list("abc")).assign(y=target).to_csv(f"{task}.csv", index=False)
-        settings = {"dataset": f"{task}.csv", "grid": SMALL}
-        (tmp_path / f"{task}.yaml").write_text(yaml.safe_dump(settings))
-    assert main(["run", "multiclass.yaml", "regression.yaml", "--jobs", "1"]) == 0
-    for task in ("multiclass", "regression"):
-        assert (
-            json.loads((tmp_path / "runs" / task / "run.json").read_text())["data"]["task"] == task
-        )
-    assert "2 of 2 tables went in" in (tmp_path / "runs/pooled.html").read_text("utf-8")
+    pd.DataFrame(X, columns=list("abc")).assign(y=y).to_csv("t.csv", index=False)
+    Path("g.yaml").write_text(json.dumps({"grid": SMALL}))
+    assert main(["run", "t.csv", "--grid", "g.yaml", "--jobs", "1"]) == 0
+    assert floss.load_results("runs/t").run["data"]["task"] == "multiclass"
+    assert "3 classes" in Path("runs/t/report.html").read_text("utf-8")
 
 
-def papermill(tmp_path, parameters, *flags, name="sonar"):
-    (tmp_path / "p.yaml").write_text(parameters)
-    notebook = bundled(f"notebooks/datasets/{name}.ipynb")
-    command = [sys.executable, "-m", "papermill", notebook, "out.ipynb", "-f", "p.yaml", *flags]
-    return subprocess.run(command, capture_output=True, text=True)
+@pytest.mark.slow
+def test_a_dataset_gives_a_report_that_credits_it(without_kernel):
+    Path("g.yaml").write_text(json.dumps({"grid": SMALL}))
+    assert main(["run", "haberman", "--grid", "g.yaml", "--jobs", "1"]) == 0
+    assert {*os.listdir("runs/haberman")} == {*RESULT_FILES, "haberman.ipynb", "report.html"}
+    assert "doi.org" in Path("runs/haberman/report.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize("name", ["sonar", "your_data"])
-def test_bare_papermill_runs_a_grid_file_with_changes(tmp_path, monkeypatch, name):
+@pytest.fixture
+def small_default_grid(monkeypatch):
+    def read(path, original=source.read_grid_file):
+        settings = original(path)
+        settings["grid"] |= FOLDS | {"models": SVMS}
+        return settings
+
+    monkeypatch.setattr(source, "read_grid_file", read)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("convex", "site"), [("svm_convex", "number"), ("svr_convex", "text")])
+def test_sites_from_run_to_predict(
+    small_default_grid, without_kernel, wards, monkeypatch, convex, site
+):
+    """The file is rewritten or deleted during the run, which must not notice."""
+    table, folder = wards().drop(columns="b"), Path("runs/wards")
+    table.insert(1, "site", np.arange(60) % 8)
+    if site == "text":
+        noise = np.random.default_rng(1).normal(0, 0.5, 60)
+        table = table.assign(site="ward " + table["site"].astype(str), y=3 * table["a"] + noise)
+    table.assign(a=table["a"].mask(table.index == 0, -200)).to_csv("wards.csv", index=False)
+
+    def fit(*arguments, **options):
+        wards(rows=30) if site == "text" else Path("wards.csv").unlink()
+        return floss.nested_cv(*arguments, **options)
+
+    monkeypatch.setattr(run, "nested_cv", fit)
+    flags = ["--groups", "site", "--side", "site", "--missing", "-200", "--jobs", "1"]
+    assert main(["run", "wards.csv", *flags]) == 0
+    results = floss.load_results(folder)
+    kinds = {"I", "auto", "auto:shuffled", "same"}
+    assert set(results.folds.query("model == @convex")["f_kind"]) == kinds
+    assert [results.run["data"][key] for key in ("rows", "columns", "name")] == [60, 1, "wards"]
+    tasks = results.folds.groupby(["model", "repeat", "fold"]).ngroups
+    assert len(os.listdir("runs/.cache")) == tasks  # the notebook fitted none again
+    report = (folder / "report.html").read_text("utf-8")
+    assert "60 rows and 1 feature" in report and "Missing values: 1" in report
+    assert "(the groups)" in report and "judged by the side columns" in report
+    model = joblib.load(folder / "model.joblib")
+    assert f"C = {getattr(model[-1], 'regressor', model[-1]).C:g}," in report
+
+    Path("new.csv").write_text("a\n-1\n1\n-200\n")
+    assert main(["predict", str(folder), "new.csv", "--out", "out.csv"]) == 0
+    expected = model.predict(pd.DataFrame({"a": [-1, 1, np.nan]})).tolist()
+    assert pd.read_csv("out.csv")["predicted"].tolist() == pytest.approx(expected)
+    assert expected[:2] == (pytest.approx([-3, 3], abs=1) if site == "text" else ["q", "p"])
+
+
+@pytest.mark.slow
+def test_your_data_reruns_in_its_folder_and_refuses_before_fitting(
+    without_kernel, wards, monkeypatch, tmp_path
+):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    grid = "grid: {repeats: 9, seed: 4, models: {svm_linear: {C: [5], tol: 1e-3}}}"
-    flags = ["-p", "repeats", "1", "-p", "changes", "models.svm_linear.C: [1e-3]"]
-    flags += ["-p", "folder", "~/out", "-p", "cache", "~/cache"]
-    finished = papermill(tmp_path, f"dataset: sonar\n{grid}", *flags, name=name)
-    assert finished.returncode == 0, finished.stderr
-    found = floss.load_results(tmp_path / "home/out").grid
-    settings = found["models"]["svm_linear"]
-    assert (found["repeats"], found["seed"], settings["C"], settings["tol"]) == (
-        1,
-        4,
-        *[[1e-3]] * 2,
-    )
-    assert (tmp_path / "home/cache").is_dir()
+    grid = FOLDS | {"models": {"svm_linear": {"C": [5]}}}
+    given = {"dataset": "wards.csv", "grid": grid, "folder": "~/out", "cache": "~/cache"}
+    notebook = bundled("notebooks/datasets/your_data.ipynb")
+    table = wards()
+    without_kernel(notebook, given, {})
+    without_kernel(notebook, given, {"drop": ["b"], "repeats": 1, "changes": "seed: 010"})
+    results = floss.load_results("~/out")
+    assert (results.grid["repeats"], results.grid["seed"]) == (1, 10)
+    assert list(joblib.load("home/out/model.joblib").feature_names_in_) == ["a"]
+    assert Path("home/cache").is_dir()
+
+    monkeypatch.setattr(floss, "nested_cv", lambda *_, **__: pytest.fail("It was fitted."))
+    Path("home/out/model.joblib").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"model\.joblib"):
+        without_kernel(notebook, given, {})
+    table.assign(b=table["y"].map({"p": "yes", "q": "no"})).to_csv("wards.csv", index=False)
+    with pytest.raises(ValueError, match="--meant"):
+        without_kernel(notebook, given, {"meant": "no"})
+    with pytest.raises(FileExistsError):  # which is the check after that one
+        without_kernel(notebook, given, {"meant": True})
 
 
-def test_bare_papermill_stops_at_an_unknown_key(tmp_path):
-    finished = papermill(tmp_path, "gird: {repeats: 1}")
-    assert finished.returncode and "Did you mean 'grid'" in finished.stderr
+@pytest.mark.slow
+def test_bare_papermill_runs_a_grid_file_with_changes(tmp_path, monkeypatch):
+    import papermill.cli
+
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    models = "{svm_linear: {C: [5], tol: 1e-3}}"
+    Path("p.yaml").write_text(f"grid: {{repeats: 9, seed: 4, widen: false, models: {models}}}")
+    flags = ["-f", "p.yaml", "-p", "repeats", "1", "-p", "changes", "models.svm_linear.C: [1e-3]"]
+    flags += ["-p", "folder", "~/out", "-p", "cache", "~/cache", "--log-level", "ERROR"]
+    notebook = str(bundled("notebooks/datasets/sonar.ipynb"))
+    papermill.cli.papermill([notebook, "out.ipynb", *flags], standalone_mode=False)
+    grid = floss.load_results("home/out").grid
+    assert (grid["repeats"], grid["seed"]) == (1, 4)
+    assert grid["models"]["svm_linear"]["C"] == grid["models"]["svm_linear"]["tol"] == [1e-3]
+    assert Path("home/cache").is_dir()

@@ -1,33 +1,39 @@
 """Each fault gives one line, leaves nothing behind and keeps the finished tasks."""
 
+import json
 import os
 import socket
 import subprocess
 import sys
+from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import nbformat
 import psutil
 import pytest
-import yaml
+from sklearn.neighbors import KNeighborsClassifier
 
 from floss.cli import main
 from floss.command import run, source
-from floss.experiment import cache, cluster
+from floss.experiment import cache
 
 COMMAND = ["run", "g.yaml", "--jobs", "1"]
+GRID = {"repeats": 2, "widen": False, "models": {"majority": {}}}
+
+
+def write_grid(grid):
+    Path("g.yaml").write_text(json.dumps({"dataset": "haberman", "grid": grid}))
 
 
 @pytest.fixture(autouse=True)
-def grid_file(elsewhere, monkeypatch):
-    grid = {"repeats": 2, "models": {"majority": {}}}
-    Path("g.yaml").write_text(yaml.safe_dump({"dataset": "haberman", "grid": grid}))
-    monkeypatch.delenv("TQDM_DISABLE", raising=False)
+def grid_file(elsewhere):
+    write_grid(GRID)
 
 
 def last_words(capfd):
-    (line,) = (x for x in capfd.readouterr().err.splitlines() if "tasks done" not in x and x)
+    """The one line on stderr that is not the progress bar."""
+    (line,) = (line for line in capfd.readouterr().err.splitlines() if line and "%|" not in line)
     return line
 
 
@@ -42,6 +48,7 @@ def use_notebook(monkeypatch, code):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "status", "cause"),
     [
@@ -51,48 +58,88 @@ def use_notebook(monkeypatch, code):
     ],
     ids=["killed kernel", "full disk", "SIGTERM"],
 )
-def test_a_fault_in_the_notebook(monkeypatch, capfd, code, status, cause):
-    use_notebook(
-        monkeypatch, f"import os, signal, time; open('pid', 'w').write(str(os.getpid())); {code}"
-    )
+def test_a_fault_in_the_notebook(monkeypatch, capfd, tmp_path, code, status, cause):
+    note_pid = f"pathlib.Path({str(tmp_path / 'pid')!r}).write_text(str(os.getpid()))"
+    use_notebook(monkeypatch, f"import os, pathlib, signal, time; {note_pid}; {code}")
     assert main(COMMAND) == status
     assert cause in last_words(capfd)
-    assert [path.name for path in Path("runs").iterdir()] == [".cache"]
-    assert len(list(Path("runs/.cache").iterdir())) == 10
+    assert os.listdir("runs") == [".cache"]
+    assert len(os.listdir("runs/.cache")) == 10
     assert not psutil.pid_exists(int(Path("pid").read_text()))
 
 
-def test_what_a_killed_run_left_does_no_harm(monkeypatch):
-    Path("runs/.partial-x/run").mkdir(parents=True)
-    Path("runs/.partial-x/run/model.joblib").write_text("stale")
-    Path("runs/.cache").mkdir()
-    Path("runs/.cache/x.partial").write_text("stale")
-    code = "import floss; floss.nested_cv(*floss.load_dataset(dataset), grid).save(folder)"
-    use_notebook(monkeypatch, code)
-    assert main(COMMAND) == 0
-    assert not Path("runs/haberman/model.joblib").exists()
+def ctrl_c_in_compiled_code():
+    error = SystemError("CPUDispatcher returned a result with an exception set")
+    error.__cause__ = KeyboardInterrupt()
+    return error
 
 
-def test_a_full_disk_during_the_fits(monkeypatch, capfd):
+@pytest.mark.parametrize(
+    ("error", "status", "cause"),
+    [
+        (OSError(28, "No space left on device"), 1, "Free some space"),
+        (MemoryError(), 1, "not enough memory"),
+        (MemoryError("CUDA is full.\nIt has 2 GB."), 1, "--rows. CUDA is full. It has 2 GB."),
+        (BrokenExecutor(), 1, "fewer --jobs"),
+        (ctrl_c_in_compiled_code(), 130, "Interrupted"),
+    ],
+)
+def test_a_fault_during_the_fits(monkeypatch, capfd, error, status, cause):
     def store(*_):
-        raise OSError(28, "No space left on device")
+        raise error
 
     monkeypatch.setattr(cache, "store", store)
-    assert main(COMMAND) == 1
-    assert "Free some space" in last_words(capfd)
+    assert main(COMMAND) == status
+    assert cause in last_words(capfd)
 
 
-def test_no_scheduler(monkeypatch, capfd):
-    pytest.importorskip("distributed")
-    monkeypatch.setattr(cluster, "WAIT_SECONDS", 0.5)
+def test_a_bug_keeps_its_traceback(monkeypatch):
+    monkeypatch.setattr(run, "prepare", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        main(COMMAND)
+
+
+@pytest.mark.slow
+def test_an_old_grids_warning_is_one_line_for_many_tables(fitted, wards, capfd):
+    write_grid(GRID | {"matched": False})
+    wards("a.csv"), wards("b.csv", seed=1)
+    assert main(["run", "a.csv", "b.csv", "--grid", "g.yaml", "--jobs", "1"]) == 0
+    (line,) = (line for line in "".join(capfd.readouterr()).splitlines() if "matched" in line)
+    assert line.startswith("Warning: grid.matched: false is ignored.")
+
+
+@pytest.mark.slow
+def test_a_failed_fit_is_told_once(fitted, monkeypatch, capfd):
+    broken = {"estimator": KNeighborsClassifier(), "n_neighbors": [1, 500]}
+
+    def fit(X, y, grid, usual=run.nested_cv, **options):
+        return usual(X, y, grid | {"models": {"broken": broken}}, **options)
+
+    monkeypatch.setattr(run, "nested_cv", fit)
+    assert main(COMMAND) == 0
+    lines = "".join(capfd.readouterr()).splitlines()
+    assert sum("The first error" in line for line in lines) == 1
+    assert not any("UserWarning" in line for line in lines)
+
+
+@pytest.fixture
+def impatient_dask():
+    pytest.importorskip("distributed")  # whose defaults must be in place first
+    dask = pytest.importorskip("dask")
+    with dask.config.set({"distributed.comm.timeouts.connect": "1s"}):
+        yield
+
+
+@pytest.mark.slow
+def test_no_scheduler(impatient_dask, capfd):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         assert main([*COMMAND, "--scheduler", f"127.0.0.1:{deaf.getsockname()[1]}"]) == 1
     assert "No Dask scheduler" in last_words(capfd)
 
 
-def test_a_scheduler_that_dies_mid_run(monkeypatch, capfd):
-    pytest.importorskip("distributed")
+@pytest.mark.slow
+def test_a_scheduler_that_dies_mid_run(impatient_dask, monkeypatch, capfd):
     local = "host='127.0.0.1', dashboard_address='127.0.0.1:0', protocol='tcp://', processes=False"
     start = f"c = LocalCluster(n_workers=1, threads_per_worker=1, local_directory='.', {local})"
     code = f"from distributed import LocalCluster; {start}; print(c.scheduler_address); input()"
@@ -104,7 +151,6 @@ def test_a_scheduler_that_dies_mid_run(monkeypatch, capfd):
             scheduler.kill()
 
         monkeypatch.setattr(cache, "store", store)
-        monkeypatch.setattr(cluster, "WAIT_SECONDS", 3)
         assert main([*COMMAND, "--scheduler", scheduler.stdout.readline().strip()]) == 1
     assert "Lost the Dask scheduler" in last_words(capfd)
-    assert list(Path("runs/.cache").iterdir())
+    assert os.listdir("runs/.cache")

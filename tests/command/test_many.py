@@ -1,20 +1,17 @@
 """`floss run FOLDER`, `--grid` and `floss compare`."""
 
+import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 from scipy import stats
 
 import floss
 from floss.cli import main
-from floss.command import run, source
-from floss.command.bundled import bundled
-from floss.command.destination import source_of
-from floss.experiment.folder import staged
+from floss.command import run
 
 TOP = Path(__file__).parents[2]
 CLINIC, SONAR = TOP / "tests/released/v1/clinic", TOP / "reports/sonar"
@@ -22,6 +19,7 @@ GRID = {
     "repeats": 2,
     "outer_folds": 2,
     "inner_folds": 2,
+    "widen": False,
     "coupling": {"losses": ["L5", "same_side"], "kinds": ["R"], "neighbours": [2]},
     "models": {name: {"C": [1], "gamma_scale": [1]} for name in ("svm_mm", "svr_mm")},
 }
@@ -39,28 +37,21 @@ def table(path, classes=2, seed=0):
 
 
 @pytest.fixture(autouse=True)
-def fitted(elsewhere, monkeypatch):
-    """The results of each fit, which are saved without the slow notebook."""
-    Path("g.yaml").write_text(yaml.safe_dump({"grid": GRID}))
-    results = []
+def grid_file(elsewhere, fitted):
+    Path("g.yaml").write_text(json.dumps({"grid": GRID}))
 
-    def fit(*arguments, **options):
-        results.append(floss.nested_cv(*arguments, **options))
-        return results[-1]
 
-    def publish(found, folder, placement):
-        with staged(folder, source=source_of(found, folder)) as stage:
-            results[-1].save(stage)
-
-    monkeypatch.setattr(run, "nested_cv", fit)
-    monkeypatch.setattr("floss.command.publish.publish", publish)
-    return results
+@pytest.fixture(autouse=True)
+def undrawn(monkeypatch):
+    """The forests are built, but drawing them is slow, and is tested with the page."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
 
 
 def said(capsys, out="runs"):
     return capsys.readouterr().out, Path(out, "pooled.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_mixed_folder_ends_with_one_answer(capsys):
     for seed, (name, classes) in enumerate({"t/a.csv": 2, "t/A.txt": 3, "t/b.csv": 0}.items()):
         table(name, classes, seed)
@@ -80,6 +71,7 @@ def test_a_mixed_folder_ends_with_one_answer(capsys):
     pd.testing.assert_frame_equal(pd.read_csv("again/pooled.csv"), pooled)
 
 
+@pytest.mark.slow
 def test_every_table_that_cannot_run_is_named_before_any_fitting(fitted, capsys):
     frame = table("t/fine.csv")
     Path("t/torn.xlsx").write_text("no workbook")
@@ -113,6 +105,7 @@ def test_bad_input_gives_one_line(fitted, capsys, arguments, cause):
     assert cause in line and not fitted and not list(Path().glob("runs/*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", [KeyboardInterrupt, ValueError("No luck.")])
 def test_a_stopped_run_carries_on(monkeypatch, capsys, fault):
     for seed, name in enumerate("abc"):
@@ -128,30 +121,21 @@ def test_a_stopped_run_carries_on(monkeypatch, capsys, fault):
         assert main(["run", "t", *FLAGS]) == (130 if fault is KeyboardInterrupt else 1)
     if fault is not KeyboardInterrupt:
         assert all("2 of 3 tables" in t and "Left out b: No luck." in t for t in said(capsys))
+    finished = {entry: entry.stat().st_mtime_ns for entry in Path("runs/.cache").iterdir()}
     assert main(["run", "t", *FLAGS]) == 0
-    printed, page = said(capsys)
-    assert printed.count("all finished earlier") == (1 if fault is KeyboardInterrupt else 2)
-    assert "3 of 3 tables" in page
+    assert all(entry.stat().st_mtime_ns == time for entry, time in finished.items())
+    assert len(finished) == (4 if fault is KeyboardInterrupt else 8)
+    assert "3 of 3 tables" in said(capsys)[1]
 
 
-def test_a_shared_grid_leaves_each_table_its_own_target():
-    frame = table("a.csv", classes=0)
-    found = source.prepare("a.csv", {"grid": str(bundled("params/your_data.yaml"))})
-    assert (found.name, found.table.y.tolist()) == ("a", frame["y"].tolist())
-    Path("g.yaml").write_text(yaml.safe_dump({"target": "b", "drop": ["a"], "grid": GRID}))
-    found = source.prepare("a.csv", {"grid": "g.yaml", "repeats": 7})
-    assert (list(found.table.X), list(found.grid["models"])) == (["b"], ["svr_mm"])
-    assert (found.grid["repeats"], found.grid["outer_folds"]) == (7, 2)
+@pytest.mark.slow
+def test_a_table_does_not_take_the_name_of_the_answer():
+    table("t/pooled.csv.gz")
+    assert main(["run", "t", *FLAGS]) == 0
+    assert Path("runs/pooled.csv").is_file() and Path("runs/pooled-csv-gz").is_dir()
 
 
-def test_a_shared_grid_fits_a_dataset_and_replaces_a_grid_files_own():
-    assert list(source.prepare("sonar", {"grid": "g.yaml"}).grid["models"]) == ["svm_mm"]
-    table("a.csv")
-    Path("own.yaml").write_text("{dataset: a.csv, target: b, grid: {models: {mean: {}}}}")
-    found = source.prepare("own.yaml", {"grid": "g.yaml"})
-    assert (found.table.y.name, list(found.grid["models"])) == ("b", ["svr_mm"])
-
-
+@pytest.mark.slow
 def test_released_runs_are_pooled_as_scipy_would(capsys):
     folders = [CLINIC, SONAR, TOP / "reports/heart", TOP / "reports/german"]
     assert main(["compare", *map(str, folders)]) == 0
@@ -168,6 +152,7 @@ def test_released_runs_are_pooled_as_scipy_would(capsys):
     assert all(f"{100 * low:+.2f} to {100 * high:+.2f}" in text for text in said(capsys))
 
 
+@pytest.mark.slow
 def test_no_run_counts_twice_and_none_goes_unmentioned(capsys):
     for name in ("clinic", "copy", "cut"):
         shutil.copytree(CLINIC, f"all/{name}")
@@ -177,25 +162,28 @@ def test_no_run_counts_twice_and_none_goes_unmentioned(capsys):
     coupled = GRID | {"coupling": {"losses": ["L5"]}, "models": {"svm_mm": {"C": [1]}}}
     floss.nested_cv(X, y, coupled, progress=False).save("new/clinic")
     floss.nested_cv(X, y, coupled | {"metric": "auc"}, progress=False).save("new/ranked")
-    floss.nested_cv(X, y, {"models": {"majority": {}}}, progress=False).save("new/plain")
+    floss.nested_cv(X, y, coupled | {"models": {"majority": {}}}, progress=False).save("new/plain")
     assert main(["compare", "all", "all/clinic", "new"]) == 0
     for text in said(capsys):
         assert "2 of 6 tables went in" in text and "plots (not a run)" in text
         for name in ("copy", "new/clinic"):
             assert f"Left out {name}: It has the same data as all/clinic" in text
         assert "Left out cut: " in text and "Left out plain: Its grid has no coupled" in text
-    assert pd.read_csv("runs/pooled.csv")["datasets"].tolist() == [1, 1]
+    pooled = pd.read_csv("runs/pooled.csv").query("against == 'standard'")
+    assert pooled["datasets"].tolist() == [1, 1]
     assert main(["compare", "new/plain"]) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["pooled.html", "pooled.csv"])
 def test_only_an_earlier_answer_is_replaced(fitted, capsys, name):
     table("t/a.csv")
     assert main(["compare", str(CLINIC), "--out", "t"]) == 0
     assert main(["run", "t", *FLAGS, "--out", "t"]) == 0
     assert "1 of 1 table went in" in said(capsys, "t")[1] and len(fitted) == 1
-    Path("t", name).write_text("mine")
+    edited = Path("t", name).read_text("utf-8").replace("model", "my model", 1)
+    Path("t", name).write_text(edited, "utf-8")
     assert main(["compare", str(CLINIC), "--out", "t"]) == 1
     assert main(["run", "t", *FLAGS, "--out", "t"]) == 1
     assert capsys.readouterr().err.count(name) == 2
-    assert Path("t", name).read_text() == "mine" and len(fitted) == 1
+    assert Path("t", name).read_text("utf-8") == edited and len(fitted) == 1

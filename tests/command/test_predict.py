@@ -1,3 +1,5 @@
+import errno
+import shutil
 from pathlib import Path
 
 import joblib
@@ -7,12 +9,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import floss
+from floss.cli import main
 from floss.command.predict import predict
 from floss.data.table import load_table
 from floss.data.transformer import with_rules
 from floss.experiment.preprocess import make_preprocessor
 
 V1 = Path(__file__).parents[1] / "released/v1/clinic"
+V2 = V1.parents[1] / "v2"
 # Only the number decides between low and high, and only the code gives the third class.
 ROWS = "0;0,5;low\n1;1,5;low\n0;900,5;high\n1;2000,5;high\n3+;0,5;=big\n3+;900,5;=big\n" * 2
 
@@ -75,9 +79,12 @@ def test_libsvm_rows_keep_the_training_indices(predicted):
     assert predicted(training, "0 1:1\n", name="t.libsvm") == [2]
 
 
-def test_an_unseen_category_is_printed(predicted, capsys):
-    predicted("kids;size;y\n" + ROWS, "kids;size\n7;1\n")
-    assert "Warning: Column 'kids' has categories unseen" in capsys.readouterr().out
+def test_categories_that_are_mostly_new_must_be_meant(predicted, capsys):
+    with pytest.raises(ValueError, match=r"(?s)'kids'.*--meant"):
+        predicted("kids;size;y\n" + ROWS, "kids;size\n" + "7;1\n8;1\n" * 15)
+    assert main(["predict", ".", "t.csv", "--out", "out.csv", "--meant"]) == 0
+    assert capsys.readouterr().out.count("Warning: Column 'kids' has categories unseen") == 1
+    assert len(pd.read_csv("out.csv")) == 30
 
 
 @pytest.mark.parametrize(
@@ -97,11 +104,47 @@ def test_a_version_1_folder(tmp_path):
     assert pd.read_csv(tmp_path / "out.csv")["predicted"].tolist() == expected.tolist()
 
 
-def test_the_input_is_never_overwritten(tmp_path):
-    floss.load_dataset("heart")[0].to_csv(tmp_path / "new.csv", index=False)
-    (tmp_path / "link.csv").symlink_to(tmp_path / "new.csv")
-    with pytest.raises(ValueError, match="--out"):
-        predict(V1, tmp_path / "new.csv", tmp_path / "link.csv")
+@pytest.fixture
+def shop():
+    """`floss predict --out`, with a released run whose training table is at data/shop.csv."""
+    shutil.copytree(V2 / "matched/shop", "data/runs/shop")
+    shutil.copy(V2 / "shop.csv", "data")
+    shutil.copy(V2 / "shop.csv", "new.csv")
+    return lambda out: main(["predict", "data/runs/shop", "new.csv", "--out", out])
+
+
+@pytest.mark.parametrize(
+    ("out", "what"),
+    [
+        ("new.csv", "an input"),
+        ("link.csv", "an input"),
+        ("data/runs/shop/model.joblib", "an input"),
+        ("data/runs/shop/folds.csv", "a file of a run"),
+        ("data/runs/shop/run.json", "a file of a run"),
+        ("other/summary.csv", "a file of a run"),
+        ("data/shop.csv", "the training table"),
+        ("moved.csv", "a table with the model's columns"),
+    ],
+)
+def test_data_and_runs_are_never_overwritten(shop, capsys, out, what):
+    Path("link.csv").symlink_to("new.csv")
+    shutil.copy("data/shop.csv", "moved.csv")
+    shutil.copytree(V1, "other")
+    before = Path(out).read_bytes()
+    assert shop(out) == 1 and Path(out).read_bytes() == before
+    assert f"--out: {Path(out)} is {what}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("out", ["data/runs/shop/answers.csv", "more/answers.csv.gz"])
+def test_earlier_predictions_are_replaced_whole_or_not_at_all(shop, monkeypatch, capsys, out):
+    def fill_the_disk(path, content, original=Path.write_bytes):
+        original(path, content[:20])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    assert shop(out) == 0 and shop(out) == 0
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    assert shop(out) == 1 and "No space" in capsys.readouterr().err
+    assert len(pd.read_csv(out)) == 60 and not list(Path(out).parent.glob(".*"))
 
 
 def test_a_missing_or_damaged_model_is_named(tmp_path):

@@ -2,14 +2,15 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 from sklearn.pipeline import Pipeline
 
 import floss
 from floss.command.bundled import bundled
+from floss.command.grid_file import read_grid_file
 from floss.notebook import adapt_grid, fit_chosen
 
-DEFAULT = yaml.safe_load(bundled("params/your_data.yaml").read_text())["grid"]
+DEFAULT = read_grid_file(bundled("params/your_data.yaml"))["grid"]
+FOLDS = {"repeats": 1, "outer_folds": 2, "inner_folds": 2, "widen": False}
 
 
 @pytest.mark.parametrize(
@@ -31,6 +32,7 @@ def test_the_default_grid_suits_the_target(y, task, metric):
     assert weighted == (offered if metric == "balanced_accuracy" else set())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "model", "settings"),
     [
@@ -43,7 +45,8 @@ def test_the_default_grid_suits_the_target(y, task, metric):
 )
 def test_the_chosen_model_is_a_pipeline_to_keep(tmp_path, name, model, settings):
     X, y = floss.load_dataset(name)
-    grid = {"repeats": 1, "outer_folds": 2, "coupling": {"kinds": ["R"], "neighbours": [2]}}
+    loss = "same_side" if name == "yacht" else "L5"
+    grid = FOLDS | {"coupling": {"losses": [loss], "kinds": ["R"], "neighbours": [2]}}
     results = floss.nested_cv(X, y, grid | {"models": {model: settings}}, progress=False)
     joblib.dump(fit_chosen(X, y, results), tmp_path / "model.joblib")
     pipeline = joblib.load(tmp_path / "model.joblib")
@@ -51,10 +54,11 @@ def test_the_chosen_model_is_a_pipeline_to_keep(tmp_path, name, model, settings)
     assert pipeline.score(X, y) > 0.8
 
 
+@pytest.mark.slow
 def test_the_chosen_model_is_coupled_if_coupling_wins():
+    """C is far too small for the standard loss, and an F that is not scaled makes up for it."""
     X, y = floss.load_dataset("sonar")
-    crippled = {"C": [10], "C_l0": [1e-4], "gamma_scale": [1]}
-    coupling = {"losses": ["L1"], "kinds": ["Q"], "neighbours": [2]}
-    grid = {"repeats": 1, "outer_folds": 2, "coupling": coupling, "models": {"svm_mm": crippled}}
+    coupling = {"losses": ["L4"], "kinds": ["R"], "neighbours": [64], "normalize": False}
+    grid = FOLDS | {"coupling": coupling, "models": {"svm_mm": {"C": [0.03], "gamma_scale": [1]}}}
     model = fit_chosen(X, y, floss.nested_cv(X, y, grid, progress=False))[-1]
-    assert (model.loss, model.f_kind, model.C) == ("L1", "Q", 10)
+    assert (model.loss, model.f_kind, model.C) == ("L4", "R", 0.03)
