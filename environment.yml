@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
+  - filelock>=3.25
   - jupyterlab
   - matplotlib-base>=3.9
   - nbval
@@ -13,6 +14,7 @@ dependencies:
   - pandas>=2.2.2
   - papermill>=2.6
   - pytest
+  - ruamel.yaml>=0.18.6
   - scikit-learn>=1.6
   - pip
   - pip:

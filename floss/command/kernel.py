@@ -25,6 +25,7 @@ class OwnKernel(AsyncKernelManager):
     async def start_kernel(self, **options: object) -> None:  # type: ignore[override]
         environment = dict(os.environ)
         environment.pop("MPLBACKEND", None)  # with which ipykernel would draw no figures
+        environment["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # or an old ipykernel warns at length
         environment["PYTHONPATH"] = os.pathsep.join(os.path.abspath(p) for p in sys.path if p)
         await super().start_kernel(**options, env=environment)
 

@@ -61,7 +61,7 @@ def checksum(content: bytes) -> str:
 def check_replaceable(
     folder: Path, names: Iterable[str], data_hash: str, source: str | None = None
 ) -> None:
-    """Raise a FileExistsError if writing the files `names` would lose anything in `folder`.
+    """Raise an OSError if writing the files `names` would lose anything in `folder`.
 
     The earlier run may go if it is of the same table: one with the same `data_hash`, which may
     have moved, or from the same `source`, which may have been edited.
@@ -86,6 +86,9 @@ def check_replaceable(
             f"Saving to {folder} would replace {', '.join(users)} ({whose}). "
             "Choose another --out or folder, or move or rename what you want to keep."
         )
+    for file in present:
+        if not os.access(file, os.W_OK):
+            raise PermissionError(f"{file} is read-only. Choose another --out or folder.")
 
 
 def store_run(

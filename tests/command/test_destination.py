@@ -91,6 +91,13 @@ def test_every_file_in_the_way_is_named_at_once(earlier, refusal):
     assert all((earlier / f"my {name}").read_text() == "mine" for name in names)
 
 
+@pytest.mark.slow
+def test_a_read_only_run_is_refused(earlier, refusal, monkeypatch):
+    # In place of chmod, which does not bind root.
+    monkeypatch.setattr(os, "access", lambda path, mode: Path(path).name != "folds.csv")
+    assert "folds.csv is read-only" in refusal("a/wards.csv")
+
+
 def test_a_users_own_folder_is_refused(wards, refusal):
     wards("wards/wards.csv")
     Path("wards/wards.ipynb").write_text("mine")

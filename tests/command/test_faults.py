@@ -16,7 +16,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from floss.cli import main
 from floss.command import run, source
-from floss.experiment import cache
+from floss.experiment import cache, execute
 
 COMMAND = ["run", "g.yaml", "--jobs", "1"]
 GRID = {"repeats": 2, "widen": False, "models": {"majority": {}}}
@@ -122,16 +122,10 @@ def test_a_failed_fit_is_told_once(fitted, monkeypatch, capfd):
     assert not any("UserWarning" in line for line in lines)
 
 
-@pytest.fixture
-def impatient_dask():
-    pytest.importorskip("distributed")  # whose defaults must be in place first
-    dask = pytest.importorskip("dask")
-    with dask.config.set({"distributed.comm.timeouts.connect": "1s"}):
-        yield
-
-
 @pytest.mark.slow
-def test_no_scheduler(impatient_dask, capfd):
+def test_no_scheduler(monkeypatch, capfd):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(execute, "CONNECT_SECONDS", 0.5)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         assert main([*COMMAND, "--scheduler", f"127.0.0.1:{deaf.getsockname()[1]}"]) == 1
@@ -139,7 +133,8 @@ def test_no_scheduler(impatient_dask, capfd):
 
 
 @pytest.mark.slow
-def test_a_scheduler_that_dies_mid_run(impatient_dask, monkeypatch, capfd):
+def test_a_scheduler_that_dies_mid_run(monkeypatch, capfd):
+    pytest.importorskip("distributed")
     local = "host='127.0.0.1', dashboard_address='127.0.0.1:0', protocol='tcp://', processes=False"
     start = f"c = LocalCluster(n_workers=1, threads_per_worker=1, local_directory='.', {local})"
     code = f"from distributed import LocalCluster; {start}; print(c.scheduler_address); input()"
@@ -151,6 +146,7 @@ def test_a_scheduler_that_dies_mid_run(impatient_dask, monkeypatch, capfd):
             scheduler.kill()
 
         monkeypatch.setattr(cache, "store", store)
+        monkeypatch.setattr(execute, "CONNECT_SECONDS", 3)
         assert main([*COMMAND, "--scheduler", scheduler.stdout.readline().strip()]) == 1
     assert "Lost the Dask scheduler" in last_words(capfd)
     assert os.listdir("runs/.cache")
