@@ -12,7 +12,28 @@ DATASETS = CLASSIFICATION + REGRESSION
 
 
 def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
-    """The features and the target of a built-in dataset."""
+    """Load the features and the target of a built-in dataset.
+
+    Parameters
+    ----------
+    name : str
+        "sonar", "haberman", "heart", "ionosphere", "wdbc", "breast" or "german", which have two
+        classes, or "yacht" or "concrete", whose target is a quantity.
+
+    Returns
+    -------
+    X : DataFrame of shape (l, d)
+        The features, unscaled. Some tables have text columns, or NaN for gaps.
+    y : Series of shape (l,)
+        The target.
+
+    Examples
+    --------
+    >>> import floss
+    >>> X, y = floss.load_dataset("sonar")
+    >>> X.shape, y.nunique()
+    ((208, 60), 2)
+    """
     table = pd.read_csv(dataset_path(check_choice("dataset", name, DATASETS)))
     table.attrs["name"] = name
     return table.iloc[:, :-1], table.iloc[:, -1]
@@ -20,6 +41,6 @@ def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
 
 def dataset_path(source: str | Path) -> Path:
     """The file of a built-in dataset's name. Anything else is a path already."""
-    return (
-        Path(__file__).parent / "tables" / f"{source}.csv" if source in DATASETS else Path(source)
-    )
+    if source in DATASETS:
+        return Path(__file__).parent / "tables" / f"{source}.csv"
+    return Path(source)

@@ -4,43 +4,63 @@ import gzip
 import io
 import re
 import zlib
+from os.path import expanduser
 from pathlib import Path
 
 from floss.data.arff import read_arff
 from floss.data.delimited import read_delimited
+from floss.data.libsvm import looks_like_libsvm, read_libsvm
 from floss.data.parquet import read_parquet
-from floss.data.sheet import MAX_BYTES, MAX_ROWS, Form, Sheet, check_limit, check_shape
+from floss.data.sheet import MAX_BYTES, MAX_ROWS, Form, Sheet, check_limit
 from floss.data.workbook import read_workbook
 
-LIBSVM_LINE = re.compile(r"\s*[-+.\deE]+([ \t]+\d+:[-+.\deE]+)+\s*(#.*)?")
 ARFF_OPENING = re.compile(r"(?:\s|%.*)*+@relation\b", re.IGNORECASE)
+ZIP_OPENING = b"PK\x03\x04"
+# The first bytes of bzip2, xz, Zstandard, 7z, RAR and tar.
+PACKED = re.compile(
+    rb"BZh\d1AY&SY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|.{256}\0ustar", re.DOTALL
+)
+# Formats that are not read: their first bytes, and the suffixes of versions that have none.
+FOREIGN = {
+    "a Stata file": (rb"<stata_dta>", [".dta"]),
+    "a SAS file": (rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}", [".sas7bdat", ".xpt"]),
+    "an SPSS file": (rb"\$FL[23]@|.{40}ASCII SPSS PORT FILE", [".sav", ".zsav"]),
+    "an R data file": (rb"RD[AX][23]\n|X\n\0\0\0", [".rds", ".rda", ".rdata"]),
+    "a MATLAB file": (rb"MATLAB \d\.\d MAT-file", [".mat"]),
+    "an HDF5 file": (rb"\x89HDF", []),
+    "a Feather file": (rb"ARROW1\0", [".feather"]),
+    "a NumPy file": (rb"\x93NUMPY", [".npz"]),
+    "an SQLite database": (rb"SQLite format 3\0", []),
+    "a pickle": (rb"\x80[\x04\x05]\x95", [".pkl", ".pickle"]),
+    "an OpenDocument, Numbers or binary Excel spreadsheet": (
+        rb"PK.{28}mimetype",
+        [".ods", ".xlsb", ".numbers"],
+    ),
+}
 
 
 def read_sheet(
-    path: Path, sep: object, encoding: object, sheet: object, usual: Form, notes: list[str]
+    path: Path, sep: object, encoding: object, sheet: object, trained: Form, notes: list[str]
 ) -> Sheet:
-    """`usual` is the form of the training file, when the file holds new rows."""
-    data = _unpacked(path)
+    """A file's cells. `trained` is the form of the training file, when this one has new rows."""
+    data = _read_bytes(Path(expanduser(path)))
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise ValueError(
-            "The file is an old .xls workbook, or has a password. Save it as plain .xlsx or CSV."
-        )
-    if data.startswith(b"PK\x03\x04") or suffix in (".xlsx", ".xlsm"):
-        return read_workbook(data, None if sheet is None else str(sheet), usual.sheet, notes)
+    _refuse_other_formats(data, suffix)
+    if data.startswith(ZIP_OPENING) or suffix in (".xlsx", ".xlsm"):
+        return read_workbook(data, None if sheet is None else str(sheet), trained.sheet, notes)
     if data[:4] == data[-4:] == b"PAR1" or suffix == ".parquet":
         return read_parquet(data)
-    text = _decode(data, encoding)
+    text = _decode(data, encoding, notes)
     check_limit(text.count("\n") - 1, MAX_ROWS, "rows")
     if suffix == ".arff" or ARFF_OPENING.match(text):
         return read_arff(text)
-    opening = text[:100_000].splitlines()[:10]
-    if suffix in (".libsvm", ".svm", ".svmlight") or any(map(LIBSVM_LINE.fullmatch, opening)):
-        return _libsvm(text, usual.libsvm_indices)
-    return read_delimited(text, None if sep is None else str(sep), usual.separator, notes)
+    if suffix in (".libsvm", ".svm", ".svmlight") or looks_like_libsvm(text):
+        return read_libsvm(text, trained.libsvm_indices)
+    return read_delimited(text, None if sep is None else str(sep), trained.separator, notes)
 
 
-def _unpacked(path: Path) -> bytes:
+def _read_bytes(path: Path) -> bytes:
+    """The file's content, unpacked if it is gzipped."""
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {str(path)!r}.")
     check_limit(path.stat().st_size, MAX_BYTES, "bytes")
@@ -54,38 +74,55 @@ def _unpacked(path: Path) -> bytes:
     return data
 
 
-def _decode(data: bytes, encoding: object) -> str:
+def _refuse_other_formats(data: bytes, suffix: str) -> None:
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ValueError(
+            "The file is an old .xls workbook, or has a password. Save it as plain .xlsx or CSV."
+        )
+    is_binary = b"\0" in data[:1000]
+    for name, (opening, suffixes) in FOREIGN.items():
+        if re.match(opening, data, re.DOTALL) or (is_binary and suffix in suffixes):
+            raise ValueError(f"The file is {name}, which floss does not read. Save it as CSV.")
+    # A workbook is a zip archive too, and always has this member.
+    is_workbook = suffix in (".xlsx", ".xlsm") or b"[Content_Types].xml" in data
+    is_archive = data.startswith(ZIP_OPENING) and (suffix == ".zip" or not is_workbook)
+    if is_archive or PACKED.match(data):
+        raise ValueError("The file is packed. Unpack it, and give the table that is inside.")
+
+
+def _decode(data: bytes, encoding: object, notes: list[str]) -> str:
+    """The text, with "\\n" at the end of each line."""
     from bs4 import UnicodeDammit
 
-    try:
-        if encoding:
-            text: str | None = data.decode(str(encoding))
-        else:
-            text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
-    except LookupError:
-        raise ValueError(f"--encoding: {encoding!r} is not known.") from None
-    except UnicodeDecodeError as error:
-        line = len((data[: error.start].decode(str(encoding), "replace") + ".").splitlines())
-        raise ValueError(
-            f"The text on line {line} is not valid {encoding}. Give another --encoding."
-        ) from None
+    if encoding:
+        text: str | None = _decode_strictly(data, str(encoding))
+    else:
+        decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
+        text = decoded.unicode_markup
+        code_page = decoded.original_encoding or "utf-8"
+        if not code_page.startswith("utf"):
+            notes.append(
+                f"The file is not UTF-8, so it was read as {code_page}. If its letters look "
+                "wrong, give its --encoding, such as cp1250 or shift_jis. If it should be UTF-8, "
+                "--encoding utf-8 names the line that is not."
+            )
     if text is None or "\0" in text:
-        raise ValueError("The file is not text. Save it as CSV or .xlsx, or give its --encoding.")
+        raise ValueError(
+            "The file is not text. Save it as CSV or .xlsx. If it is text in UTF-16, give "
+            "--encoding utf-16-le."
+        )
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _libsvm(text: str, usual: tuple[int, int] | None) -> Sheet:
-    from sklearn.datasets import load_svmlight_file
-
+def _decode_strictly(data: bytes, encoding: str) -> str:
     try:
-        X, y = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"The file is not valid libsvm: {error}") from None
-    start, stop = usual or (int(0 not in X.indices), X.shape[1])
-    check_shape(X.shape[0], stop - start + 1, f"Its largest index is {stop - 1:,}.")
-    X.resize(X.shape[0], stop)
-    rows = zip(X[:, start:].toarray().tolist(), y.tolist(), strict=True)
-    lines = {n: [*row, label] for n, (row, label) in enumerate(rows, start=1)}
-    names = [*(f"column_{index + 1}" for index in range(stop - start)), "label"]
-    form = Form(libsvm_indices=(start, stop))
-    return Sheet(lines, "libsvm", form, names, dict.fromkeys(names, "number"))
+        return data.decode(encoding)
+    except LookupError:
+        raise ValueError(f"--encoding: {encoding!r} is not known.") from None
+    except UnicodeDecodeError as error:
+        before = data[: error.start].decode(encoding, "replace")
+        line = len(re.findall(r"\r\n|\r|\n", before)) + 1
+        raise ValueError(
+            f"The text on line {line} is not valid {encoding}. Correct that line, or give "
+            "another --encoding."
+        ) from None

@@ -1,20 +1,23 @@
 """Read rows to predict by the rules of the training file, inferring no types from them."""
 
+from collections.abc import Hashable
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from floss._util.checks import counted
-from floss.data.cells import Cells, as_text, tidy
+from floss.data import flags
+from floss.data.cells import as_text, tidy
 from floss.data.dates import date_order
+from floss.data.flags import Codes, LineNumbers
 from floss.data.formats import read_sheet
-from floss.data.layout import find_table
-from floss.data.numerals import decimal_mark, own_mark
+from floss.data.layout import Layout, find_table
+from floss.data.matching import locate
+from floss.data.numerals import check_finite, decimal_mark, own_mark
 from floss.data.rules import Rules, attach
 from floss.data.sheet import Sheet
-from floss.data.table import Codes, check_options
-from floss.data.transformer import locate
 
 
 def read_new_rows(
@@ -27,36 +30,57 @@ def read_new_rows(
     sheet: str | None = None,
     missing: Codes = None,
     dates: str | None = None,
+    skip: LineNumbers = None,
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The features, with categories as written, and notes. The options override the rules."""
-    mark, order, codes = check_options(header, decimal, dates, missing)
-    codes |= set(rules.missing)
+    """The features, with categories as written, and notes. The options override the rules.
+
+    A row of nothing but gaps is kept, so that each answer stays beside its row.
+    """
+    flags.check_header(header)
+    mark = flags.check_decimal(decimal)
+    order = flags.check_dates(dates)
+    skipped = flags.check_skip(skip)
+
     notes: list[str] = []
     source = read_sheet(path, sep, encoding or rules.encoding, sheet, rules.form, notes)
     if header is None and source.names is None:
         header = _header_line(source, rules)
-    found = find_table(source, header, notes, rules.remarks)
-    given = list(found.columns.values())
-    labels = list(found.columns) if found.has_header else _unnamed(given, rules)
-    features = {name: given[position] for name, position in locate(rules, labels).items()}
-    numeric = [features[name] for name, rule in rules.columns.items() if rule.kind == "number"]
-    likely = decimal_mark(numeric, source.form.separator)
+    layout = find_table(source, header, skipped, notes, rules.remarks)
+    given = list(layout.columns.values())
+    positions = locate(rules, _labels(layout, rules))
+    features = {name: given[position] for name, position in positions.items()}
+    codes = flags.gap_codes(missing, [str(name) for name in rules.layout if name != ""])
+    numeric = [cells for name, cells in features.items() if rules.columns[name].kind == "number"]
+    likely_mark = decimal_mark(numeric, source.form.separator)
+
     columns = {}
     for name, rule in rules.columns.items():
-        cells = features[name]._replace(name=name)
+        if rule.empty:
+            notes.append(f"Column {name!r} was empty in training, and is not used.")
+            columns[name] = pd.Series(np.nan, index=layout.lines)
+            continue
+        cells = features[name]._replace(name=str(name))
+        cells.check_formulas()
+        gaps = codes.of(str(name)).union(rules.missing, rule.missing)
         if rule.kind == "text":
-            columns[name] = pd.Series(cells.without(codes).values, dtype=object)
+            columns[name] = pd.Series(cells.without(gaps).values, layout.lines, dtype=object)
             continue
         # The new rows settle only what the training file left open.
-        rule = rule._replace(mark=mark or rule.mark or own_mark(cells.values) or likely)
+        rule = rule._replace(mark=mark or rule.mark or own_mark(cells.values) or likely_mark)
         if rule.kind == "date":
             rule = rule._replace(order=order or rule.order or date_order(cells))
-        columns[name] = pd.Series(rule.numbers(cells, codes))
-    lines = given[0].lines or []
-    empty = [n for n, row in source.lines.items() if lines[0] < n < lines[-1] and set(row) == {""}]
+        numbers = rule.numbers(cells, gaps)
+        check_finite(cells, numbers)
+        columns[name] = pd.Series(numbers, layout.lines)
+
+    empty = _empty_rows(source, layout)
     if empty:
-        notes.append(f"Skipped {counted(len(empty), 'empty row')}, the first on line {empty[0]}.")
-    return attach(pd.DataFrame(columns), rules), notes
+        notes.append(
+            f"Found {counted(len(empty), 'empty row')}, the first on line {empty[0]}. "
+            "Each gets the answer for a row of gaps."
+        )
+    X = pd.DataFrame(columns).reindex(sorted(layout.lines + empty)).reset_index(drop=True)
+    return attach(X, rules), notes
 
 
 def _header_line(source: Sheet, rules: Rules) -> int:
@@ -67,7 +91,7 @@ def _header_line(source: Sheet, rules: Rules) -> int:
         for n, cells in islice(source.lines.items(), 100)
     }
     if any(named.values()):
-        return max(named, key=named.__getitem__)
+        return max(named, key=lambda n: named[n])
     if rules.has_header and any(source.lines.values()):
         raise ValueError(
             f"No line names the model's columns, such as {next(iter(rules.columns))!r}. If the "
@@ -76,11 +100,35 @@ def _header_line(source: Sheet, rules: Rules) -> int:
     return 0
 
 
-def _unnamed(columns: list[Cells], rules: Rules) -> list[str]:
-    names = rules.by_position(len(columns))
+def _labels(layout: Layout, rules: Rules) -> list[Hashable]:
+    """The columns' own names, or else those of the training file by position."""
+    if layout.has_header:
+        return list(layout.columns)
+    names = rules.by_position(len(layout.columns))
     if names is None:
         raise ValueError(
-            f"The table has no header and {counted(len(columns), 'column')}, and the training "
-            f"file had {len(rules.layout):,} with its target."
+            f"The table has no header and {counted(len(layout.columns), 'column')}, and the "
+            f"training file had {len(rules.layout):,} with its target."
         )
     return names
+
+
+def _empty_rows(source: Sheet, layout: Layout) -> list[int]:
+    """The lines that are rows of gaps, between the header and any footnote.
+
+    In text, such a row has its separators, and a blank line is none. But a workbook, or a table
+    of one column, has no other way to write one, so there a blank line before the last row counts.
+    """
+    first, last = layout.lines[0], layout.lines[-1]
+    written = {n for n, cells in source.lines.items() if cells.count("") < len(cells)}
+    start = max((n for n in written if n < first), default=0) + 1
+    stop = min((n for n in written if n > last), default=max(source.lines) + 1)
+    is_workbook = source.form.sheet is not None
+    is_one_column = len(layout.names) == 1
+
+    def is_row(n: int) -> bool:
+        if n not in source.lines:  # in text, it continues a quoted cell
+            return is_workbook and n < last
+        return len(source.lines[n]) >= min(2, len(layout.names)) or (is_one_column and n < last)
+
+    return [n for n in range(start, stop) if n not in written and is_row(n)]

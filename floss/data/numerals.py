@@ -8,19 +8,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floss.data.cells import MISSING_NUMBER, Cells, as_float
+from floss.data.flags import flag
 from floss.data.sheet import Cell
 
 UNITS = re.compile(r"\s*[%$€£¥]\s*")
 LEDGER_NEGATIVE = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")
-NUMBER = {
-    mark: re.compile(
-        rf"[-+]?(inf(inity)?|(\d+|[1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+|(?=[{mark}]\d))"
-        rf"([{mark}]\d*)?(e[-+]?\d+)?)",
-        re.IGNORECASE | re.ASCII,
-    )
-    for mark, thousands in (".,", ",.")
-}
-BARE = {mark: re.compile(rf"[-+{mark}0-9eE]*") for mark in ".,"}
+# No model can use a larger number, since sums of its powers would overflow.
+LARGEST = 1e100
+
+
+def _number_pattern(mark: str, thousands: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}([{thousands} '’]\d{{3}})+"
+    whole_part = rf"\d+|{grouped}|(?=[{mark}]\d)"  # the last is for ".5"
+    finite = rf"({whole_part})([{mark}]\d*)?(e[-+]?\d+)?"
+    return re.compile(rf"[-+]?(inf(inity)?|{finite})", re.IGNORECASE | re.ASCII)
+
+
+# Both are by decimal mark.
+NUMBER = {".": _number_pattern(".", thousands=","), ",": _number_pattern(",", thousands=".")}
+BARE = {".": re.compile(r"[-+.0-9eE]*"), ",": re.compile(r"[-+,0-9eE]*")}
 
 
 def looks_numeric(cell: Cell) -> bool:
@@ -29,13 +35,19 @@ def looks_numeric(cell: Cell) -> bool:
 
 def own_mark(values: Iterable[Cell]) -> str | None:
     """The decimal mark of the first number that can be read in only one way."""
-    marked = (c for c in values if isinstance(c, str) and ("." in c or "," in c))
-    return next((marks for marks in map(_marks, marked) if len(marks) == 1), None)
+    for cell in values:
+        if isinstance(cell, str) and ("." in cell or "," in cell):
+            marks = _marks(cell)
+            if len(marks) == 1:
+                return marks
+    return None
 
 
 def decimal_mark(columns: list[Cells], separator: str | None) -> str | None:
-    """The mark that the table's unambiguous numbers use. None if they disagree, or if there are
-    none in a table where either is likely."""
+    """The mark that the table's unambiguous numbers use.
+
+    It is None if they disagree, or if there are none in a table where either is likely.
+    """
     seen = {own_mark(cells.values[:2000]) for cells in columns} - {None}
     if seen:
         return seen.pop() if len(seen) == 1 else None
@@ -45,7 +57,7 @@ def decimal_mark(columns: list[Cells], separator: str | None) -> str | None:
 
 
 def bare_numbers(values: list[Cell], mark: str | None) -> NDArray[np.float64] | None:
-    """The fast path, for a column of nothing but gaps and numbers that Python can parse."""
+    """A column of nothing but gaps and numbers that Python can parse, or None for any other."""
     text = "".join([cell for cell in values if isinstance(cell, str)])
     if not BARE[mark or "."].fullmatch(text) or (mark is None and "." in text):
         return None
@@ -58,7 +70,7 @@ def bare_numbers(values: list[Cell], mark: str | None) -> NDArray[np.float64] | 
 
 
 def read_numbers(cells: Cells, mark: str | None, unit: str) -> NDArray[np.float64]:
-    """Typed numbers are never parsed again."""
+    """The column as numbers (l,). Those that the format has typed are never parsed again."""
     if (bare := bare_numbers(cells.values, mark)) is not None:
         return bare
     cells = cells.without(MISSING_NUMBER)
@@ -68,11 +80,27 @@ def read_numbers(cells: Cells, mark: str | None, unit: str) -> NDArray[np.float6
     return np.array([numbers.get(cell) for cell in cells.values], dtype=np.float64)
 
 
+def check_finite(cells: Cells, numbers: NDArray[np.float64]) -> None:
+    """Refuse a column whose `numbers` include one that no model can use."""
+    too_large = np.abs(numbers) > LARGEST
+    if not too_large.any():
+        return
+    row = too_large.argmax()
+    place = cells.place(cells.values[row])
+    if np.isinf(numbers[row]):
+        raise ValueError(
+            f"{place} is infinite. Correct it, or give --missing inf to make it a gap."
+        )
+    advice = flag("missing", f"{cells.name}={numbers[row]}")
+    raise ValueError(f"{place} is beyond 1e100. Correct it, or give {advice} to make it a gap.")
+
+
 def units_of(cell: Cell) -> list[str]:
     return [unit.strip() for unit in UNITS.findall(cell)] if isinstance(cell, str) else []
 
 
 def is_ledger(cell: Cell) -> bool:
+    """Whether a cell is a negative number as accountants write it: (12) or 12-."""
     return isinstance(cell, str) and bool(LEDGER_NEGATIVE.match(UNITS.sub("", cell)))
 
 
@@ -81,14 +109,16 @@ def _number(cell: Cell, cells: Cells, mark: str | None, unit: str) -> float | No
         raise ValueError(f"{cells.place(cell)} is not a number, as the training rows were.")
     if not isinstance(cell, str):
         return as_float(cell)
-    if (mark not in _marks(cell)) if mark else re.search("[.,]", cell):
+    is_clear = mark in _marks(cell) if mark else not re.search("[.,]", cell)
+    if not is_clear:
         raise ValueError(
             f"{cells.place(cell)} leaves the decimal mark unclear. "
             "Write all numbers one way, and give --decimal point or --decimal comma."
         )
     if set(units_of(cell)) - {unit}:
         raise ValueError(f"{cells.place(cell)} has a unit that the training rows did not.")
-    return float(re.sub(rf"[^-+\w{mark or '.'}]", "", _plain(cell)).replace(",", "."))
+    without_thousands = re.sub(rf"[^-+\w{mark or '.'}]", "", _plain(cell))
+    return float(without_thousands.replace(",", "."))
 
 
 def _marks(cell: str) -> str:
@@ -98,5 +128,6 @@ def _marks(cell: str) -> str:
 
 
 def _plain(cell: str) -> str:
+    """The cell without its unit, and with an ordinary minus sign."""
     plain = UNITS.sub("", cell).replace("−", "-")
     return LEDGER_NEGATIVE.sub(r"-\1\2", plain)

@@ -1,14 +1,19 @@
-"""How a training file was read, in a form that travels with its features."""
+"""How a training file was read, in a form that travels with its features.
+
+Stored models hold `Rule` and `Rules` as tuples, so a new field goes last, with a default under
+which those models predict as they did.
+"""
 
 import json
-from typing import Any, NamedTuple
+from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from floss.data.cells import Cells, as_float
-from floss.data.dates import read_dates
+from floss.data.cells import Cells, numeric_codes
+from floss.data.dates import latest_short_year, read_dates
 from floss.data.numerals import read_numbers
 from floss.data.sheet import Form
 from floss.experiment.preprocess import number_columns
@@ -17,45 +22,53 @@ ATTRIBUTE = "floss_rules"
 
 
 class Rule(NamedTuple):
-    """How one column is read. `kind` is "number", "text" or "date".
+    """How one column is read."""
 
-    pandas misreads a column that has `merged` cells, or `points` between thousands.
-    """
-
-    kind: str = "number"
-    mark: str | None = None
-    unit: str = ""
-    order: str | None = None
-    merged: bool = False
-    points: bool = False
+    kind: str = "number"  # or "text", or "date"
+    mark: str | None = None  # the decimal mark
+    unit: str = ""  # a sign such as $ that the numbers may have
+    order: str | None = None  # "day-first" or "month-first"
+    merged: bool = False  # it has merged cells, which pandas reads as gaps
+    points: bool = False  # it has points between thousands, which pandas misreads
+    missing: tuple[str, ...] = ()  # codes for a gap in this column alone
+    last_year: int | None = None  # the latest year that two digits stand for
+    empty: bool = False  # no training row had a value, so the model cannot use one
+    closed: bool = False  # its categories recurred in training, so new ones are unlikely
 
     def numbers(self, cells: Cells, missing: frozenset[str]) -> NDArray[np.float64]:
-        cells = cells.without(missing) if missing else cells
+        """A column of numbers or dates (l,), with NaN for gaps and for the `missing` codes."""
+        missing = missing.union(self.missing)
+        if missing:
+            cells = cells.without(missing)
         if self.kind == "date":
-            return read_dates(cells, self.order)
+            return read_dates(cells, self.order, self.last_year)
         numbers = read_numbers(cells, self.mark, self.unit)
-        codes = [as_float(code.replace(",", ".")) for code in missing]
-        numbers[np.isin(numbers, np.array(codes, dtype=np.float64))] = np.nan
+        codes = numeric_codes(missing)
+        if np.inf in codes:
+            codes.add(-np.inf)
+        numbers[np.isin(numbers, list(codes))] = np.nan
         return numbers
 
 
-class Rules(NamedTuple):
-    """`layout` names every column of the file by position, with "" for an ignored one.
-    `remarks` has the cells of the lines that were skipped, such as units and footnotes."""
+USUAL = Rule(mark=".")
 
-    columns: dict[Any, Rule]
-    layout: list[Any]
+
+class Rules(NamedTuple):
+    """How a whole file is read."""
+
+    columns: dict[Hashable, Rule]  # the features
+    layout: list[Hashable]  # every column of the file by position, with "" for an ignored one
     target: str | None = None
     has_header: bool = True
-    remarks: tuple[str, ...] = ()
-    missing: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()  # the cells of skipped lines, such as units and footnotes
+    missing: tuple[str, ...] = ()  # codes for a gap in every column
     encoding: str | None = None
     form: Form = Form()
 
     def __repr__(self) -> str:
         return f"<rules for {len(self.columns):,} columns>"
 
-    def by_position(self, width: int) -> list[Any] | None:
+    def by_position(self, width: int) -> list[Hashable] | None:
         """Names for unnamed columns: the file's, with or without the target, or the features."""
         unlabelled = [name for name in self.layout if name != self.target]
         choices = (self.layout, unlabelled, list(self.columns))
@@ -63,27 +76,41 @@ class Rules(NamedTuple):
 
 
 def attach(X: pd.DataFrame, rules: Rules) -> pd.DataFrame:
-    """As one string, since pandas deep-copies `attrs` in every operation and saves it as JSON."""
-    usual = Rule(mark=".")
-    special = {name: rule for name, rule in rules.columns.items() if rule != usual}
+    """Put the rules in `X.attrs`, and return X.
+
+    They go as one short string, since pandas deep-copies `attrs` in every operation.
+    """
+    special = {name: rule for name, rule in rules.columns.items() if rule != USUAL}
     X.attrs[ATTRIBUTE] = json.dumps(rules._replace(columns=special), separators=(",", ":"))
     return X
 
 
 def rules_of(X: pd.DataFrame) -> Rules:
     """The rules that came with X. Its dtypes decide for other frames, and for changed columns."""
-    rules, stored = Rules({}, list(X.columns)), {}
-    if ATTRIBUTE in X.attrs:
-        special, layout, target, has_header, remarks, missing, encoding, form = json.loads(
-            X.attrs[ATTRIBUTE]
-        )
-        rules = Rules(
-            {}, layout, target, has_header, (*remarks,), (*missing,), encoding, Form(*form)
-        )
-        stored = dict.fromkeys(layout, Rule(mark=".")) | {k: Rule(*v) for k, v in special.items()}
+    attached = _from_json(X.attrs[ATTRIBUTE]) if ATTRIBUTE in X.attrs else Rules({}, list(X))
+    columns = {}
     for (name, dtype), is_number in zip(X.dtypes.items(), number_columns(X), strict=True):
-        rule = stored.get(name, Rule("date" if dtype.kind == "M" else "number"))
         is_text = not is_number and dtype.kind != "b"
-        fits = is_text == (rule.kind == "text")
-        rules.columns[name] = rule if fits else Rule("text" if is_text else "number")
-    return rules
+        rule = attached.columns.get(name)
+        if rule is not None and is_text == (rule.kind == "text"):
+            columns[name] = rule
+        elif dtype.kind == "M":
+            columns[name] = Rule("date", last_year=latest_short_year())
+        else:
+            columns[name] = Rule("text" if is_text else "number")
+    return attached._replace(columns=columns)
+
+
+def _from_json(text: str) -> Rules:
+    """The attached rules, with one for every column of the file. JSON made lists of the tuples."""
+    rules = Rules(*json.loads(text))
+    columns = dict.fromkeys(rules.layout, USUAL)
+    for name, fields in rules.columns.items():
+        rule = Rule(*fields)
+        columns[name] = rule._replace(missing=tuple(rule.missing))
+    return rules._replace(
+        columns=columns,
+        remarks=tuple(rules.remarks),
+        missing=tuple(rules.missing),
+        form=Form(*rules.form),
+    )

@@ -1,39 +1,45 @@
-"""Read a user's table as a dataset, and say what was done to it."""
+"""Read a user's table as a dataset, and say what was done to it.
+
+The way of a file: `formats` turns its bytes into a sheet of cells, `layout` finds the table among
+them, and `columns` gives each column its type. This file gives the columns their roles.
+"""
 
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from pandas.api.extensions import ExtensionArray
 
-from floss._util.checks import check_choice, check_number, counted, nearest
-from floss.data.audit import total_rows
+from floss._util.checks import counted
+from floss.data import flags
 from floss.data.builtin import dataset_path
-from floss.data.cells import BLANK, MISSING, Cells, as_text, tidy
-from floss.data.columns import Reading, named_categories, read_column, text_column
-from floss.data.dates import ORDERS, looks_like_date
+from floss.data.categories import categories_as_written, text_column
+from floss.data.cells import BLANK, EXACT_INTEGERS, MISSING, MISSING_NUMBER, Cells, as_text
+from floss.data.columns import Reading, read_column
+from floss.data.dates import looks_like_date
+from floss.data.flags import Codes, LineNumbers, Names
 from floss.data.formats import read_sheet
 from floss.data.layout import find_table
 from floss.data.numerals import decimal_mark, looks_numeric
+from floss.data.roles import assign_roles
 from floss.data.rules import Rule, Rules, attach
-from floss.data.sheet import Form, Sheet
-
-Names = str | Iterable[str] | None
-Codes = str | float | Iterable[str | float] | None
-DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+from floss.data.sheet import Cell, Form
 
 
 class Table(NamedTuple):
-    """`notes` tell of everything that was skipped, renamed or retyped."""
+    """A file's features, target, groups and side columns, and an account of how it was read."""
 
     X: pd.DataFrame
     y: pd.Series
     groups: pd.Series | None
-    description: str
-    notes: list[str]
+    description: str  # the format, such as "comma-separated text"
+    notes: list[str]  # on everything that was skipped, renamed or retyped
     side: pd.DataFrame | None = None
+    lines: Sequence[int] = ()  # where each row stands in the file
 
 
 def read_table(
@@ -49,16 +55,78 @@ def read_table(
     sheet: str | None = None,
     missing: Codes = None,
     dates: str | None = None,
+    skip: LineNumbers = None,
 ) -> tuple[pd.DataFrame, pd.Series]:
-    """The features and the target of a text, xlsx, ARFF, KEEL, Parquet or libsvm file.
+    """Read the features and the target of a text, xlsx, ARFF, KEEL, Parquet or libsvm file.
 
-    The target is the last column unless named. Whatever is skipped or retyped gives a warning.
-    The options are those of `floss run`, and are needed only where an error asks for one.
+    Whatever is skipped or retyped gives a warning. The options are needed only where a message
+    asks for one. It names them as the flags of `floss run`: `--header 2` is `header=2` here.
+    The table is not checked for leaks, which `floss.report.describe` lists.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file, which may be gzipped. A leading `~` is the home folder.
+    target : str, optional
+        The column to predict. By default it is the one that the format declares, or the last.
+    drop : str or list of str, optional
+        Columns to leave out.
+    categorical : str or list of str, optional
+        Columns to keep as text, exactly as they are written.
+    header : int, optional
+        The number of the line that has the names, from 1, or 0 if there is none.
+    sep : str, optional
+        "comma", "semicolon", "tab", "pipe", "space" or one character.
+    decimal : {"point", "comma"}, optional
+        The decimal mark, for numbers such as 1.234.
+    encoding : str, optional
+        The code page of a text file, such as "cp1250".
+    sheet : str, optional
+        The sheet of a workbook.
+    missing : str, number or list of them, optional
+        Codes for a gap: `-999` in every column, or `"visits=99"` in one.
+    dates : {"day-first", "month-first"}, optional
+        The order of dates such as 01/02/2024.
+    skip : int or list of int, optional
+        The numbers of lines to leave out, such as a total.
+
+    Returns
+    -------
+    X : DataFrame of shape (l, d)
+        Numbers and text, with NaN for gaps. Dates are days since 1970.
+    y : Series of shape (l,)
+        The target. Rows that have none are left out.
+
+    Examples
+    --------
+    >>> import floss, pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "wards.csv")
+    ...     _ = path.write_text("dose;visits;outcome\\n1,5;2;well\\n2,25;99;ill\\n")
+    ...     X, y = floss.read_table(path, missing="visits=99")
+    >>> X.to_numpy().tolist()
+    [[1.5, 2.0], [2.25, nan]]
+    >>> y.tolist()
+    ['well', 'ill']
     """
-    file = Path(path)  # never a built-in dataset's name
-    reading = (drop, categorical, header, sep, decimal, encoding, sheet)
-    table = load_table(file, target, None, *reading, missing=missing, dates=dates)
-    for note in table.notes:
+    table = load_table(
+        Path(path),  # which is never taken for a built-in dataset's name
+        target,
+        drop=drop,
+        categorical=categorical,
+        header=header,
+        sep=sep,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+        missing=missing,
+        dates=dates,
+        skip=skip,
+    )
+    notes = table.notes
+    if table.groups is not None:
+        notes = [*notes, f"X and y lack the groups in {table.groups.name!r}. floss run uses them."]
+    for note in notes:
         warnings.warn(note, stacklevel=2)
     return table.X, table.y
 
@@ -77,131 +145,144 @@ def load_table(
     side: Names = None,
     missing: Codes = None,
     dates: str | None = None,
+    skip: LineNumbers = None,
 ) -> Table:
     """`read_table`, with the groups, side columns and notes kept. `path` may name a dataset."""
-    mark, order, codes = check_options(header, decimal, dates, missing)
+    flags.check_header(header)
+    mark = flags.check_decimal(decimal)
+    order = flags.check_dates(dates)
+    skipped = flags.check_skip(skip)
+
     notes: list[str] = []
     source = read_sheet(dataset_path(path), sep, encoding, sheet, Form(), notes)
-    found = find_table(source, header, notes)
-    dropped = _find_all("--drop", drop, found.columns)
-    cells = {name: column for name, column in found.columns.items() if name not in dropped}
-    groups = None if groups is None else _find("--groups", groups, cells)
-    beside = list(dict.fromkeys(_find_all("--side", side, cells)))
-    others = [name for name in cells if name != groups and name not in beside]
-    target, features = _roles(others, target, source, notes)
-    as_written = _find_all("--categorical", categorical, cells)
+    layout = find_table(source, header, skipped, notes)
+    cells = layout.columns
+    roles = assign_roles(source, layout, target, groups, side, drop, notes)
+    as_written = flags.find_columns("--categorical", categorical, cells)
+    codes = flags.gap_codes(missing, cells)
 
-    used = [*features, target, *beside]
-    parsed = [cells[name] for name in used if name not in as_written and name not in source.kinds]
+    used = [*roles.features, roles.target, *roles.side]
+    untyped = [cells[name] for name in used if name not in as_written and name not in source.kinds]
     if source.form.separator == "\t":
-        _check_divided(parsed)
-    how = Reading(mark or decimal_mark(parsed, source.form.separator), order, codes, notes)
-    columns: dict[str, Any] = {}
-    rules = dict.fromkeys(features, Rule("text"))
+        _check_divided(untyped)
+    mark = mark or decimal_mark(untyped, source.form.separator)
+
+    columns = {}
+    rules = {}
     for name in used:
+        cells[name].check_formulas()
         kind = source.kinds.get(name)
-        if name in as_written:
-            columns[name] = named_categories(cells[name], kind is not None, how)
+        if name not in as_written:
+            how = Reading(mark, order, codes.of(name), name == roles.target, notes)
+            columns[name], rules[name] = read_column(cells[name], kind, how)
+        elif kind is None:
+            columns[name] = categories_as_written(cells[name], codes.of(name), notes)
         else:
-            columns[name], rules[name] = read_column(cells[name], kind, name == target, how)
-    lines = cells[target].lines
-    notes += total_rows(pd.DataFrame(columns, lines))
+            columns[name] = text_column(cells[name], codes.of(name))
+    if codes.everywhere:
+        notes += _note_on_codes(cells, columns, codes.everywhere)
 
-    kept = _labelled_rows(pd.Series(columns[target], lines, name=target), notes)
-    frame = pd.DataFrame({name: _whole(values[kept]) for name, values in columns.items()})
-    group_column = None
-    if groups is not None:
-        gaps = codes if groups in source.kinds else codes | MISSING
-        labels = text_column(cells[groups], codes | BLANK if groups in as_written else gaps)
-        group_column = pd.Series(labels[kept], name=groups)
-    merged = {found.layout[position] for position in source.merged}
-    rules = {name: rules[name]._replace(merged=name in merged) for name in features}
-    outline = (found.layout, target, found.has_header, found.remarks)
-    X = attach(frame[features], Rules(rules, *outline, (*sorted(codes),), encoding, source.form))
-    X.attrs["name"] = Path(path).stem
-    side_columns = frame[beside] if beside else None
-    return Table(X, frame[target], group_column, source.description, notes, side_columns)
+    labelled = _labelled_rows(columns[roles.target], roles.target, layout.lines, notes)
+    frame = pd.DataFrame({name: _whole(values.array[labelled]) for name, values in columns.items()})
 
+    group_labels = None
+    if roles.groups is not None:
+        cells[roles.groups].check_formulas()
+        gaps = codes.of(roles.groups)
+        if roles.groups in as_written:
+            gaps |= BLANK
+        elif roles.groups not in source.kinds:
+            gaps |= MISSING
+        labels = text_column(cells[roles.groups], gaps)
+        group_labels = pd.Series(labels.array[labelled], name=roles.groups)
 
-def check_options(
-    header: int | None, decimal: str | None, dates: str | None, missing: Codes
-) -> tuple[str | None, str | None, frozenset[str]]:
-    """The decimal mark, the order of dates, and the codes for a gap in lower case."""
-    if header is not None:
-        check_number("--header", header, 0, whole=True)
-    return (
-        None if decimal is None else DECIMALS[check_choice("--decimal", decimal, DECIMALS)],
-        None if dates is None else check_choice("--dates", dates, ORDERS),
-        frozenset(tidy(as_text(code)).casefold() for code in _listed(missing)),
+    merged = {layout.names[position] for position in source.merged_columns}
+    file_rules = Rules(
+        columns={
+            name: rules.get(name, Rule("text"))._replace(
+                merged=name in merged, missing=codes.by_column.get(name, ())
+            )
+            for name in roles.features
+        },
+        layout=list(layout.names),
+        target=roles.target,
+        has_header=layout.has_header,
+        remarks=layout.remarks,
+        missing=tuple(sorted(codes.everywhere)),
+        encoding=encoding,
+        form=source.form,
     )
-
-
-def _roles(
-    names: list[str], target: str | None, source: Sheet, notes: list[str]
-) -> tuple[str, list[str]]:
-    """The target and the features."""
-    target = None if target is None else _find("--target", target, names)
-    if unused := [name for name in names if name in source.unused and name != target]:
-        notes.append(f"Left out {', '.join(map(repr, unused))}, which the file sets apart.")
-        names = [name for name in names if name not in unused]
-    if len(names) < 2:
-        raise ValueError("The table needs a target and at least one feature column.")
-    target = target or (source.target if source.target in names else None) or names[-1]
-    return target, [name for name in names if name != target]
+    X = attach(frame[roles.features], file_rules)
+    X.attrs["name"] = Path(path).stem
+    return Table(
+        X=X,
+        y=frame[roles.target],
+        groups=group_labels,
+        description=source.description,
+        notes=notes,
+        side=frame[roles.side] if roles.side else None,
+        lines=np.array(layout.lines)[labelled].tolist(),
+    )
 
 
 def _check_divided(columns: list[Cells]) -> None:
     """Refuse a row of numbers that was taken for one cell, since a tab stands elsewhere."""
-
-    def has_several_numbers(cell: object) -> bool:
-        parts = str(cell).split()
-        return 2 * sum(map(looks_numeric, parts)) > max(len(parts), 2) and not (
-            looks_numeric(cell) or looks_like_date(cell)
-        )
-
     for cells in columns:
-        if all(map(has_several_numbers, cells.values[:20])):
+        if all(map(_is_several_numbers, cells.values[:20])):
             raise ValueError(
                 f"{cells.place(cells.values[0])} is several numbers. If spaces divide the cells "
                 "too, give --sep space. Otherwise name the column in --categorical or --drop."
             )
 
 
-def _labelled_rows(target: pd.Series, notes: list[str]) -> Any:
-    unlabelled = target.isna()
+def _is_several_numbers(cell: Cell) -> bool:
+    if looks_numeric(cell) or looks_like_date(cell):
+        return False
+    parts = str(cell).split()
+    numbers = sum(map(looks_numeric, parts))
+    return numbers >= 2 and numbers > len(parts) / 2
+
+
+def _note_on_codes(
+    cells: dict[str, Cells], columns: dict[str, pd.Series], codes: frozenset[str]
+) -> list[str]:
+    """A note on what the codes for every column have blanked, which may include real values."""
+    gaps_anyway = MISSING_NUMBER - codes
+    blanked = []
+    for name, values in columns.items():
+        gaps = [cells[name].values[row] for row in np.flatnonzero(values.isna())]
+        coded = [
+            cell for cell in gaps if pd.notna(cell) and as_text(cell).casefold() not in gaps_anyway
+        ]
+        if coded:
+            blanked.append(f"{counted(len(coded), 'cell')} in {name!r}")
+    if not blanked:
+        return []
+    note = f"--missing {' '.join(sorted(codes))} blanked {', '.join(blanked)}."
+    if len(blanked) > 1:
+        note += " For one column alone, give --missing COLUMN=CODE."
+    return [note]
+
+
+def _labelled_rows(
+    target: pd.Series, name: str, lines: list[int], notes: list[str]
+) -> NDArray[np.bool_]:
+    """Which rows (l,) have a value for the target."""
+    unlabelled = target.isna().to_numpy()
     if unlabelled.all():
-        raise ValueError(f"Column {target.name!r} is empty. Choose another --target.")
+        raise ValueError(f"Column {name!r} is empty. Choose another --target.")
     if unlabelled.any():
         notes.append(
-            f"Left out {counted(unlabelled.sum(), 'row')} with no value for {target.name!r}, "
-            f"the first on line {unlabelled.idxmax()}."
+            f"Left out {counted(unlabelled.sum(), 'row')} with no value for {name!r}, "
+            f"the first on line {lines[unlabelled.argmax()]}."
         )
-    return ~unlabelled.to_numpy()
+    return ~unlabelled
 
 
-def _whole(values: Any) -> Any:
-    """Integers where every value is one."""
-    is_float = isinstance(values, np.ndarray)
-    is_whole = is_float and np.all((values == np.floor(values)) & (np.abs(values) < 2**53))
-    return values.astype(np.int64) if is_whole else values
-
-
-def _find(flag: str, name: object, columns: Collection[str]) -> str:
-    """A column by its name, in any letter case if that is unambiguous."""
-    if name in columns:
-        return str(name)
-    wanted = tidy(str(name))
-    matches = [column for column in columns if column.casefold() == wanted.casefold()]
-    if wanted not in matches and len(matches) != 1:
-        raise ValueError(f"{flag}: there is no column {name!r}. {nearest(name, columns)}")
-    return wanted if wanted in matches else matches[0]
-
-
-def _find_all(flag: str, names: Names, columns: Collection[str]) -> list[str]:
-    """A name that is no column may be several, with commas between them."""
-    split = [[name] if name in columns else str(name).split(",") for name in _listed(names)]
-    return [_find(flag, name, columns) for parts in split for name in parts]
-
-
-def _listed(given: Any) -> list[Any]:
-    return [] if given is None else list(given) if pd.api.types.is_list_like(given) else [given]
+def _whole(values: ExtensionArray) -> ArrayLike:
+    """A column as integers if every value is one, and otherwise as it is."""
+    if values.dtype.kind != "f":
+        return values
+    numbers = values.to_numpy()
+    is_whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < EXACT_INTEGERS)
+    return numbers.astype(np.int64) if is_whole.all() else numbers

@@ -43,7 +43,65 @@ def test_a_quote_never_swallows_rows_silently(saved):
     text = "a,b,y\n" + ROWS + ROWS.replace("20,q", '20,"q')
     with pytest.raises(ValueError, match="line 7"):
         load_table(saved(text))
-    assert "lines 7 to 9" in load_table(saved(text.removesuffix("\n") + '"\n')).notes[0]
+    with pytest.raises(ValueError, match="lines 7 to 9"):
+        load_table(saved(text.removesuffix("\n") + '"\n'))
+
+
+@pytest.mark.parametrize("second", [1, 5])
+def test_ditto_marks_are_no_quotes(saved, second):
+    rows = [f"{row},{chr(34) if row in (0, second) else 'oak'},{row % 2}\n" for row in range(8)]
+    text = "a,wood,y\n9,oak,1\n" + "".join(rows)
+    with pytest.raises(ValueError, match=r"line 3.*ditto mark, write the value"):
+        load_table(saved(text))
+    assert load_table(saved(text.replace('"', "oak"))).X.shape == (9, 2)
+
+
+def test_a_quoted_cell_may_hold_a_line_break(saved):
+    table = load_table(saved('y,remark\np,fine\nq,"wet\nthen, later, dry"\np,"a\nb, c"\n'), "y")
+    assert table.X["remark"].tolist() == ["fine", "wet then, later, dry", "a b, c"]
+
+
+@pytest.mark.parametrize("separator", [",", "\t", "  "])
+@pytest.mark.parametrize(
+    "comments", ["# Gauge, daily; raw\n#\n", "# Daily means\n", "#Wet, cold, dull, raw\n" * 9]
+)
+def test_comments_have_no_say(saved, comments, separator):
+    table = load_table(saved(comments + ("a,b,y\n" + ROWS).replace(",", separator)))
+    assert (list(table.X), table.X.to_numpy().tolist()) == (["a", "b"], VALUES)
+
+
+@pytest.mark.parametrize(("header", "first"), [(None, "column_1"), (0, "column_1"), (2, "a")])
+def test_names_in_a_comment(saved, header, first):
+    table = load_table(saved("# Daily means\n# a b y\n" + ROWS.replace(",", " ")), header=header)
+    assert (table.X.columns[0], table.X.to_numpy().tolist()) == (first, VALUES)
+
+
+def test_a_hash_may_open_a_name_or_a_value(saved):
+    assert list(load_table(saved("#,b,y\n" + ROWS)).X) == ["#", "b"]
+    assert len(load_table(saved("colour,b,y\n#f00,1,p\n#0f0,2,q\n#00f,3,p\n")).y) == 3
+
+
+def test_the_advice_on_a_short_line_of_units_leads_to_the_table(saved):
+    path = saved("a,b,y\nkg\n" + ROWS)
+    with pytest.raises(ValueError, match="delete it or give --skip 2"):
+        load_table(path)
+    assert load_table(path, skip=2).X.to_numpy().tolist() == VALUES
+    with pytest.raises(ValueError, match="--skip: line 70"):
+        load_table(path, skip=[2, 70])
+
+
+def test_the_advice_on_a_short_header_leads_to_the_table(saved):
+    text = "a,b,y\n" + "".join(f"east,{row}\n" for row in ROWS.split())
+    with pytest.raises(ValueError, match="add a name on line 1"):
+        load_table(saved(text))
+    assert list(load_table(saved("ward," + text)).X) == ["ward", "a", "b"]
+
+
+def test_a_second_header_above_set_answers_is_no_row(saved):
+    answers = "Car,Long,Unhappy\nBus,Short,Happy\n" * 10
+    table = load_table(saved("How?,How far?,Happy?\nResponse,Response,Response\n" + answers))
+    assert len(table.y) == 20 and "Skipped line 2" in table.notes[0]
+    assert len(load_table(saved("How?,How far?,Happy?\nTram,Far,Happy\n" + answers)).y) == 21
 
 
 def test_dates_above_numbers_are_a_header(saved):

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 import floss
-from floss.data.audit import audit
 from floss.data.table import load_table
 
 CLEAN = """größe,dose,ward,outcome
@@ -26,7 +25,7 @@ SAVED = {
     "clean": CLEAN.encode(),
     "tabs": CLEAN.replace(",", "\t").encode(),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ",").encode(),
-    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "windows": CLEAN.replace("\n", "\r\n").encode(),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "empty rows": CLEAN.replace("ill\n", "ill\n\n,,,\n").encode(),
@@ -35,6 +34,7 @@ SAVED = {
 }
 SAVED_AND_NOTED = {
     "Skipped line 1": "Ward survey\n\n" + CLEAN,
+    "read as cp1252.*--encoding": CLEAN.encode("cp1252"),
     "letter case": CLEAN.replace("west,well", "west,WELL"),
     "1 row with no value": CLEAN + "7.5,70,east,\n",
 }
@@ -105,20 +105,28 @@ def test_groups_and_dropped_columns_are_no_features(saved):
     assert (list(table.X), table.y.name, table.groups.name) == (["größe"], "dose", "ward")
 
 
-@pytest.mark.parametrize(
-    ("name", "values", "warning"),
-    [
-        ("row", np.arange(40), "identifier"),
-        ("name", [f"case {index}" for index in range(40)], "identifier"),
-        ("treated", ["no", "yes"] * 20, "copies the target"),
-        ("patient_id", np.arange(40) // 4, "--groups"),
-    ],
-)
-def test_a_suspicious_column_gets_a_warning(blobs, name, values, warning):
-    X, y = pd.DataFrame(blobs(rows=40)[0]), pd.Series([0, 1] * 20)
-    assert audit(X, y, regression=False, grouped=False) == []
-    (found,) = audit(X.assign(**{name: values}), y, regression=False, grouped=False)
-    assert name in found and warning in found
+def test_a_tilde_is_the_home_folder(saved, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    pd.testing.assert_frame_equal(whole(f"~/{saved(CLEAN).name}"), EXPECTED)
+
+
+def test_a_code_for_one_column_spares_the_others(saved):
+    path = saved("visits,pulse,x=y,y\n99,99,1,p\n2,99,2,q\n3,70,1,p\n")
+    table = load_table(path, missing=["Visits=99", "x=y=1"])
+    assert (table.X.isna().sum().tolist(), table.notes) == ([1, 0, 2], [])
+    (note,) = load_table(path, missing=[99, "<=5"]).notes
+    assert "1 cell in 'visits', 2 cells in 'pulse'" in note
+    with pytest.raises(ValueError, match="Did you mean 'visits'"):
+        load_table(path, missing="visit=99")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_long_ids_stay_distinct_as_side_and_as_groups(tmp_path, suffix):
+    frame = pd.DataFrame({"person": 2**60 + np.arange(12) // 3, "a": range(12), "y": [0, 1] * 6})
+    getattr(frame, f"to_{suffix}")(tmp_path / f"t.{suffix}", index=False)
+    table = load_table(tmp_path / f"t.{suffix}", groups="person", side="person")
+    assert table.groups.nunique() == table.side["person"].nunique() == 4
 
 
 @pytest.mark.parametrize(
