@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 
 from floss._util.checks import check_side, counted, did_you_mean
+from floss.experiment.copies import find_copies, join_groups
 from floss.experiment.preprocess import Rows, as_numbers, number_columns, to_rows
 
 MAX_CLASSES = 20
@@ -45,10 +47,17 @@ class Dataset:
     side: NDArray | None
     transformer: BaseEstimator | None
 
-    @property
+    @cached_property
+    def copies(self) -> NDArray | None:
+        """Codes (l,) that copies of a row share, or None if there are none."""
+        return find_copies(self.rows)
+
+    @cached_property
     def units(self) -> NDArray | None:
-        """Codes (l,) that the rows share which stay in one fold, or None if each row is alone."""
-        return self.groups
+        """Codes (l,) of the sets of rows that stay in one fold, or None if each row is alone."""
+        if self.groups is None or self.copies is None:
+            return self.copies if self.groups is None else self.groups
+        return join_groups(self.groups, self.copies)
 
     @property
     def regression(self) -> bool:

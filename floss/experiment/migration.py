@@ -20,7 +20,7 @@ def migrate_grid(grid: Mapping[str, Any]) -> dict[str, Any]:
     if grid.pop("version", None) == 1:
         _say("version: 1 is ignored. One-hot columns stay 0 or 1, and groups are dealt at random.")
     if "matched" in grid:
-        if grid.pop("matched"):
+        if str(grid.pop("matched")).lower() in ("true", "yes", "on", "1"):
             grid.setdefault("widen", False)
         else:
             _say("matched: false is ignored. All losses search one grid, and there is a placebo.")

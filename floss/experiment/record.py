@@ -56,6 +56,7 @@ def _describe_data(data: Dataset) -> dict[str, Any]:
         "grouped": data.groups is not None,
         "groups": None if group_sizes is None else len(group_sizes),
         "largest_group": None if group_sizes is None else int(group_sizes.max()),
+        "copies": _rows_with_a_copy(data),
         "units": len(unit_sizes),
         "largest_unit": int(unit_sizes.max()),
         "smallest_class": None if data.regression else int(np.bincount(data.y).min()),
@@ -63,6 +64,12 @@ def _describe_data(data: Dataset) -> dict[str, Any]:
         "hash": data_hash(data),
         "fingerprint": _fingerprint(data),
     }
+
+
+def _rows_with_a_copy(data: Dataset) -> int:
+    if data.copies is None:
+        return 0
+    return int(np.sum(np.bincount(data.copies)[data.copies] > 1))
 
 
 def data_hash(data: Dataset) -> str:

@@ -1,6 +1,6 @@
 """Outer and inner folds. They derive from (seed, repeat, fold), so every model sees the same."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit, StratifiedKFold
 
 from floss._util.checks import counted
+from floss.experiment.copies import without_copies
 from floss.experiment.dataset import Dataset, Splitter
 from floss.experiment.models.model import Grid
 
@@ -91,21 +92,62 @@ def _our_repeats(data: Dataset, grid: Grid) -> list[list[Pair]]:
 
 
 def _our_folds(data: Dataset, rows: NDArray, count: int, seed: int) -> list[Pair]:
-    """Shuffled folds of `rows`: stratified by class, and keeping each group whole."""
+    """Shuffled folds of `rows`: stratified by class, and keeping groups and copies together."""
     _check_sizes(data, rows, count)
-    y = data.y[rows]
     if data.units is None:
-        splitter = KFold if data.regression else StratifiedKFold
-        return list(splitter(count, shuffle=True, random_state=seed).split(y, y))
-    units = data.units[rows]
-    if data.regression:
-        return list(GroupKFold(count, shuffle=True, random_state=seed).split(y, y, units))
-    rng = np.random.default_rng(seed)
-    for _ in range(DRAWS):
-        pairs = _deal_groups(y, units, count, rng)
+        return _folds_of_rows(data, rows, count, seed)
+    if data.groups is None:
+        draws: Iterable[list[Pair]] = [_folds_of_copies(data, rows, data.units[rows], count, seed)]
+    else:
+        draws = _folds_of_groups(data, rows, data.units[rows], count, seed)
+    for pairs in draws:
+        if data.copies is not None:
+            copies = data.copies[rows]
+            pairs = [(without_copies(train, test, copies), test) for train, test in pairs]
         if _are_usable(data, rows, pairs):
             return pairs
-    raise ValueError(f"A class lies in too few groups for the folds. {ADVICE}")
+    raise ValueError(f"A class lies in too few groups or distinct rows for the folds. {ADVICE}")
+
+
+def _folds_of_rows(data: Dataset, rows: NDArray, count: int, seed: int) -> list[Pair]:
+    splitter = KFold if data.regression else StratifiedKFold
+    return list(splitter(count, shuffle=True, random_state=seed).split(rows, data.y[rows]))
+
+
+def _folds_of_copies(
+    data: Dataset, rows: NDArray, copies: NDArray, count: int, seed: int
+) -> list[Pair]:
+    """Divide the originals as usual, and let each copy follow its original."""
+    _, originals, original_of_row = np.unique(copies, return_index=True, return_inverse=True)
+    sizes = [len(originals)]
+    if not data.regression:
+        sizes = np.bincount(data.y[rows[originals]], minlength=len(data.classes)).tolist()
+    if min(sizes) < count:
+        where = "The table" if data.regression else f"Class {str(data.classes[np.argmin(sizes)])!r}"
+        raise ValueError(
+            f"{where} has too few distinct rows for the folds: the others are copies, which must "
+            f"stay in one fold. {ADVICE}"
+        )
+    fold_of_original = np.empty(len(originals), dtype=int)
+    for fold, (_, test) in enumerate(_folds_of_rows(data, rows[originals], count, seed)):
+        fold_of_original[test] = fold
+    return _pairs(fold_of_original[original_of_row], count)
+
+
+def _folds_of_groups(
+    data: Dataset, rows: NDArray, groups: NDArray, count: int, seed: int
+) -> Iterator[list[Pair]]:
+    """One division of the groups after another, in case a class is missing from the first."""
+    if len(np.unique(groups)) < count:
+        total = counted(len(np.unique(data.units)), "group")
+        joined = "" if data.copies is None else ", once any that share copies of a row are joined"
+        raise ValueError(f"The table has {total}{joined}, too few for the folds. {ADVICE}")
+    if data.regression:
+        yield list(GroupKFold(count, shuffle=True, random_state=seed).split(rows, groups=groups))
+        return
+    rng = np.random.default_rng(seed)
+    for _ in range(DRAWS):
+        yield _deal_groups(data.y[rows], groups, count, rng)
 
 
 def _deal_groups(y: NDArray, groups: NDArray, count: int, rng: np.random.Generator) -> list[Pair]:
@@ -187,9 +229,6 @@ def _check_sizes(data: Dataset, rows: NDArray, count: int) -> None:
             raise ValueError(f"Class {str(label)!r} has {total}, too few for the folds. {ADVICE}")
     if len(rows) < 2 * count:
         raise ValueError(f"The table has {len(data.y)} rows, too few for the folds. {ADVICE}")
-    if data.groups is not None and len(np.unique(data.groups[rows])) < count:
-        total = counted(len(np.unique(data.groups)), "group")
-        raise ValueError(f"The table has {total}, too few for the folds. {ADVICE}")
 
 
 def _are_usable(data: Dataset, rows: NDArray, pairs: list[Pair]) -> bool:

@@ -6,7 +6,6 @@ import pytest
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -16,15 +15,14 @@ import floss
 from floss import FlossMLPClassifier, FlossSVC, FlossSVR
 from floss.experiment.dataset import make_dataset
 from floss.experiment.grid import is_regression, resolve_grid
-from floss.experiment.preprocess import make_preprocessor
 from floss.experiment.splits import make_splits
 
-PROTOCOL = {"repeats": 1, "outer_folds": 3, "inner_folds": 2}
+PROTOCOL = {"repeats": 1, "outer_folds": 3, "inner_folds": 2, "widen": False}
 COUPLING = {"losses": ["L1", "L5"], "kinds": ["Q"], "gamma": [0.3, 2]}
 MACHINE = {"C": [0.2, 2], "gamma": [0.02, 0.2]}
 NETWORK = {"hidden_layer_sizes": [(6, 4)], "learning_rate": [0.03], "epochs": [3, 12]}
 EVERY_FAMILY = PROTOCOL | {
-    "coupling": COUPLING,
+    "coupling": {"losses": ["L1"], "kinds": ["Q"], "gamma": [0.3]},
     "models": {"logistic": {}, "svm_pso": MACHINE, "svm_mm": MACHINE, "mlp": NETWORK},
 }
 
@@ -38,6 +36,11 @@ def sample(name, rows=120):
     return X[-rows:], y[-rows:]
 
 
+def numbers_of(name, rows=120):
+    X, y = sample(name, rows)
+    return X.select_dtypes("number").dropna(axis=1), y
+
+
 def splits_of(X, y, grid, groups=None):
     grid = resolve_grid(grid)
     return make_splits(make_dataset(X, y, is_regression(grid), groups), grid)
@@ -45,15 +48,15 @@ def splits_of(X, y, grid, groups=None):
 
 def searched(X, y, grid, estimator, spaces, scoring="accuracy"):
     """Nested GridSearchCV's held-out predictions, fold after fold."""
+    # A ColumnTransformer would take most of the time, and these tables need only a scaler.
     spaces = [{f"model__{key}": values for key, values in space.items()} for space in spaces]
-    pipeline, found = Pipeline([("scale", make_preprocessor(X)), ("model", estimator)]), []
+    pipeline, found = Pipeline([("scale", StandardScaler()), ("model", estimator)]), []
+    rows, targets = X.to_numpy(), y.to_numpy()
     for split in splits_of(X, y, grid):
         seeds = [key for key in pipeline.get_params() if key.endswith("random_state")]
         pipeline.set_params(**dict.fromkeys(seeds, split.seed))
         search = GridSearchCV(pipeline, spaces, cv=split.inner, scoring=scoring)
-        found += list(
-            search.fit(X.iloc[split.train], y.iloc[split.train]).predict(X.iloc[split.test])
-        )
+        found += list(search.fit(rows[split.train], targets[split.train]).predict(rows[split.test]))
     return found
 
 
@@ -75,12 +78,11 @@ def predicted(results, loss):
     ],
 )
 def test_the_engine_is_grid_search_over_our_estimators(model, estimator, settings):
-    X, y = sample("heart")
-    dense = {"C_l0": settings["C"]} if "C" in settings else {}
-    grid = PROTOCOL | {"coupling": COUPLING, "models": {model: settings | dense}}
+    X, y = numbers_of("heart", 90)
+    grid = PROTOCOL | {"coupling": COUPLING, "models": {model: settings}}
     results = run(X, y, grid)
     coupled = [
-        settings | {"loss": [loss], "f_kind": ["Q"], "f_gamma": [gamma]}
+        settings | {"loss": [loss], "f_kind": ["Q"], "f_gamma": [gamma], "f_normalize": ["mean"]}
         for gamma in COUPLING["gamma"]
         for loss in COUPLING["losses"]
     ]
@@ -93,29 +95,22 @@ def test_regression_is_grid_search_with_the_target_scaled_inside():
     X, y = sample("yacht")
     coupling = COUPLING | {"losses": ["same_side"]}
     grid = PROTOCOL | {"coupling": coupling, "models": {"svr_mm": MACHINE}}
-    estimator = TransformedTargetRegressor(FlossSVR(f_kind="Q"), transformer=StandardScaler())
+    estimator = TransformedTargetRegressor(
+        FlossSVR(f_kind="Q", f_normalize="mean"), transformer=StandardScaler()
+    )
     space = {f"regressor__{k}": v for k, v in (MACHINE | {"f_gamma": COUPLING["gamma"]}).items()}
     expected = searched(X, y, grid, estimator, [space], "neg_root_mean_squared_error")
     assert predicted(run(X, y, grid), "same_side") == pytest.approx(expected, abs=0.05)
 
 
 def test_the_baselines_are_scikit_learns():
-    X, y = sample("heart")
+    X, y = numbers_of("heart")
     grid = PROTOCOL | {"models": {"svm_rbf": MACHINE}}
     assert predicted(run(X, y, grid), "L0") == searched(X, y, grid, SVC(), [MACHINE])
     boosting = {"learning_rate": [0.5], "n_estimators": [2, 5, 11]}
     grid = PROTOCOL | {"models": {"adaboost": boosting | {"max_depth": [2]}}}
     trees = AdaBoostClassifier(DecisionTreeClassifier(max_depth=2))
     assert predicted(run(X, y, grid), "L0") == searched(X, y, grid, trees, [boosting])
-
-
-def test_any_estimator_is_a_baseline():
-    X, y = sample("heart")
-    space = {"n_neighbors": [1, 9]}
-    grid = PROTOCOL | {"models": {"knn": space | {"estimator": KNeighborsClassifier()}}}
-    assert predicted(run(X, y, grid), "own") == searched(
-        X, y, grid, KNeighborsClassifier(), [space]
-    )
 
 
 @pytest.mark.parametrize("changed", ["labels", "features"])

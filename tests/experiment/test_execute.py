@@ -1,5 +1,6 @@
 import errno
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -8,15 +9,22 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
 
 import floss
-from floss.experiment import cache, execute, progress
+from floss import ncv
+from floss.experiment import cache
 
-QUICK = {"repeats": 1, "models": {"svm_rbf": {"C": [1, 10]}}}
-LONGER = {"repeats": 6, "coupling": {"losses": ["L1"], "kinds": ["R"]}, "models": {"svm_mm": {}}}
+QUICK = {"repeats": 1, "widen": False, "models": {"svm_rbf": {"C": [1, 10]}}}
+LONGER = {
+    "repeats": 6,
+    "widen": False,
+    "coupling": {"losses": ["L1"], "kinds": ["R"], "neighbours": [4]},
+    "models": {"svm_mm": {"C": [1, 10], "gamma_scale": [0.4]}},
+}
 
 
 def scores(grid, name="heart", **options):
@@ -26,7 +34,7 @@ def scores(grid, name="heart", **options):
 
 def wait_for_entries(folder, count):
     deadline = time.monotonic() + 300
-    while len(list(folder.glob("*.pkl.gz"))) < count:
+    while len(list(folder.glob("*.npz"))) < count:
         assert time.monotonic() < deadline
         time.sleep(0.01)
 
@@ -39,8 +47,8 @@ def uninterrupted():
 @pytest.fixture
 def computed(monkeypatch):
     """The tasks that this process has run."""
-    tasks, run_task = [], execute.run_task
-    monkeypatch.setattr(execute, "run_task", lambda task: tasks.append(task) or run_task(task))
+    tasks, run = [], ncv.tune_and_predict
+    monkeypatch.setattr(ncv, "tune_and_predict", lambda task: tasks.append(task) or run(task))
     return tasks
 
 
@@ -167,25 +175,44 @@ def test_a_full_disk_keeps_the_finished_tasks(tmp_path, computed, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", write)
     with pytest.raises(OSError, match=tmp_path.name):
         scores(QUICK, cache_dir=tmp_path)
-    assert [file.suffix for file in tmp_path.iterdir()] == [".gz"] * 2
+    assert [file.suffix for file in tmp_path.iterdir()] == [".npz"] * 2
     scores(QUICK, cache_dir=tmp_path)
     assert len(computed) == 6
 
 
-@pytest.mark.parametrize(("quiet", "lines"), [(0, 10), (1e9, 1)])
-def test_a_log_gets_a_few_plain_lines(capsys, monkeypatch, quiet, lines):
-    monkeypatch.delenv("TQDM_DISABLE", raising=False)
-    monkeypatch.setattr(progress, "QUIET_SECONDS", quiet)
-    assert list(progress.with_progress(range(500), 3, 503)) == list(range(500))
-    logged = capsys.readouterr().err.splitlines()
-    assert len(logged) == lines and logged[-1].startswith("503 of 503 tasks")
+@pytest.mark.parametrize("model", ["logistic", "svm_mm", "mlp"])
+def test_the_cache_gives_back_whole_results(blobs, tmp_path, computed, model):
+    settings = {"class_weight": [{0: 2, 1: 1, 2: 1}]} | ({"epochs": [2]} if model == "mlp" else {})
+    grid = LONGER | {"repeats": 1, "outer_folds": 2, "models": {model: settings}}
+    fresh, cached = (
+        floss.nested_cv(*blobs(classes=3), grid, cache_dir=tmp_path, progress=False) for _ in "12"
+    )
+    assert len(computed) == 2
+    pd.testing.assert_frame_equal(cached.folds, fresh.folds)
+    pd.testing.assert_frame_equal(cached.predictions, fresh.predictions)
+    assert cached.run == fresh.run
 
 
-@pytest.mark.parametrize("place", ["terminal", "notebook", "TQDM_DISABLE"])
-def test_elsewhere_tqdm_decides(monkeypatch, place):
-    stream = type("Stream", (), {"isatty": lambda _: place == "terminal"})
-    stream.__module__ = "ipykernel.iostream" if place == "notebook" else "io"
-    monkeypatch.setattr(sys, "stderr", stream())
-    monkeypatch.setenv("TQDM_DISABLE", "1" * (place == "TQDM_DISABLE"))
-    monkeypatch.setattr(progress, "tqdm", lambda tasks, **_: ["bar"])
-    assert list(progress.with_progress([1], 0, 1)) == ["bar"]
+def test_the_cache_unpickles_nothing(tmp_path, computed):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "sprung"),)
+
+    expected = scores(QUICK, cache_dir=tmp_path)
+    bare, inside, *_ = tmp_path.iterdir()
+    bare.write_bytes(pickle.dumps(Trap()))
+    np.savez(inside, outcome=np.array([Trap()]))
+    pd.testing.assert_frame_equal(scores(QUICK, cache_dir=tmp_path), expected)
+    assert len(computed) == 7 and not (tmp_path / "sprung").exists()
+
+
+def test_a_cluster_is_waited_for_until_it_has_a_worker(one_thread_cluster):
+    one_thread_cluster.scale(0)
+    while one_thread_cluster.scheduler.workers:
+        time.sleep(0.01)
+    with ThreadPoolExecutor(1) as pool:
+        job = pool.submit(scores, QUICK, scheduler=one_thread_cluster.scheduler_address)
+        while len(one_thread_cluster.scheduler.tasks) < 5 and not job.done():
+            time.sleep(0.01)
+        one_thread_cluster.scale(1)
+        pd.testing.assert_frame_equal(job.result(120), scores(QUICK))

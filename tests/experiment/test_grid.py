@@ -3,9 +3,7 @@ import yaml
 
 from floss.command.bundled import bundled
 from floss.data.builtin import DATASETS
-from floss.experiment.candidates import expand
 from floss.experiment.grid import resolve_grid
-from floss.experiment.variants import Variant
 
 SVM = {"models": {"svm_mm": {}}}
 
@@ -49,7 +47,11 @@ def test_a_grid_file_is_the_whole_protocol(name):
     assert all(grid["coupling"][key] == everything[key] for key in ("losses", "kinds"))
 
 
-def test_l0_spans_the_c_that_coupling_can_reach():
-    candidates, variants = expand(resolve_grid({"models": {"svm_mm": {"C": [1, 10]}}}), "svm_mm")
-    Cs = {candidates[index]["C"] for index in variants[Variant("L0")]}
-    assert {1, 10} < Cs and min(Cs) < 1 and max(Cs) >= 10 * 33
+@pytest.mark.parametrize(("word", "meant"), [("yes", True), ("No", False), ("off", False)])
+def test_true_or_false_keys_take_words(word, meant):
+    coupling = {"normalize": word, "controls": word}
+    models = {"svm_mm": {"restarts": word}}
+    grid = resolve_grid({"widen": word, "coupling": coupling, "models": models})
+    assert grid["widen"] is grid["coupling"]["normalize"] is meant
+    assert grid["models"]["svm_mm"]["restarts"] == [meant]
+    assert ("controls" in grid["coupling"]) == meant

@@ -16,7 +16,7 @@ import floss
 from floss import notebook, report
 from floss.experiment.preprocess import preprocess, to_rows
 
-PROTOCOL = {"repeats": 1, "outer_folds": 3, "inner_folds": 2}
+PROTOCOL = {"repeats": 1, "outer_folds": 3, "inner_folds": 2, "widen": False}
 SVM = {"svm_rbf": {"C": [1], "gamma_scale": [0.5]}}
 COUPLED = {"coupling": {"losses": ["L5"], "kinds": ["R"], "neighbours": [2]}, "repeats": 3}
 
@@ -38,12 +38,11 @@ def test_one_hot_columns_stay_0_or_1():
     assert found[:, 1:].tolist() == [[1, 0, 0, 1], [1, 0, 1, 0], [1, 0, 1, 0], [0, 1, 1, 0]]
 
 
-@pytest.mark.parametrize(("version", "variance"), [(2, 3 + 0.5), (1, 6)])
-def test_gamma_scale_follows_the_total_variance(blobs, version, variance):
+def test_gamma_scale_follows_the_total_variance(blobs):
     X, y = blobs()
     X = pd.DataFrame(X).assign(constant=7, twin=np.where(y, "a", "b"))
-    params = json.loads(run(X, y, grid={"version": version}).folds["params"][0])
-    assert params["gamma"] == pytest.approx(0.5 / variance)
+    params = json.loads(run(X, y).folds["params"][0])
+    assert params["gamma"] == pytest.approx(0.5 / (3 + 0.5))
 
 
 def test_rare_categories_do_not_swamp_the_distances(blobs):
@@ -155,7 +154,7 @@ def test_a_model_that_learnt_nothing_says_so_first(blobs, regression, informativ
     coupling = COUPLED["coupling"] | {"losses": ["same_side" if regression else "L5"]}
     grid = COUPLED | {"coupling": coupling}
     X = X if informative else blobs(seed=1, rows=150)[0]
-    results = run(X, y, {model: {"C": [1], "C_l0": [1], "gamma_scale": [0.5]}}, grid)
+    results = run(X, y, {model: {"C": [1], "gamma_scale": [0.5]}}, grid)
     assert ("learnt nothing" in report.verdict(results).paragraphs[0]) != informative
 
 
@@ -190,7 +189,7 @@ THREADS = """
 import floss, numpy as np, torch
 torch.set_num_threads(2)
 before = torch.__config__.parallel_info()
-grid = {"repeats": 1, "outer_folds": 2, "coupling": {"losses": "L0"}}
+grid = {"repeats": 1, "outer_folds": 2, "widen": False, "coupling": {"losses": "L0"}}
 floss.nested_cv(np.eye(20), np.arange(20) % 2, grid | {"models": {"mlp": {"epochs": 1}}})
 assert torch.__config__.parallel_info() == before
 """

@@ -22,7 +22,7 @@ from floss import FlossMLPClassifier, FlossSVC, FlossSVR, notebook, report
 from floss.experiment.grid import resolve_grid
 from floss.experiment.models import MODELS
 
-PROTOCOL = {"repeats": 2, "outer_folds": 3, "inner_folds": 2}
+PROTOCOL = {"repeats": 2, "outer_folds": 3, "inner_folds": 2, "widen": False}
 MACHINE = {"C": [0.2, 2], "gamma": [0.05, 0.5]}
 ONE = {"C": [1], "gamma": [0.3]}
 COUPLING = {"losses": ["L5"], "kinds": ["R"], "neighbours": [2]}
@@ -73,10 +73,16 @@ def test_stored_params_rebuild_every_row(blobs, tmp_path, model, estimator, sett
 def test_convex_regression_is_rebuilt_and_kept_with_its_side(blobs):
     X, _ = blobs(rows=90)
     y = X[:, 0] + 3 * np.random.default_rng(0).normal(size=15)[np.arange(90) % 15]
-    grid = PROTOCOL | {"models": {"svr_convex": ONE | {"C_l0": [1e-4]}}}
+    grid = PROTOCOL | {"models": {"svr_convex": ONE | {"f_strength": [10]}}}
     results = floss.nested_cv(X, y, grid, side=SITES, groups=SITES, progress=False)
-    assert list(results.folds["loss"].unique()) == ["squared", "auto", "surcharge", "discount"]
-    assert set(floss.compare(results)["against"]) == {"squared"}
+    assert list(results.folds["loss"].unique()) == [
+        "squared",
+        "auto",
+        "placebo",
+        "surcharge",
+        "discount",
+    ]
+    assert set(floss.compare(results)["against"]) == {"squared", "shuffled"}
 
     def rebuilt(params, rows):
         svr = TransformedTargetRegressor(FlossSVR(**params), transformer=StandardScaler())
@@ -231,7 +237,10 @@ def test_a_function_is_tuned_and_judged_in_its_own_direction(blobs, function, na
     [
         (lambda y, predicted: 1.0, "does not tell"),
         (lambda y, predicted: y == predicted, "one number"),
-        (metrics.get_scorer("accuracy"), "y_true, y_pred"),
+        (lambda estimator, X, y: len(X), "must be a scorer"),
+        (metrics.log_loss, "needs probabilities, and svm_rbf has no predict_proba"),
+        ("neg_mean_squared_eror", "scikit-learn scorer"),
+        ("r2", "not valid"),
     ],
 )
 def test_a_bad_metric_is_named(blobs, function, message):

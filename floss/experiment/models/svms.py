@@ -46,8 +46,8 @@ class Machines(Model):
             else:
                 decisions = vote(outputs[index], len(fold.classes))
                 predicted = classify(decisions)
-            fit = fits[index]
-            predictions.append(Prediction(predicted, params, decisions, converged=fit.converged))
+            state = fits[index].converged, fits[index].cut_short
+            predictions.append(Prediction(predicted, params, decisions, None, *state))
         return predictions
 
     def offers(self, method: str, candidates: list[Candidate]) -> bool:

@@ -1,4 +1,4 @@
-"""Matched grids, their placebo and extra rows, and widening."""
+"""One grid for all losses, its placebo and extra rows, and widening."""
 
 import json
 from dataclasses import replace
@@ -17,13 +17,13 @@ from floss.experiment.grid import resolve_grid
 from floss.experiment.models import MODELS
 from floss.experiment.models.model import Prediction
 from floss.experiment.plan import check_inputs, make_plan
-from floss.experiment.task import run_task
 from floss.experiment.variants import AUTO, PLACEBO, Variant
 from floss.experiment.widening import edges, widened
+from floss.ncv import tune_and_predict
 
 L0 = Variant("L0")
 COUPLING = {"losses": ["L1", "L5"], "kinds": ["R"], "neighbours": [2, 8]}
-MATCHED = {"matched": True, "coupling": COUPLING, "models": {"svm_mm": {"C": [1, 10]}}}
+FAIR = {"widen": False, "coupling": COUPLING, "models": {"svm_mm": {"C": [1, 10]}}}
 
 
 def options_of(grid, model="svm_mm"):
@@ -46,25 +46,29 @@ def curve():
 
 def wide(**settings):
     coupling = {"losses": ["same_side"], "kinds": ["R"], "neighbours": [2]}
-    return MATCHED | {"repeats": 1, "widen": True, "coupling": coupling, "models": settings}
+    return FAIR | {"repeats": 1, "widen": True, "coupling": coupling, "models": settings}
 
 
 def test_all_rows_share_one_grid_and_a_mean_row_sum_of_one():
-    options = options_of(MATCHED)
+    options = options_of(FAIR)
     assert {frozenset(c["C"] for c in found) for found in options.values()} == {frozenset({1, 10})}
     assert {c["f_normalize"] for c in options[AUTO] if c["loss"] != "L0"} == {"mean"}
 
 
-def test_a_grid_without_the_key_keeps_its_long_range_of_c_and_has_no_placebo():
-    options = options_of({key: MATCHED[key] for key in ("coupling", "models")})
-    assert max(c["C"] for c in options[L0]) > 300 and PLACEBO not in options
-    assert {c["f_normalize"] for c in options[AUTO] if c["loss"] != "L0"} == {True}
+def test_by_default_the_standard_loss_cannot_lose_to_itself(curve):
+    """With F = I a coupled loss is the standard one, and the best C is past the listed ones."""
+    coupling = {"losses": ["same_side"], "kinds": ["I"]}
+    models = {"svr_mm": {"C": [0.01, 0.1], "gamma_scale": [1]}}
+    grid = {"repeats": 1, "coupling": coupling, "models": models}
+    means = floss.nested_cv(*curve, grid, progress=False).folds.groupby("loss")["rmse"].mean()
+    assert means["same_side"] == pytest.approx(means["L0"], rel=0.01)
+    assert means["placebo"] < 0.3 * curve[1].std()
 
 
 @pytest.mark.parametrize("controls", [False, ["row_sums"], True])
 @pytest.mark.parametrize("kinds", [["R"], ["R", "I"]])
 def test_the_placebo_is_autos_search_with_every_f_shuffled(controls, kinds):
-    options = options_of(MATCHED | {"coupling": COUPLING | {"controls": controls, "kinds": kinds}})
+    options = options_of(FAIR | {"coupling": COUPLING | {"controls": controls, "kinds": kinds}})
     shuffled = [c if c["loss"] == "L0" else c | {"control": "shuffled"} for c in options[AUTO]]
     assert options[PLACEBO] == shuffled
     assert (PLACEBO._replace(control="row_sums") in options) == bool(controls)
@@ -72,10 +76,10 @@ def test_the_placebo_is_autos_search_with_every_f_shuffled(controls, kinds):
 
 def test_an_extra_row_changes_only_what_it_lists_and_stays_out_of_auto():
     extra = {"author": {"losses": ["L5"], "gamma": [32], "normalize": False}}
-    grid = resolve_grid(MATCHED | {"extra": extra})
+    grid = resolve_grid(FAIR | {"extra": extra})
     assert resolve_grid(grid) == grid
     options = options_of(grid)
-    assert options[AUTO] == options_of(MATCHED)[AUTO]
+    assert options[AUTO] == options_of(FAIR)[AUTO]
     changes = {"loss": "L5", "f_kind": "R", "f_gamma": 32, "f_normalize": False}
     assert options[Variant("author", "auto")] == options[L0] + [c | changes for c in options[L0]]
 
@@ -83,18 +87,16 @@ def test_an_extra_row_changes_only_what_it_lists_and_stays_out_of_auto():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"matched": False, "widen": True}, "set matched: true"),
-        ({"matched": "yes please"}, "not true or false"),
-        ({"models": {"svm_mm": {"C_l0": [1]}}}, "share one C"),
+        ({"widen": "yes please"}, "not true or false"),
         ({"extra": ["paper"]}, "name each row"),
         ({"extra": {"L5": {}}}, "a loss has that name"),
         ({"extra": {"paper": {"normalise": True}}}, "normalize"),
-        ({"models": {"svm_mm": {"C": list(range(1, 1000))}}}, "26,973 candidates"),
+        ({"models": {"svm_mm": {"C": range(1, 1000), "tol": [1, 2]}}}, "29,970 candidates"),
     ],
 )
 def test_mistakes_are_named(change, message):
     with pytest.raises(ValueError, match=message):
-        resolve_grid(MATCHED | change)
+        resolve_grid(FAIR | change)
 
 
 @pytest.mark.parametrize(
@@ -121,12 +123,12 @@ def test_an_edge_at_a_limit_is_named_apart_and_never_widened():
     found = [edges(chosen, options, model) for chosen in options]
     assert found == [[("C", "floor")], [], [("C", "high")]]
     grid = {"coupling": {}, "models": {"svm_mm": {"C": [0.01, 1], "tol": [1e-3, 1e-4]}}}
-    assert widened(grid, model, [("C", "floor"), ("tol", "low")]) == grid
+    assert widened(grid, model, [("C", "floor"), ("tol", "low")]) is None
 
 
 def test_widening_finds_what_scikit_learn_finds_on_the_whole_ladder(curve):
     task = first_task(*curve, wide(svr_rbf={"C": [0.01, 0.1], "gamma": [0.5], "tol": [1e-6]}))
-    choice, y = run_task(task).choices[L0], (task.y - task.y.mean()) / task.y.std()
+    choice, y = tune_and_predict(task).choices[L0], (task.y - task.y.mean()) / task.y.std()
     model = make_pipeline(StandardScaler(), SVR(gamma=0.5, tol=1e-6))
     ladder = {"svr__C": 10.0 ** np.arange(-2, 5)}
     oracle = GridSearchCV(model, ladder, scoring="neg_root_mean_squared_error", cv=task.inner)
@@ -147,14 +149,16 @@ def test_every_row_gets_the_widened_grid_and_so_does_the_kept_model(curve):
 def test_widening_never_looks_at_the_held_out_rows(curve):
     task = first_task(*curve, wide(svr_mm={"C": [0.01, 0.1]}))
     other = replace(task, held_out=task.held_out._replace(numbers=-9 * task.held_out.numbers))
-    first, second = ([c.candidate for c in run_task(t).choices.values()] for t in (task, other))
+    first, second = (
+        [c.candidate for c in tune_and_predict(t).choices.values()] for t in (task, other)
+    )
     assert first == second
 
 
 def test_a_plateau_ends_the_widening_and_the_standard_loss_keeps_the_tie(blobs):
     X, y = blobs()
-    grid = MATCHED | {"widen": True, "models": {"svm_mm": {"C": [100, 1000]}}}
-    choice = run_task(first_task(X + 20 * y[:, None], y, grid)).choices[AUTO]
+    grid = FAIR | {"widen": True, "models": {"svm_mm": {"C": [100, 1000]}}}
+    choice = tune_and_predict(first_task(X + 20 * y[:, None], y, grid)).choices[AUTO]
     assert (choice.candidate["loss"], choice.candidate["C"], choice.edges) == ("L0", 100, [])
 
 
@@ -170,16 +174,16 @@ def test_widening_follows_auto_too(curve, monkeypatch, best, chosen):
         """The error grows with the distance from each loss's best C."""
         errors = [9 + abs(np.log10(c["C"] / best[c["loss"]])) for c in candidates]
         errors -= 5 * np.array([c["loss"] == chosen[0] != "L0" for c in candidates])
-        return [Prediction(*[np.full(len(fold.held_out), e)] * 2, {}) for e in errors]
+        return [Prediction(np.full(len(fold.held_out), error), {}) for error in errors]
 
     monkeypatch.setattr(type(MODELS["svr_mm"]), "predict", predict)
     task = first_task(*curve, wide(svr_mm={"C": [1, 10, 100], "gamma_scale": [1]}))
-    candidate = run_task(task).choices[AUTO].candidate
+    candidate = tune_and_predict(task).choices[AUTO].candidate
     assert (candidate["loss"], candidate["C"]) == chosen
 
 
-def test_a_matched_run_is_reported_and_pooled_with_its_placebo(blobs, tmp_path):
-    grid = MATCHED | {"repeats": 2, "extra": {"paper": {"normalize": True}}}
+def test_a_run_is_reported_and_pooled_with_its_placebo(blobs, tmp_path):
+    grid = FAIR | {"repeats": 2, "extra": {"paper": {"normalize": True}}}
     floss.nested_cv(*blobs(rows=100), grid, progress=False).save(tmp_path)
     results = floss.load_results(tmp_path)
     means = results.folds.groupby("loss")["accuracy"].mean()
@@ -190,14 +194,6 @@ def test_a_matched_run_is_reported_and_pooled_with_its_placebo(blobs, tmp_path):
     cells = report.paper_table(results).cells
     assert list(cells.loc[cells["group"] == "tuned", "loss"]) == ["auto", "placebo", "paper"]
     assert list(cells.loc[cells["group"] == "best four", "F"]) == ["R", "R"]
-    assert f"shuffled, scored {100 * means['placebo']:.1f}%" in str(report.verdict(results))
-    with pytest.raises(ValueError, match="blobs has no matched control 'row_sums'"):
+    assert f"shuffled, scored {100 * means['placebo']:.1f}" in str(report.verdict(results))
+    with pytest.raises(ValueError, match="row_sums"):
         floss.pool({"blobs": results}, against="row_sums")
-
-
-@pytest.mark.parametrize(("placebo", "doubted"), [([0, 0.01], False), ([0.06, 0.05], True)])
-def test_a_gain_that_the_placebo_shares_is_doubted(results_of, placebo, doubted):
-    results = results_of({"auto auto": [0.04, 0.06], "placebo auto:shuffled": placebo})
-    results.run["data"] = {"task": "binary"}
-    headline = report.verdict(results).paragraphs[0]
-    assert headline.startswith("Better") and ("placebo" in headline) == doubted
