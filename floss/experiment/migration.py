@@ -47,7 +47,7 @@ def _listed(values: Any) -> list[Any]:
 
 
 def _say(change: str) -> None:
-    warnings.warn(f"grid.{change}", stacklevel=2)
+    warnings.warn(f"grid.{change}", stacklevel=1)
 
 
 def has_version_1_rows(table: pd.DataFrame, path: Path, run: Mapping[str, Any]) -> bool:

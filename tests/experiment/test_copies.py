@@ -37,14 +37,14 @@ def accuracy(X, y, **options):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_rule_is_the_formula(seed):
     rng = np.random.default_rng(seed)
-    table = pd.DataFrame(rng.geometric(0.55, (150, 4)).astype(float)).replace(3, np.nan)
+    table = pd.DataFrame(rng.geometric(0.55, (150, 5)).astype(float)).replace(3, np.nan)
     table = table.assign(word=rng.choice(["a", "b", None], 150))
-    table = pd.concat([table, table[:40]], ignore_index=True)
+    table = pd.concat([table, table[:90]], ignore_index=True)
     rows = [tuple(row) for row in table.astype(object).fillna("gap").to_numpy()]
     distinct = set(rows)
 
     def expected_by_chance(row):
-        shares = [np.mean([other[j] == row[j] for other in distinct]) for j in range(5)]
+        shares = [np.mean([other[j] == row[j] for other in distinct]) for j in range(6)]
         return len(rows) * np.prod(shares)
 
     is_rare = {row: expected_by_chance(row) < 0.01 for row in distinct}

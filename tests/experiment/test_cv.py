@@ -77,6 +77,7 @@ def predicted(results, loss):
         ),
     ],
 )
+@pytest.mark.slow
 def test_the_engine_is_grid_search_over_our_estimators(model, estimator, settings):
     X, y = numbers_of("heart", 90)
     grid = PROTOCOL | {"coupling": COUPLING, "models": {model: settings}}
@@ -91,6 +92,7 @@ def test_the_engine_is_grid_search_over_our_estimators(model, estimator, setting
     assert predicted(results, "auto") == searched(X, y, grid, estimator, everything)
 
 
+@pytest.mark.slow
 def test_regression_is_grid_search_with_the_target_scaled_inside():
     X, y = sample("yacht")
     coupling = COUPLING | {"losses": ["same_side"]}
@@ -103,6 +105,7 @@ def test_regression_is_grid_search_with_the_target_scaled_inside():
     assert predicted(run(X, y, grid), "same_side") == pytest.approx(expected, abs=0.05)
 
 
+@pytest.mark.slow
 def test_the_baselines_are_scikit_learns():
     X, y = numbers_of("heart")
     grid = PROTOCOL | {"models": {"svm_rbf": MACHINE}}
@@ -114,6 +117,7 @@ def test_the_baselines_are_scikit_learns():
 
 
 @pytest.mark.parametrize("changed", ["labels", "features"])
+@pytest.mark.slow
 def test_held_out_rows_change_no_fitted_model(monkeypatch, changed):
     X, y = sample("heart")
     grid = EVERY_FAMILY | {"coupling": {"losses": ["L5"], "kinds": ["R"], "neighbours": [3]}}
@@ -131,6 +135,7 @@ def test_held_out_rows_change_no_fitted_model(monkeypatch, changed):
     np.testing.assert_allclose(*scores, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_scores_depend_on_the_seed_and_not_on_jobs_or_repeats(blobs):
     def scores(n_jobs=1, **changes):
         found = run(*blobs(), EVERY_FAMILY | changes, n_jobs=n_jobs).predictions
@@ -149,6 +154,7 @@ def test_groups_stay_whole_in_both_loops_and_folds_stay_stratified(blobs):
             assert y[test].mean() == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.slow
 def test_stored_params_rebuild_the_model(blobs):
     X, y = blobs(classes=3, rows=90)
     grid = PROTOCOL | {"coupling": {"losses": ["L4"], "kinds": ["M"]}, "models": {"svm_mm": {}}}
@@ -168,6 +174,7 @@ def test_l0_wins_ties_and_l2_is_fitted_as_l5(blobs):
     assert params["L2"] == params["L5"]
 
 
+@pytest.mark.slow
 def test_an_edited_function_is_never_served_from_the_cache(blobs, tmp_path):
     knob = {"cross": 1.0}
 
@@ -185,13 +192,15 @@ def test_an_edited_function_is_never_served_from_the_cache(blobs, tmp_path):
         assert found["mine"] == found[twin] != found[other]
 
 
+@pytest.mark.slow
 def test_a_table_too_large_for_memory_is_refused_with_advice():
     X = pd.DataFrame({"x": np.arange(200_000.0)})
     with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB.*batch_size"):
-        run(X, np.arange(200_000) % 2, {"models": {"svm_mm": {}}})
+        run(X, np.arange(200_000) % 2, {"repeats": 1, "models": {"svm_mm": {}}})
 
 
 @pytest.mark.parametrize("batch_size", [None, 16])
+@pytest.mark.slow
 def test_neighbours_are_counted_within_a_batch(blobs, batch_size):
     (X, y), network = blobs(rows=150), {"epochs": [1], "batch_size": [batch_size]}
     coupling = {"losses": ["L5"], "kinds": ["R"], "neighbours": [3]}

@@ -18,6 +18,7 @@ import floss
 from floss import ncv
 from floss.experiment import cache
 
+pytestmark = pytest.mark.slow
 QUICK = {"repeats": 1, "widen": False, "models": {"svm_rbf": {"C": [1, 10]}}}
 LONGER = {
     "repeats": 6,

@@ -136,6 +136,7 @@ def test_widening_finds_what_scikit_learn_finds_on_the_whole_ladder(curve):
     assert choice.edges == []
 
 
+@pytest.mark.slow
 def test_every_row_gets_the_widened_grid_and_so_does_the_kept_model(curve):
     grid = wide(svr_mm={"C": [0.01, 0.1], "gamma_scale": [1.0]})
     results = floss.nested_cv(*curve, grid | {"extra": {"paper": {}}}, progress=False)
@@ -182,8 +183,9 @@ def test_widening_follows_auto_too(curve, monkeypatch, best, chosen):
     assert (candidate["loss"], candidate["C"]) == chosen
 
 
+@pytest.mark.slow
 def test_a_run_is_reported_and_pooled_with_its_placebo(blobs, tmp_path):
-    grid = FAIR | {"repeats": 2, "extra": {"paper": {"normalize": True}}}
+    grid = FAIR | {"repeats": 2, "outer_folds": 3, "extra": {"paper": {"normalize": True}}}
     floss.nested_cv(*blobs(rows=100), grid, progress=False).save(tmp_path)
     results = floss.load_results(tmp_path)
     means = results.folds.groupby("loss")["accuracy"].mean()

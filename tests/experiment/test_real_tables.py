@@ -64,6 +64,7 @@ STORED = {
 
 
 @pytest.mark.parametrize("way", STORED)
+@pytest.mark.slow
 def test_numbers_are_numbers_however_they_are_stored(blobs, way):
     X, y = blobs()
     X = pd.DataFrame(X, columns=list("abc"))
@@ -148,6 +149,7 @@ def test_the_edge_of_two_values_is_an_edge():
 
 @pytest.mark.parametrize("regression", [False, True])
 @pytest.mark.parametrize("informative", [False, True])
+@pytest.mark.slow
 def test_a_model_that_learnt_nothing_says_so_first(blobs, regression, informative):
     X, y = blobs(rows=150)
     y, model = (X[:, 0], "svr_mm") if regression else (y, "svm_mm")
@@ -195,6 +197,7 @@ assert torch.__config__.parallel_info() == before
 """
 
 
+@pytest.mark.slow
 def test_networks_leave_the_callers_threads_as_they_were():
     done = subprocess.run([sys.executable, "-c", THREADS], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

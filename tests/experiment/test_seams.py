@@ -53,6 +53,7 @@ def first_fold(results):
     ],
 )
 @pytest.mark.parametrize("beside", [False, True])
+@pytest.mark.slow
 def test_stored_params_rebuild_every_row(blobs, tmp_path, model, estimator, settings, beside):
     (X, y), side = blobs(rows=90), SITES if beside else None
     coupling = {"losses": ["L4"], "kinds": ["same" if beside else "Q"], "controls": True}
@@ -70,6 +71,7 @@ def test_stored_params_rebuild_every_row(blobs, tmp_path, model, estimator, sett
     assert controls >= {None, "shuffled", "row_sums"}
 
 
+@pytest.mark.slow
 def test_convex_regression_is_rebuilt_and_kept_with_its_side(blobs):
     X, _ = blobs(rows=90)
     y = X[:, 0] + 3 * np.random.default_rng(0).normal(size=15)[np.arange(90) % 15]
@@ -123,6 +125,7 @@ def test_a_bad_side_is_named_before_any_task_runs(blobs, monkeypatch, side, mess
         run(*blobs(rows=90), {"svm_mm": {}}, side=side)
 
 
+@pytest.mark.slow
 def test_the_results_record_the_name_and_the_chosen_neighbours():
     grid = {"coupling": COUPLING | {"neighbours": [1, 20]}}
     results = run(*floss.load_dataset("haberman"), {"svm_mm": ONE}, grid)
@@ -167,6 +170,7 @@ def test_an_empty_comparison_says_what_to_do(blobs):
         assert floss.compare(run(*blobs(), {"svm_rbf": ONE})).empty
 
 
+@pytest.mark.slow
 def test_a_splitter_preprocessing_and_metric_are_grid_searchs(blobs, tmp_path):
     (X, y), cv = blobs(rows=150), ms.TimeSeriesSplit(3)
     y, prepare = np.array(["no", "yes"])[y], make_pipeline(SelectKBest(k=2), PCA(1))

@@ -85,6 +85,7 @@ def test_a_grid_file_still_runs(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["squared", "discount", "own", "mine"])
+@pytest.mark.slow
 def test_a_function_may_have_a_name_that_floss_took_later(name, tmp_path):
     def loss(F, y):
         return F**2

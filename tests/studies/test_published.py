@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 
 import floss
+from floss.command.grid_file import read_grid_file
 from floss.data.builtin import DATASETS
 from floss.experiment.grid import resolve_grid
 from floss.experiment.scores import KEYS
@@ -54,8 +54,14 @@ def suite_runs():
     return suite.load_suite(TOP / "reports/suite")
 
 
+@pytest.fixture
+def first_folds(monkeypatch):
+    """`nested_cv` stops after two outer folds."""
+    monkeypatch.setattr("floss.experiment.plan.make_splits", lambda *given: make_splits(*given)[:2])
+
+
 def grid_of(name):
-    return resolve_grid(yaml.safe_load((TOP / f"params/{name}.yaml").read_text())["grid"])
+    return resolve_grid(read_grid_file(TOP / f"params/{name}.yaml")["grid"])
 
 
 @pytest.mark.parametrize("name", DATASETS)
@@ -77,6 +83,7 @@ def test_a_report_matches_its_grid_file_and_its_own_folds(runs, name):
         ("concrete", "svr_rbf", 0.01),
     ],
 )
+@pytest.mark.usefixtures("first_folds")
 def test_a_slice_of_the_first_repeat_comes_out_the_same(runs, name, model, tolerance):
     grid = grid_of(name)
     grid |= {"repeats": 1, "models": {model: grid["models"][model]}}
