@@ -108,6 +108,7 @@ def _add_predict_flags(parser: Parser) -> None:
 def _add_reading_flags(parser: Parser) -> None:
     add = parser.add_argument_group("reading a table, needed only where an error asks").add_argument
     add("--header", type=int, metavar="LINE", help="the header's line number, or 0 for none")
+    add("--skip", type=int, action="extend", nargs="+", metavar="LINE", help="lines to leave out")
     add("--sep", help="comma, semicolon, tab, pipe, space or one character")
     add("--decimal", help="point or comma")
     add("--encoding", help="such as cp1250 or shift_jis")

@@ -149,7 +149,7 @@ def load_table(path: str | Path, *options: Any, **named_options: Any) -> Table:
         A dataset's name, or a file.
     *options, **named_options
         `target`, `groups`, `drop`, `categorical`, `header`, `sep`, `decimal`, `encoding`, `sheet`,
-        `side`, `missing` and `dates`, in that order. Each is the flag of `floss run` of its name.
+        `side`, `missing`, `dates` and `skip`, in that order. Each is a flag of `floss run`.
 
     Returns
     -------
@@ -163,11 +163,10 @@ def load_table(path: str | Path, *options: Any, **named_options: Any) -> Table:
     >>> table.X.shape, table.y.name
     ((303, 12), 'disease')
     """
-    file = expanduser(path) if isinstance(path, str) else path.expanduser()
     try:
-        return tables.load_table(file, *options, **named_options)
+        return tables.load_table(path, *options, **named_options)
     except FileNotFoundError as error:
-        start = "" if Path(file).is_absolute() else f" The path starts at {Path.cwd()}."
+        start = "" if Path(expanduser(path)).is_absolute() else f" The path starts at {Path.cwd()}."
         raise FileNotFoundError(f"`dataset`: {error}{start}") from None
 
 

@@ -25,9 +25,11 @@ READING_OPTIONS = (
     "sheet",
     "missing",
     "dates",
+    "skip",
 )
 TABLE_OPTIONS = (*READING_OPTIONS, "task", "positive")
-LIST_OPTIONS = ("side", "drop", "categorical", "missing")
+LIST_OPTIONS = ("side", "drop", "categorical", "missing", "skip")
+NUMBER_OPTIONS = ("header", "skip")
 MAX_BYTES = 100_000
 SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -48,7 +50,7 @@ def read_grid_file(path: Path) -> Settings:
     if "meant" in settings:
         settings["meant"] = is_on(f"{path.name}: meant", settings["meant"])
     for key in ("dataset", *TABLE_OPTIONS):
-        if key in settings and key != "header":
+        if key in settings and key not in NUMBER_OPTIONS:
             # Names and codes stay as written, as in a flag: the column 1.10 is not the column 1.1.
             settings[key] = as_text.get(key, settings[key])
             _check_plain(path, key, settings[key])

@@ -14,6 +14,7 @@ from floss.command.bundled import bundled
 from floss.command.grid_file import READING_OPTIONS, TABLE_OPTIONS, Settings, read_grid_file
 from floss.data.builtin import DATASETS, load_dataset
 from floss.data.findings import check_table
+from floss.data.flags import NoSuchColumn
 from floss.data.table import Table, load_table
 from floss.experiment.grid import Grid, is_regression, resolve_grid
 
@@ -143,17 +144,14 @@ def _read_table(settings: Settings, shared_target: str | None) -> tuple[Table, S
     The target that --grid names counts if nothing else names one, and the table has that column.
     """
     dataset = settings["dataset"]
-    path = expanduser(dataset)
     options = {key: settings[key] for key in READING_OPTIONS if key in settings}
     is_usual = dataset in DATASETS and load_dataset(dataset)[1].name == shared_target
     if shared_target is None or "target" in options or is_usual:
-        return load_table(path, **options), settings
+        return load_table(dataset, **options), settings
     try:
-        return load_table(path, shared_target, **options), settings | {"target": shared_target}
-    except ValueError as error:
-        if "there is no column" not in str(error):
-            raise
-        table = load_table(path, **options)
+        return load_table(dataset, shared_target, **options), settings | {"target": shared_target}
+    except NoSuchColumn:
+        table = load_table(dataset, **options)
         table.notes.append(
             f"--grid names the target {shared_target!r}, which is no column here, "
             f"so the target is {table.y.name!r}."

@@ -104,6 +104,18 @@ def test_findings_stop_a_run_each_on_a_line_with_its_flag(leaking, fitted, capsy
     assert main([*command, "--meant"]) == 0 and len(fitted) == len(sources.split())
 
 
+@pytest.mark.slow
+def test_the_advice_for_a_total_row_can_be_followed(wards, fitted, capsys):
+    table = wards().drop(columns="y").abs().assign(c=lambda t: (t["a"] * t["b"] + 1).round(2))
+    table.loc[60] = table.sum().round(3)
+    table.to_csv("wards.csv", index=False)
+    Path("shared.yaml").write_text(MAJORITY)
+    command = ["run", "wards.csv", "--grid", "shared.yaml", "--jobs", "1"]
+    assert main(command) == 1 and "--skip 62" in capsys.readouterr().err
+    assert main([*command, "--skip", "62"]) == 0 and fitted[0].run["data"]["rows"] == 60
+    assert len(prepared(MAJORITY + "skip: [062]").table.y) == 60
+
+
 @pytest.mark.parametrize(("on", "off"), [("true", "false"), ("yes", "no"), ("On", "OFF")])
 def test_a_grid_file_may_say_that_a_table_is_meant(leaking, on, off):
     assert prepared(f"{MAJORITY}meant: {on}").parameters["meant"] is True
