@@ -10,8 +10,12 @@ from floss.data.sheet import UNSAVED_FORMULA, Cell
 
 BLANK = frozenset({"", "?"})
 MISSING = BLANK | {"na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"}
+# What a spreadsheet shows for a formula that failed.
+ERRORS = frozenset(
+    {"#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#n/a", "#spill!", "#calc!"}
+)
 # Among categories these may be real values.
-MISSING_NUMBER = MISSING | {"none", "-", "--", "–", "—", "."}
+MISSING_NUMBER = MISSING | ERRORS | {"none", "-", "--", "–", "—", "."}
 # The dtype of text. It is object in pandas 2, where asking for "str" would turn NaN into "nan".
 TEXT = pd.Series([""]).dtype
 # A float holds every whole number below this one exactly.
@@ -31,6 +35,13 @@ class Cells(NamedTuple):
         if not self.lines:
             return f"{shown} in column {self.name!r}"
         return f"{shown} on line {self.lines[self.values.index(cell)]}, in column {self.name!r},"
+
+    def how_to_skip(self, cell: Cell) -> str:
+        """A sentence to end a message with, in case the cell's line is no row of the table."""
+        if not self.lines:
+            return ""
+        line = self.lines[self.values.index(cell)]
+        return f" If the line is no sample, as a total is, give --skip {line}."
 
     def without(self, words: frozenset[str]) -> "Cells":
         """The column with None for each of these words, in any letter case."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from floss.data import dates
 from floss.data.categories import inferred_categories, text_column
-from floss.data.cells import BLANK, EXACT_INTEGERS, MISSING, MISSING_NUMBER, Cells, as_text
+from floss.data.cells import BLANK, ERRORS, EXACT_INTEGERS, MISSING, MISSING_NUMBER, Cells, as_text
 from floss.data.flags import flag
 from floss.data.numerals import (
     bare_numbers,
@@ -26,7 +26,7 @@ from floss.data.sheet import Cell
 # A column with more distinct values than this is taken for no set of labels.
 FEW_LABELS = 20
 # Words for a gap that only programs write, so that they name no class.
-NEVER_CLASSES = BLANK | {"#n/a", "<na>", "\\n"}
+NEVER_CLASSES = BLANK | ERRORS | {"<na>", "\\n"}
 
 
 class Reading(NamedTuple):
@@ -104,6 +104,7 @@ def _numbers_or_text(cells: Cells, counts: Counter[Cell], mark: str | None, how:
             raise ValueError(
                 f"{cells.place(word)} is not a number, as most of the column is. Correct it, "
                 "list it in --missing, or name the column in --categorical or --drop."
+                f"{cells.how_to_skip(word)}"
             )
         how.notes.append(
             f"Read column {cells.name!r} as categories, since it has {as_text(word)[:40]!r} among "

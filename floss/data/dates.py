@@ -164,5 +164,5 @@ def _why_no_date(cell: Cell, cells: Cells, order: str | None) -> str:
     return (
         f"{place} is not a date{in_order} that floss can read. Write it as 2024-03-01 or "
         "2024-03-01 18:30:00+01:00, list it in --missing, or name the column in --categorical "
-        "or --drop."
+        f"or --drop.{cells.how_to_skip(cell)}"
     )

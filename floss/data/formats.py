@@ -45,6 +45,8 @@ def read_sheet(
     """A file's cells. `trained` is the form of the training file, when this one has new rows."""
     data = _read_bytes(Path(expanduser(path)))
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if not data:
+        raise ValueError("The table is empty.")
     _refuse_other_formats(data, suffix)
     if data.startswith(ZIP_OPENING) or suffix in (".xlsx", ".xlsm"):
         return read_workbook(data, None if sheet is None else str(sheet), trained.sheet, notes)
@@ -95,10 +97,10 @@ def _decode(data: bytes, encoding: object, notes: list[str]) -> str:
     from bs4 import UnicodeDammit
 
     if encoding:
-        text: str | None = _decode_strictly(data, str(encoding))
+        text = _decode_strictly(data, str(encoding))
     else:
         decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"])
-        text = decoded.unicode_markup
+        text = decoded.unicode_markup or ""
         code_page = decoded.original_encoding or "utf-8"
         if not code_page.startswith("utf"):
             notes.append(
@@ -106,12 +108,14 @@ def _decode(data: bytes, encoding: object, notes: list[str]) -> str:
                 "wrong, give its --encoding, such as cp1250 or shift_jis. If it should be UTF-8, "
                 "--encoding utf-8 names the line that is not."
             )
-    if text is None or "\0" in text:
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
         raise ValueError(
-            "The file is not text. Save it as CSV or .xlsx. If it is text in UTF-16, give "
-            "--encoding utf-16-le."
+            f"The file is not text, since line {line} has a NUL character. Remove that, or save "
+            "the table as CSV or .xlsx. If it is UTF-16, give --encoding utf-16-le."
         )
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def _decode_strictly(data: bytes, encoding: str) -> str:

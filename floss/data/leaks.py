@@ -56,17 +56,18 @@ def leak_in(column: Column) -> str | None:
         )
     if copies_target(column):
         return f"Column {name!r} copies the target. Leave it out with {drop}."
-    if _orders_target(column):
-        what = "is a date" if column.kind == "date" else "puts the rows in order"
-        return (
-            f"Column {name!r} {what}, and neighbours in that order have nearly the same target, "
-            f"so a model could look up a test row's neighbours. Leave it out with {drop}."
-        )
-    if _fixes_target(column):
+    is_ordering = _orders_target(column)
+    if _fixes_target(column, is_ordering):
         return (
             f"Rows with the same {name!r} have the same target, or nearly. If it names subjects, "
             f"keep each in one fold with {flag('groups', name)}. If it comes from the target, "
             f"leave it out with {drop}."
+        )
+    if is_ordering:
+        what = "is a date" if column.kind == "date" else "puts the rows in order"
+        return (
+            f"Column {name!r} {what}, and neighbours in that order have nearly the same target, "
+            f"so a model could look up a test row's neighbours. Leave it out with {drop}."
         )
     return None
 
@@ -134,7 +135,7 @@ def _follows_rows(values: NDArray[np.float64]) -> bool:
     return abs(_correlation(rankdata(values), positions)) > 0.97
 
 
-def _fixes_target(column: Column) -> bool:
+def _fixes_target(column: Column, is_ordering: bool) -> bool:
     """Whether the rows of each of many labels, which may be whole numbers, share their target."""
     if not _are_whole(column.values):
         return False
@@ -144,8 +145,10 @@ def _fixes_target(column: Column) -> bool:
         return False
     if _likeness(column, first, second) < 0.9:
         return False
+    if column.kind == "text" or is_ordering:
+        return True
     # A real quantity that fixes the target also says much about the rows of its next value.
-    return column.kind == "text" or _likeness(column, *_neighbours(column, same_value=False)) < 0.4
+    return _likeness(column, *_neighbours(column, same_value=False)) < 0.4
 
 
 def _neighbours(column: Column, same_value: bool) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

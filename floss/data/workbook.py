@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from zipfile import ZipFile
 
 from floss._util.checks import counted
-from floss.data.cells import tidy
+from floss.data.cells import ERRORS, tidy
 from floss.data.markup import Bounds, Markup, Place, read_markup
 from floss.data.sheet import (
     MAX_CELLS,
@@ -28,12 +28,10 @@ if TYPE_CHECKING:
     from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 EXCEL_ROWS = 2**20
-# These are gaps even where they were pasted as text.
-ERRORS = {"#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#N/A", "#SPILL!", "#CALC!"}
 
 
 def read_workbook(data: bytes, name: str | None, trained: str | None, notes: list[str]) -> Sheet:
-    """The sheet of that name, or else the only one with cells, or else the training file's."""
+    """The sheet of that name, or else the training file's, or else the only one with a table."""
     from openpyxl import load_workbook
 
     check_limit(len(data), MAX_WORKBOOK_BYTES, "bytes")
@@ -45,8 +43,10 @@ def read_workbook(data: bytes, name: str | None, trained: str | None, notes: lis
             book = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             titles = [sheet.title for sheet in book.worksheets]
             filled = [title for title in titles if any(_rows(book[title]))] or titles[:1]
-            if name is None:
-                name = filled[0] if len(filled) == 1 else trained
+            if name is None and len(filled) == 1:
+                name = filled[0]
+            elif name is None:
+                name = trained or _only_table([book[title] for title in filled])
             if name in filled:
                 lines = dict(_rows(book[name]))
                 markup = read_markup(archive.open(book[name]._worksheet_path))
@@ -75,6 +75,12 @@ def read_workbook(data: bytes, name: str | None, trained: str | None, notes: lis
     )
 
 
+def _only_table(sheets: list["ReadOnlyWorksheet"]) -> str | None:
+    """The title of the one sheet that has several columns, if the others are mere notes."""
+    wide = [sheet for sheet in sheets if any(len(cells) > 1 for _, cells in _rows(sheet))]
+    return wide[0].title if len(wide) == 1 else None
+
+
 def _rows(sheet: "ReadOnlyWorksheet") -> Iterator[tuple[int, list[Cell]]]:
     """The rows that hold something, each up to its last value."""
     sheet.reset_dimensions()  # or every row is padded to the farthest cell
@@ -94,7 +100,7 @@ def _rows(sheet: "ReadOnlyWorksheet") -> Iterator[tuple[int, list[Cell]]]:
 
 
 def _cell(value: Cell) -> Cell:
-    if value is None or value in ERRORS:
+    if value is None or (isinstance(value, str) and value.casefold() in ERRORS):
         return ""
     return tidy(str(value)) if isinstance(value, str | bool) else value
 

@@ -55,6 +55,7 @@ STOPPED = {
     "text subjects": ({"cage": LABELS, "y": STATE[SUBJECT]}, "--groups cage"),
     "numbered subjects": ({"cage": SHUFFLE[SUBJECT], "y": STATE[SUBJECT]}, "--groups cage"),
     "subjects and a quantity": ({"cage": LABELS, "y": COST[SUBJECT] + WALK / 9}, "--groups cage"),
+    "subjects sorted by class": ({"chick": SUBJECT, "y": SUBJECT // 15}, "--groups chick"),
     "row number": ({"row no": ROWS, "y": SORTED}, "--drop 'row no'"),
     "falling ticket": ({"ticket": -(ROWS**1.1) - 0.5, "y": SORTED}, "--drop ticket"),
     "ID that was sorted once": ({"id": 7 * SHUFFLE, "y": SORTED[SHUFFLE]}, "--drop id"),

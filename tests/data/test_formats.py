@@ -118,6 +118,22 @@ def test_formulas_need_their_saved_values(workbook, value):
     assert load_table(edited(path, EMPTY_VALUE, b"<v>4</v>")).X["cost"].tolist() == [4, 4]
 
 
+def test_a_sheet_of_notes_is_no_table(workbook):
+    path = workbook([["Read me"], ["The data are from a survey."]])
+    with pd.ExcelWriter(path, mode="a", engine="openpyxl") as book:
+        pd.DataFrame({"a": [1, 2], "y": [3, 4]}).to_excel(book, sheet_name="data", index=False)
+    assert load_table(path).y.tolist() == [3, 4]
+
+
+def test_the_advice_on_a_nul_leads_to_the_table(saved):
+    with pytest.raises(ValueError, match="line 3 has a NUL"):
+        load_table(saved("a,y\n1,p\n2,q\0\n"))
+    path = saved("a,y\n1,p\n2,q\n".encode("utf-16-le"))
+    with pytest.raises(ValueError, match="--encoding utf-16-le"):
+        load_table(path)
+    assert load_table(path, encoding="utf-16-le").y.tolist() == ["p", "q"]
+
+
 def test_a_hidden_column_is_never_the_default_target(workbook):
     path = workbook([["a", "y", "check"], [1, "p", 5], [2, "q", 6], [3, "q", 7]])
     book = openpyxl.load_workbook(path)
