@@ -29,7 +29,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -95,9 +95,9 @@ class RootLoss:
             G[np.arange(len(y)), np.arange(len(y))] += self.own
         return G
 
-    def terms(self, errors: Matrix, G: Matrix) -> Matrix:
-        """Each row's share (l,) of Φ, in NumPy or in torch."""
-        u = errors**0.5
+    def terms(self, errors: Tensor, G: Tensor) -> Tensor:
+        """Each row's share (l,) of Φ, in torch."""
+        u = errors.sqrt()
         return u * (G.sum(1) if self.root else G @ u)
 
     def penalty(
@@ -148,23 +148,41 @@ class ConvexLoss:
         return not self.standard and self.f_strength > 0
 
     def penalty(self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False) -> NDArray:
-        """S⁻¹, which is all that the dual needs: (l, l), or (l,) for a diagonal."""
+        """S⁻¹, which is all that the dual needs: (l, l), or (l,) for a diagonal.
+
+        `mean` scales S to a mean diagonal of 1, so that independent corrections cost what they do
+        under "squared". `row_sums` is a control, which puts F's row sums on a diagonal.
+        """
         if row_sums or not self.needs_dense_f:
-            return (1 + self.f_strength * F.sum(axis=1)) ** -self.power
+            inverse = (1 + self.f_strength * F.sum(axis=1)) ** -self.power
+            return inverse * np.mean(1 / inverse) if mean else inverse
+
         raised = self.f_strength * dense(F)
         raised[np.diag_indices(len(y))] += 1
-        if self.power == -1:
-            if not self.trusts_f:
-                self._cholesky(raised)
-            return raised
-        # LAPACK fills one triangle of the inverse.
-        inverse = lapack.dpotri(self._cholesky(raised), lower=True, overwrite_c=True)[0]
-        inverse[np.diag_indices(len(y))] /= 2
-        return np.add(inverse, inverse.T, out=raised)
+        if self.power == 1:
+            return self._surcharge(raised, mean)
+        return self._discount(raised, mean)
 
-    def _cholesky(self, raised: NDArray) -> NDArray:
-        """The lower triangle L with LLᵀ = I + ρF."""
-        factor, failed = lapack.dpotrf(raised.T, lower=True)
+    def _surcharge(self, S: NDArray, mean: bool) -> NDArray:
+        """S = I + ρF must be inverted, which overwrites it."""
+        if mean:
+            S /= S.diagonal().mean()
+        triangle = lapack.dpotri(self._cholesky(S), lower=True, overwrite_c=True)[0]
+        triangle[np.diag_indices(len(S))] /= 2
+        return np.add(triangle, triangle.T, out=S)
+
+    def _discount(self, inverse: NDArray, mean: bool) -> NDArray:
+        """S⁻¹ = I + ρF is at hand. If it is LLᵀ, then the diagonal of S sums to ‖L⁻¹‖²."""
+        if mean:
+            inverted = lapack.dtrtri(self._cholesky(inverse), lower=True, overwrite_c=True)[0]
+            inverse *= np.linalg.norm(inverted) ** 2 / len(inverse)
+        elif not self.trusts_f:
+            self._cholesky(inverse)
+        return inverse
+
+    def _cholesky(self, matrix: NDArray) -> NDArray:
+        """The lower triangle L with LLᵀ = matrix, which exists only if Φ is convex."""
+        factor, failed = lapack.dpotrf(matrix.T, lower=True)
         if failed:
             raise ValueError(
                 f"{self.name} needs I + f_strength·F to be positive definite, and it is not. Lower "
@@ -399,9 +417,8 @@ def as_loss(loss: LossLike) -> AnyLoss:
     return LOSSES[loss] if isinstance(loss, str) else loss
 
 
-def loss_names(regression: bool, solver: Any = None) -> list[str]:
+def loss_names(regression: bool, solver: str | None = None) -> list[str]:
     """The built-in losses that suit a task, and a solver if one is named."""
-    solver = {RootLoss: "mm", ConvexLoss: "convex"}.get(solver, solver)
     task = REGRESSION if regression else CLASSIFICATION
     names = [name for name, loss in LOSSES.items() if task in loss.tasks]
     return [name for name in names if solver is None or solver in LOSSES[name].solvers]

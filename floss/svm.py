@@ -135,6 +135,7 @@ class FlossSVC(ClassifierMixin, _CoupledMachine):
     loss : str, function or Loss, default="L5"
         One of the paper's "L0" to "L6" or a function `(F, y) -> G`, as in `coupled_loss`; a `Loss`;
         or the convex "squared", "surcharge" or "discount". "L0" is scikit-learn's `SVC`.
+    $f_kind
     $f_options
     $svm_options
     $class_weight
@@ -231,6 +232,7 @@ class FlossSVR(RegressorMixin, _CoupledMachine):
         `(F, y) -> G` takes F's place in "same_side", and gets y = 0. A `Loss` gets ξ + ξ*.
     epsilon : float, default=0.1
         Half the width of the tube, within which an error costs nothing, in the target's unit.
+    $f_kind
     $f_options
     $svm_options
     $random_state

@@ -1,5 +1,8 @@
 """What all three estimators promise."""
 
+import ast
+import inspect
+import re
 import subprocess
 import sys
 
@@ -14,14 +17,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from floss import FlossMLPClassifier, FlossSVC, FlossSVR, f_matrix
+from floss import FLoss, FlossMLPClassifier, FlossSVC, FlossSVR, Loss, f_matrix
 
 ESTIMATORS = [
     FlossSVC(),
     FlossSVC(solver="pso"),
     FlossSVR(),
     FlossSVR(solver="pso"),
-    FlossMLPClassifier(epochs=30),
+    FlossMLPClassifier(epochs=10, learning_rate=0.03),
 ]
 each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 
@@ -31,6 +34,7 @@ def exemptions(estimator):
     return {f"check_sample_weight_equivalence_on_{x}_data": reason for x in ("dense", "sparse")}
 
 
+@pytest.mark.slow
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=exemptions)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -52,6 +56,7 @@ def test_one_seed_gives_one_result(blobs, estimator):
     assert np.array_equal(outputs(first, X), outputs(other, X)) == is_deterministic
 
 
+@pytest.mark.slow
 @each_estimator
 def test_a_tuned_pipeline_on_a_dataframe_survives_joblib(blobs, estimator, tmp_path):
     X, y = blobs(classes=3)
@@ -85,6 +90,30 @@ def test_class_weights_are_sample_weights(blobs, estimator):
     assert by_row.mean() > plain.mean()
 
 
+@pytest.mark.parametrize("labels", [("1", "2"), ("1.5", "01"), (1, 2), (False, True)], ids=str)
+def test_class_weights_go_to_the_labels_that_they_name(blobs, labels):
+    X, y = blobs()
+    expected = FlossSVC().fit(X, y, 1 + 4 * y).predict(X)
+    for key in (labels[1], str(labels[1])):
+        model = FlossSVC(class_weight={key: 5}).fit(X, np.array(labels)[y])
+        np.testing.assert_array_equal(model.predict(X), np.array(labels)[expected])
+
+
+def test_a_class_weight_for_no_class_is_refused(blobs):
+    with pytest.raises(ValueError, match=r"class_weight names \['ill'\]"):
+        FlossSVC(class_weight={"ill": 2}).fit(*blobs())
+
+
+@pytest.mark.parametrize("public", [FlossSVC, FlossSVR, FlossMLPClassifier, FLoss, Loss, f_matrix])
+def test_help_gives_every_option_with_its_default(public):
+    entries = dict(re.findall(r"^(\w+) : (.+)", inspect.getdoc(public), re.M))
+    for name, parameter in inspect.signature(public).parameters.items():
+        if parameter.default is None:
+            assert entries[name].endswith("optional"), name
+        elif parameter.default is not parameter.empty:
+            assert ast.literal_eval(entries[name].partition("default=")[2]) == parameter.default
+
+
 FOOTPRINT = """
 import logging, os, random, sys
 import numpy as np
@@ -109,6 +138,7 @@ assert state() == before
 """
 
 
+@pytest.mark.slow
 def test_fitting_leaves_no_file_logger_or_random_state_behind(tmp_path):
     done = subprocess.run([sys.executable, "-c", FOOTPRINT], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()

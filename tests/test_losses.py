@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from oracles import KINDS, LOSSES, literal_f, literal_loss
@@ -47,6 +49,17 @@ def test_controls_keep_the_weights_and_lose_the_similarity(blobs):
         np.testing.assert_array_equal(np.sort(G[block], None), np.sort(shuffled[block], None))
     e = np.abs(X[:, 0])
     assert make_penalty(F, y, "L4", "row_sums").value(e) == pytest.approx(G.sum(axis=1) @ e)
+
+
+@pytest.mark.parametrize("row_sums", [False, True])
+@pytest.mark.parametrize(("loss", "power"), [("surcharge", 1), ("discount", -1)])
+def test_mean_gives_the_convex_s_a_mean_diagonal_of_one(blobs, loss, power, row_sums):
+    X, y = blobs(rows=12)
+    F = f_matrix(X, normalize="mean")
+    S = np.linalg.matrix_power(np.eye(12) + 7 * (np.diag(F.sum(1)) if row_sums else F), power)
+    inverse = replace(as_loss(loss), f_strength=7).penalty(F, y, mean=True, row_sums=row_sums)
+    found = np.diag(1 / inverse) if row_sums else np.linalg.inv(inverse)
+    np.testing.assert_allclose(found, S / S.diagonal().mean(), atol=1e-12)
 
 
 @pytest.mark.parametrize(

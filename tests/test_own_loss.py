@@ -72,6 +72,13 @@ def test_it_serves_wherever_a_loss_does(blobs):
     torch.testing.assert_close(floss.FLoss(loss=Loss(paper))(*batch), floss.FLoss()(*batch))
 
 
+def test_a_function_of_the_wrong_form_is_told_the_right_one(blobs):
+    with pytest.raises(ValueError, match=r"floss\.Loss\(function\)"):
+        FlossSVC(loss=paper).fit(*blobs())
+    with pytest.raises(ValueError, match="needs no Loss"):
+        Loss(lambda F, y: F)
+
+
 def test_mm_names_the_solver_for_any_other_loss(blobs):
     with pytest.raises(ValueError, match='solver="pso"'):
         FlossSVC(loss=Loss(squares)).fit(*blobs())

@@ -56,12 +56,22 @@ def test_side_follows_the_rows_through_pairs_batches_and_zero_weights(blobs, est
         pd.Categorical(SITES),
         2**60 + np.arange(60) % 6,
         pd.Series(pd.date_range("2020-01-01", periods=6).tolist() * 10),
+        pd.DataFrame({"person": 2**60 + np.arange(60) % 6, "dose": 0.5}),
+        pd.DataFrame({"person": 2**63 + np.arange(60, dtype=np.uint64) % 6, "visit": 1}),
         pd.DataFrame({"ward": list("xy") * 30, "floor": np.arange(60) % 3}),
     ],
     ids=lambda side: type(side).__name__,
 )
 def test_same_is_one_where_rows_are_equal(side):
     np.testing.assert_array_equal(f_matrix(side, "same", normalize=False), SITES[:, None] == SITES)
+
+
+def test_long_integers_and_booleans_beside_fractions_are_still_numbers(blobs):
+    X, y = blobs()
+    side = pd.DataFrame({"step": np.arange(60), "dose": X[:, 0], "treated": 1 * (X[:, 1] > 0)})
+    awkward = side.assign(step=side["step"] + 2**60, treated=side["treated"] == 1)
+    expected, model = (FlossSVC().fit(X, y, side=columns) for columns in (side, awkward))
+    assert model.objective_ == pytest.approx(expected.objective_)
 
 
 def test_times_are_days_and_side_is_never_scaled():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from oracles import literal_f, literal_loss
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, SVR
 
@@ -66,6 +67,39 @@ def test_a_zero_weight_removes_its_row_and_keeps_support_in_place(blobs):
     removed = FlossSVC(gamma=0.3, f_gamma=0.3).fit(X[weights], y[weights])
     np.testing.assert_allclose(weighted.decision_function(X), removed.decision_function(X))
     np.testing.assert_array_equal(X[weighted.support_], weighted.support_vectors_)
+
+
+def test_rows_of_zero_weight_count_for_neither_the_width_of_f_nor_the_balance(blobs):
+    X, y = blobs()
+    kept = (y == 0) | (np.arange(60) < 20)
+    model = FlossSVC(gamma=0.3, class_weight="balanced")
+    weighted = model.fit(np.where(kept[:, None], X, 1e4), y, kept).decision_function(X)
+    np.testing.assert_allclose(weighted, model.fit(X[kept], y[kept]).decision_function(X))
+
+
+def test_the_kernels_scale_and_the_balance_are_scikit_learns(blobs):
+    X, y = blobs(rows=45, classes=3)
+    X, y, shared = X + np.arange(3), y > 0, {"class_weight": "balanced", "tol": 1e-7}
+    ours, theirs = FlossSVC(loss="L0", **shared).fit(X, y), SVC(**shared).fit(X, y)
+    np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["surcharge", "discount"])
+def test_with_mean_the_identity_gives_the_squared_loss(blobs, loss):
+    X, y = blobs()
+    coupled = FlossSVR(loss=loss, f_kind="I", f_normalize="mean", f_strength=30, tol=1e-8)
+    standard = FlossSVR(loss="squared", tol=1e-8)
+    np.testing.assert_allclose(
+        coupled.fit(X, y).predict(X), standard.fit(X, y).predict(X), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize(("cap", "other"), [("max_iter", "max_steps"), ("max_steps", "max_iter")])
+def test_the_warning_names_the_cap_that_was_hit(blobs, cap, other):
+    with pytest.warns(ConvergenceWarning, match=cap) as warned:
+        model = FlossSVC(**{cap: 1}).fit(*blobs())
+    assert other not in str(warned[0].message) and warned[0].filename == __file__
+    assert not model.converged_
 
 
 def test_a_tube_that_holds_every_row_leaves_no_support_vectors(blobs):

@@ -27,9 +27,6 @@ def did_you_mean(word: object, valid: Iterable[object]) -> str:
     return " ".join(sentences)
 
 
-nearest = did_you_mean
-
-
 def counted(number: int, noun: str) -> str:
     """A number with its noun, as in "1 row" or "2,000 rows"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

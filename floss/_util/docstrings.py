@@ -11,10 +11,11 @@ from typing import TypeVar
 Documented = TypeVar("Documented")
 
 BLOCKS = {
-    "f_options": """\
+    "f_kind": """\
 f_kind : {"R", "Q", "M", "L", "same", "I"} or function, default="R"
     How similarity falls with distance: RBF, inverse quadratic, inverse distance, Manhattan,
-    equal rows only, or the identity. See `f_matrix` for the formulas and for functions.
+    equal rows only, or the identity. See `f_matrix` for the formulas and for functions.""",
+    "f_options": """\
 f_gamma : float or "scale", default="scale"
     The width γ of F: a larger one couples fewer rows. "scale" gives a broad F, so tune it.
 f_normalize : bool or "mean", default=True

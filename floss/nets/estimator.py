@@ -40,6 +40,7 @@ class FlossMLPClassifier(ClassifierMixin, CouplingOptions, Training, BaseEstimat
     loss : str, function or Loss, default="L5"
         One of the paper's "L0" to "L6" or a function `(F, y) -> G`, as in `coupled_loss`, or a
         `Loss`. "L0" is plain cross-entropy.
+    $f_kind
     $f_options
     hidden_layer_sizes : tuple of int, default=(32, 16)
         The number of units in each hidden layer.
