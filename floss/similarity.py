@@ -30,7 +30,7 @@ from floss._util.distances import Rows
 from floss._util.memory import check_memory
 from floss._util.nearest import BYTES_PER_NEIGHBOUR, keep_largest, nearest_graph
 from floss._util.options import OPTIONS
-from floss._util.points import as_floats, distance_strips, equal_rows, total_variance
+from floss._util.points import as_floats, column_variance, distance_strips, equal_rows
 
 # A name, or a user's function (rows, gamma) -> F.
 Kind = str | Callable[[NDArray, float], NDArray]
@@ -175,14 +175,16 @@ CALIBRATION_ROWS = 1000
 
 
 def resolve_gamma(rows: Rows, gamma: float | str, kind: Kind = "R") -> float:
-    """F's γ as a number. "scale" is 1/(d·v), or 1/(d·√v) for the Manhattan distance."""
+    """F's γ as a number. "scale" is 1/(d·v), or 1/(d·√v) for the Manhattan distance.
+
+    v is the mean variance of the d columns. The kernel's "scale" pools all their entries, as in
+    scikit-learn, and would take the gap between a latitude and a longitude for spread.
+    """
     if not isinstance(gamma, str):
         return float(gamma)
-    if gamma == "auto":
-        return 1 / rows.shape[1]
     if holds_text(rows):
         return 1.0
-    variance = total_variance(as_floats(rows))
+    variance = column_variance(as_floats(rows))
     spread = np.sqrt(variance) if kind == "L" else variance
     return float(1 / (rows.shape[1] * spread)) if spread > 0 else 1.0
 
@@ -214,6 +216,10 @@ def gamma_for_neighbours(rows: NDArray, kind: Kind, neighbours: float, among: in
     centre = np.log(resolve_gamma(rows, "scale", kind))
     wide, narrow = centre - 20, centre + 20
     at_wide, at_narrow = excess(wide), excess(narrow)
+    if at_narrow > 0 and len(distances) and not callable(kind):
+        # Close rows beside far ones need a γ at which even the closest two are unlike.
+        narrow = 20 - np.log(distances.min())
+        at_narrow = excess(narrow)
     if at_wide * at_narrow >= 0:
         return float(np.exp(narrow if abs(at_narrow) < abs(at_wide) else wide))
     return float(np.exp(brentq(excess, wide, narrow, xtol=1e-6)))

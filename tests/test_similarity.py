@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from oracles import KINDS, literal_f
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import pairwise_kernels
+from sklearn.preprocessing import scale
 
 from floss import f_matrix
 from floss._util.nearest import nearest_rows
@@ -25,9 +27,26 @@ def test_scale_makes_f_independent_of_units(blobs, kind):
     np.testing.assert_allclose(f_matrix(X, kind), f_matrix(1000 * X, kind))
 
 
-def test_scale_is_scikit_learns_rule(blobs):
-    X, _ = blobs()
-    np.testing.assert_allclose(f_matrix(X), f_matrix(X, gamma=1 / (3 * X.var())))
+def test_scale_is_one_over_the_sum_of_the_columns_variances(blobs):
+    X = blobs()[0] + np.arange(3)
+    np.testing.assert_allclose(f_matrix(X), f_matrix(X, gamma=1 / X.var(axis=0).sum()))
+
+
+@pytest.mark.parametrize("origin", [[5e5, 5.4e6, 0], [0, 0, 1e18], [2**60, 0, -(2**55)]], ids=str)
+@pytest.mark.parametrize("kind", KINDS[:4])
+def test_no_width_depends_on_the_origin_of_the_columns(kind, origin):
+    X = np.random.default_rng(0).integers(200, size=(40, 3)) * [1, 1, 0]
+    moved = X + np.array(origin)
+    np.testing.assert_allclose(f_matrix(moved, kind), f_matrix(X, kind))
+    widths = [gamma_for_neighbours(rows, kind, 4, 40) for rows in (moved, X)]
+    assert widths[0] == pytest.approx(widths[1], rel=1e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS[:4])
+def test_neighbours_finds_close_rows_in_far_clusters(kind):
+    X = np.random.default_rng(0).normal(size=(40, 2)) + 1e11 * (np.arange(40) % 2)[:, None]
+    F = f_matrix(X, kind, gamma_for_neighbours(X, kind, 4, 40), normalize=False)
+    assert F.sum(axis=1).mean() == pytest.approx(1 + 4, rel=1e-4)
 
 
 @pytest.mark.parametrize("neighbours", [0.5, 4, 32])
@@ -82,6 +101,36 @@ def test_equal_rows_are_neighbours_equally_often():
     F = f_matrix(sites, "same", normalize=False, nearest=4)
     assert F.sum(axis=1).tolist() == [9] * 40 + [3] * 3 + [1]
     assert not F.toarray()[sites[:, None] != sites].any()
+
+
+def one_if_equal(rows, gamma):
+    return 1.0 * (rows == rows.T)
+
+
+@pytest.mark.parametrize(
+    ("X", "kind"),
+    [
+        (np.eye(80), "R"),
+        (np.eye(80), "L"),
+        (scale(np.eye(40).repeat(2, axis=0)), "R"),
+        (np.eye(80)[:, :40], "Q"),
+        (np.arange(80) % 2, one_if_equal),
+    ],
+    ids=["one-hot", "Manhattan", "scaled pairs", "beside forty zeros", "function"],
+)
+def test_tied_rows_make_no_hubs(X, kind):
+    links = (f_matrix(X, kind, nearest=4).toarray() > 0).sum(axis=1) - 1
+    assert links.min() >= 4 and links.max() <= 16
+
+
+def test_tied_sparse_rows_make_no_hubs():
+    near, _ = nearest_rows(sparse.eye_array(80, format="csr"), 4, "sqeuclidean")
+    assert np.bincount(near.ravel()).max() <= 8
+
+
+def test_a_huge_nearest_that_cannot_fit_is_refused():
+    with pytest.raises(MemoryError, match="Lower nearest"):
+        f_matrix(np.zeros((10**6, 1)), nearest=10**5)
 
 
 def test_a_dense_f_that_cannot_fit_is_refused():

@@ -1,5 +1,7 @@
 """Each row's nearest other rows, found without holding all the distances."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -12,8 +14,19 @@ from floss._util.points import equal_rows
 # With more columns than this, a tree prunes too little to beat comparing every pair.
 TREE_COLUMNS = 7
 QUERIES_AT_ONCE = 1024
+# Distances that differ by less than this share are tied.
+TIE = 1e-8
 # The most that the search and the sparse F hold at once, for each neighbour of each row.
 BYTES_PER_NEIGHBOUR = 120.0
+
+
+def tie_breakers(numbers: Any) -> Any:
+    """For row numbers (l,), in NumPy or torch, distinct places (l,) from 0 to 2³².
+
+    Among tied rows, a row prefers those whose places are closest to its own, so that no few rows
+    become everyone's neighbours. The golden ratio spreads the places evenly, in a mixed order.
+    """
+    return numbers * 2_654_435_769 % 2**32
 
 
 def nearest_graph(points: Rows, nearest: int, metric: str) -> sparse.csr_array:
@@ -30,55 +43,95 @@ def nearest_graph(points: Rows, nearest: int, metric: str) -> sparse.csr_array:
 def keep_largest(F: NDArray, nearest: int) -> sparse.csr_array:
     """F (l, l), cut to the pairs in which either row is among the other's most similar."""
     keep = np.eye(len(F), dtype=bool)
-    order = np.argsort(np.where(keep, np.inf, -F), axis=1, kind="stable")
-    np.put_along_axis(keep, order[:, :nearest], True, axis=1)
+    turns = tie_breakers(np.arange(len(F)))
+    for rows in pieces(len(F), QUERIES_AT_ONCE):
+        unlikeness = np.where(keep[rows], np.inf, -F[rows])
+        order = np.lexsort((np.abs(turns[rows, None] - turns), unlikeness))
+        np.put_along_axis(keep[rows], order[:, :nearest], True, axis=1)
     return sparse.csr_array(F * (keep | keep.T))
 
 
 def nearest_rows(points: Rows, nearest: int, metric: str) -> tuple[NDArray, NDArray]:
-    """Indices and distances, each (l, nearest), for "sqeuclidean" or "cityblock" and nearest < l.
+    """Each row's nearest others: their indices and distances, each (l, nearest) with nearest < l.
 
-    Equal rows take turns as neighbours. A search would give the first few to everyone, and F would
-    weigh their errors far above those of their copies.
+    `metric` is "sqeuclidean" or "cityblock". Equal rows take turns as neighbours. A search would
+    give the first few to everyone, and F would weigh their errors far above those of their copies.
     """
     group = equal_rows(points)
-    members, sizes = np.argsort(group, kind="stable"), np.bincount(group)
+    members = np.argsort(group, kind="stable")
+    sizes = np.bincount(group)
     first = np.cumsum(sizes) - sizes
-    turn = np.argsort(members) - first[group]
-    near, distances = _search(points[members[first]], min(nearest + 1, len(sizes)), metric)
+    near, distances = _nearest_groups(points[members[first]], min(nearest + 1, len(sizes)), metric)
 
     # Each row fills its places from the nearest groups in order, beginning with its own.
-    offered = sizes[near] - (np.arange(near.shape[1]) == 0)
+    offered = sizes[near]
+    offered[:, 0] -= 1
     filled = np.cumsum(offered, axis=1) - offered
     taken = np.clip(nearest - filled, 0, offered).ravel()
     near, distances, filled = (
         np.repeat(part.ravel(), taken).reshape(-1, nearest)[group]
         for part in (near, distances, filled)
     )
-    place = (turn[:, None] + 1 + np.arange(nearest) - filled) % sizes[near]
-    return members[first[near] + place], distances
+
+    # In its own group a row starts with the member after itself, and elsewhere with any.
+    after_itself = np.argsort(members) - first[group] + 1
+    anywhere = tie_breakers(np.arange(len(group)))[:, None] * sizes[near] // 2**32
+    start = np.where(near == group[:, None], after_itself[:, None], anywhere)
+    member = (start + np.arange(nearest) - filled) % sizes[near]
+    return members[first[near] + member], distances
 
 
-def _search(points: Rows, nearest: int, metric: str) -> tuple[NDArray, NDArray]:
-    """Among distinct points, so that each is its own first neighbour."""
-    size, power = points.shape[0], 2 if metric == "sqeuclidean" else 1
+def _nearest_groups(points: Rows, wanted: int, metric: str) -> tuple[NDArray, NDArray]:
+    """Indices and distances (l, wanted) among distinct points, each of which is its own first."""
+    size = points.shape[0]
+    # One more than is wanted shows whether the last place is tied.
+    near, distances = _search(points, points, np.arange(size), min(wanted + 1, size), metric)
+    if wanted == size:
+        return near, distances
+    tied = np.flatnonzero(distances[:, -1] <= distances[:, -2] * (1 + TIE))
+    near, distances = near[:, :-1], distances[:, :-1]
+    if len(tied):
+        # Search again with one more coordinate, which is so small that it decides only ties.
+        length = (TIE * np.median(distances[tied, -1])) ** (0.5 if metric == "sqeuclidean" else 1)
+        extra = length * tie_breakers(np.arange(size))[:, None] / 2**32
+        if sparse.issparse(points):
+            extended = sparse.hstack([points, sparse.csr_array(extra)], "csr")
+        else:
+            extended = np.hstack([points, extra])
+        near[tied], distances[tied] = _search(extended, points, tied, wanted, metric)
+    return near, distances
+
+
+def _search(
+    searched: Rows, points: Rows, rows: NDArray, wanted: int, metric: str
+) -> tuple[NDArray, NDArray]:
+    """For these `rows`, their nearest in `searched`, in order of their distances in `points`."""
+    power = 2 if metric == "sqeuclidean" else 1
     is_sparse = sparse.issparse(points)
-    centred = points if is_sparse else points - points.mean(axis=0)
+    centred = searched if is_sparse else searched - searched.mean(axis=0)
 
-    def query(algorithm: str, rows: NDArray) -> NDArray:
-        index = NearestNeighbors(n_neighbors=nearest, algorithm=algorithm, p=power).fit(centred)
-        for piece in pieces(len(rows), QUERIES_AT_ONCE):  # Ctrl-C is heard between pieces
-            near[rows[piece]] = index.kneighbors(centred[rows[piece]], return_distance=False)
-        gaps = (abs(points - points[column]) for column in near.T)
-        return np.column_stack([row_norms(g, True) if power == 2 else g.sum(axis=1) for g in gaps])
+    def query(algorithm: str, asking: NDArray) -> tuple[NDArray, NDArray]:
+        index = NearestNeighbors(n_neighbors=wanted, algorithm=algorithm, p=power).fit(centred)
+        near = np.empty((len(asking), wanted), dtype=int)
+        for piece in pieces(len(asking), QUERIES_AT_ONCE):  # Ctrl-C is heard between pieces
+            near[piece] = index.kneighbors(centred[asking[piece]], return_distance=False)
+        own = points[asking]
+        gaps = (abs(own - points[column]) for column in near.T)
+        exact = [row_norms(gap, squared=True) if power == 2 else gap.sum(axis=1) for gap in gaps]
+        return near, np.column_stack(exact)
 
-    near, everyone = np.empty((size, nearest), dtype=int), np.arange(size)
     is_narrow = points.shape[1] <= TREE_COLUMNS and not is_sparse
-    distances = query("kd_tree" if is_narrow else "brute", everyone)
-    # Comparing every pair takes ‖a‖² + ‖b‖² − 2a·b, which loses small distances far from 0.
-    doubtful = np.flatnonzero(distances.max(axis=1) < 1e-10 * row_norms(centred, True))
-    if len(doubtful) and power == 2 and not (is_narrow or is_sparse):
-        distances = query("kd_tree", doubtful)
-    others = np.argsort(np.where(near == everyone[:, None], np.inf, distances), kind="stable")
-    near, distances = (np.take_along_axis(part, others[:, :-1], 1) for part in (near, distances))
-    return np.column_stack([everyone, near]), np.column_stack([np.zeros(size), distances])
+    near, distances = query("kd_tree" if is_narrow else "brute", rows)
+    if power == 2 and not is_narrow and not is_sparse:
+        # Comparing every pair takes ‖a‖² + ‖b‖² − 2a·b, which loses small distances far from 0.
+        doubtful = distances.max(axis=1) < 1e-10 * row_norms(centred, squared=True)[rows]
+        if doubtful.any():
+            near[doubtful], distances[doubtful] = query("kd_tree", rows[doubtful])
+
+    # Put each row first, whether or not the search found it.
+    others = np.argsort(np.where(near == rows[:, None], np.inf, distances), kind="stable")[:, :-1]
+    near = np.column_stack([rows, np.take_along_axis(near, others, axis=1)])
+    distances = np.column_stack(
+        [np.zeros(len(rows)), np.take_along_axis(distances, others, axis=1)]
+    )
+    return near, distances

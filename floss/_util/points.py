@@ -35,6 +35,14 @@ def total_variance(rows: Rows) -> float:
     return rows.var()
 
 
+def column_variance(rows: Rows) -> float:
+    """The mean of the columns' variances, which does not depend on their origins."""
+    if sparse.issparse(rows):
+        return max(rows.multiply(rows).mean() - np.square(rows.mean(axis=0)).mean(), 0)
+    # Far from the origin a mean is rounded badly, so first move a row there.
+    return (rows - rows[0]).var(axis=0).mean()
+
+
 def equal_rows(rows: Rows) -> NDArray:
     """A code (l,) that equal rows share, from 0 up. Dense rows may hold text."""
     if sparse.issparse(rows):
