@@ -1,20 +1,17 @@
-"""F for one batch, in torch and on the inputs' device.
+"""F for one batch, in torch, on the inputs' device and in their precision.
 
 `keep` (b,) marks the rows that count, or is None for all. A mask leaves every shape fixed, as a
 compiled graph needs.
 """
 
-from typing import Any
-
 import torch
 from torch import Tensor
 from torch.linalg import vector_norm
 
-from floss.nets.guards import points, user_matrix
+from floss._util.nearest import tie_breakers
+from floss.nets.batch_points import Points
+from floss.nets.guards import user_matrix
 from floss.similarity import DECAYS, Kind, normalising_factor
-
-# Up to this many columns, exact differences cost little more than a matrix product.
-FEW_COLUMNS = 3
 
 
 def similarities(
@@ -23,36 +20,35 @@ def similarities(
     gamma: float | str | Tensor,
     nearest: int | None,
     keep: Tensor | None,
+    dtype: torch.dtype,
 ) -> Tensor:
-    """`f_matrix` of inputs (b, ...), not yet normalised or masked."""
-    if kind == "same" and inputs.dtype == torch.int64:
-        # Long identifiers have more digits than a float.
-        inputs = torch.stack([inputs >> 32, inputs & (2**32 - 1)], dim=-1)
-    X = points(inputs)
-    if keep is not None:
-        keep = keep.to(X.device)
-        X = torch.where(keep[:, None], X, 0)
-    if isinstance(gamma, str):
-        gamma = _scale(X, kind, keep)
-    elif isinstance(gamma, Tensor):
-        gamma = gamma.to(X).abs().reshape(())  # an optimiser may step it past zero
-
+    """`f_matrix` of inputs (b, ...), not yet normalised or masked. Integers count as `dtype`."""
+    keep = None if keep is None else keep.to(inputs.device)
+    points = Points(inputs, keep, dtype)
     if callable(kind):
-        F = user_matrix("F", kind, X, torch.as_tensor(gamma, dtype=X.dtype, device=X.device))
+        gamma = torch.as_tensor(_width(points, gamma, kind), dtype=points.dtype)
+        F = user_matrix("F", kind, points.rows, gamma.to(inputs.device), points.dtype)
         return F if nearest is None else F * _nearest(-F, nearest, keep)
-    decay = DECAYS[kind]
-    if decay.metric == "cityblock":
-        distances = torch.cdist(X, X, p=1)
-    elif X.shape[1] <= FEW_COLUMNS:
-        distances = torch.stack([(x[:, None] - x).square() for x in X.T]).sum(dim=0)
+
+    is_scale = isinstance(gamma, str)
+    if is_scale and points.is_extreme and kind != "same":
+        points = points.in_own_unit()  # "scale" gives the same F in any unit
+    decay, width = DECAYS[kind], _width(points, gamma, kind)
+    if kind == "same":
+        distances = points.differ()
+    elif decay.metric == "cityblock":
+        distances = points.manhattan()
     else:
-        distances = _squared_distances(_centred(X, keep))
-    if distances.requires_grad or (isinstance(gamma, Tensor) and gamma.requires_grad):
+        # "scale" shrinks as the rows spread out, and with it the harm that rounding can do.
+        may_round = nearest is None and (is_scale or points.rounding_is_harmless(width))
+        distances = points.squared_distances(may_round)
+
+    if distances.requires_grad or (isinstance(width, Tensor) and width.requires_grad):
         # Equal rows have a similarity of 1 whatever γ is, but the root in M has no slope there.
         is_equal = distances == 0
-        F = decay.similarity(distances + is_equal, gamma, torch).masked_fill(is_equal, 1)
+        F = decay.similarity(distances + is_equal, width, torch).masked_fill(is_equal, 1)
     else:
-        F = decay.similarity(distances, gamma, torch)
+        F = decay.similarity(distances, width, torch)
     return F if nearest is None else F * _nearest(distances, nearest, keep)
 
 
@@ -65,47 +61,47 @@ def factor_for(M: Tensor, normalize: bool | str, keep: Tensor | None) -> Tensor 
     """What normalises a masked F or G. It is finite even for a matrix of zeros."""
     if not normalize:
         return 1.0
-    # Row by row first, since torch's norm of millions of float32 numbers loses digits.
-    rows = M.sum(dim=1) if normalize == "mean" else vector_norm(M, dim=1)
-    return normalising_factor(rows.where(rows.any(), 1), _count(M, keep), normalize, torch)
+    rows = M.shape[0] if keep is None else keep.sum().to(M)
+    if normalize == "mean":
+        return rows / M.sum().clamp_min(1e-30)
+    # Row by row, since torch's norm of millions of float32 numbers loses digits.
+    norms = vector_norm(M, dim=1)
+    return normalising_factor(norms.where(norms.any(), 1), rows, normalize, torch)
 
 
-def _count(like: Tensor, keep: Tensor | None) -> Any:
-    return len(like) if keep is None else keep.sum().clamp_min(1).to(like)
+def _width(points: Points, gamma: float | str | Tensor, kind: Kind) -> float | Tensor:
+    """γ as a number, like `resolve_gamma`."""
+    if isinstance(gamma, str):
+        columns, variance = points.rows.shape[1], points.variance
+        spread = variance + (variance == 0)  # equal rows are alike at any γ
+        return 1 / (columns * (spread**0.5 if kind == "L" else spread))
+    if isinstance(gamma, Tensor):
+        return (
+            gamma.to(points.rows.device, points.dtype).abs().reshape(())
+        )  # an optimiser may step it past zero
+    if gamma > torch.finfo(points.dtype).max:
+        raise ValueError(
+            f"f_gamma is too large for {points.dtype}. Scale the inputs, and lower it."
+        )
+    return gamma
 
 
-def _centred(X: Tensor, keep: Tensor | None) -> Tensor:
-    """For X (b, d) whose ignored rows are zeros, which they stay."""
-    return X - X.mean(0) if keep is None else (X - X.sum(0) / _count(X, keep)) * keep[:, None]
-
-
-def _scale(X: Tensor, kind: Kind, keep: Tensor | None) -> Tensor:
-    """`resolve_gamma`'s "scale"."""
-    if keep is None:
-        variance = X.var(correction=0)
-    else:
-        counted = keep[:, None].expand_as(X).flatten()
-        variance = _centred(X.reshape(-1, 1), counted).square().sum() / _count(X, counted)
-    variance = variance.where(variance.bool(), 1)
-    return (X.shape[1] * (variance.sqrt() if kind == "L" else variance)).reciprocal()
-
-
-def _squared_distances(X: Tensor) -> Tensor:
-    """‖xᵢ‖² + ‖xⱼ‖² − 2xᵢ·xⱼ for centred rows, which keep the cancellation small.
-
-    The norms come from the same product, less a few roundings, so equal rows get an exact zero.
-    """
-    products = X @ X.T
-    norms = products.diagonal() * (1 - 4 * torch.finfo(X.dtype).eps)
-    return products.mul_(-2).add_(norms).add_(norms[:, None]).relu_()
-
-
-def _nearest(distances: Tensor, count: int, keep: Tensor | None) -> Tensor:
+def _nearest(distances: Tensor, nearest: int, keep: Tensor | None) -> Tensor:
     """A mask (b, b) of the diagonal, and the pairs in which either is among the other's nearest."""
     distances = distances.detach().clone()
     if keep is not None:
         distances.masked_fill_(~keep, torch.inf)
     distances.diagonal().fill_(-torch.inf)
-    closest = distances.topk(min(count + 1, len(distances)), largest=False, sorted=False).indices
-    chosen = torch.zeros_like(distances, dtype=torch.bool).scatter_(1, closest, True)
+    places = min(nearest + 1, len(distances))
+    last = distances.topk(places, largest=False).values[:, -1:]
+
+    # The rows that tie for the last places take turns, or everyone would choose the same few.
+    is_tied = torch.isclose(distances, last, rtol=16 * torch.finfo(last.dtype).eps, atol=0)
+    numbers = torch.arange(len(last), device=last.device) if keep is None else keep.cumsum(0) - 1
+    turns = tie_breakers(numbers)
+    never = torch.iinfo(turns.dtype).max
+    ranks = torch.where(distances < last, -1, never)
+    ranks = torch.where(is_tied, (turns[:, None] - turns).abs(), ranks)
+    closest = ranks.topk(places, largest=False, sorted=False).indices
+    chosen = torch.zeros_like(is_tied).scatter_(1, closest, True)
     return chosen | chosen.T

@@ -7,38 +7,55 @@ import torch
 from torch import Tensor
 
 from floss._util.checks import check_choice, check_number
+from floss._util.docstrings import with_shared_text
 from floss._util.options import OPTIONS, flag
-from floss.losses import Loss, LossLike, as_loss, check_loss, loss_names
+from floss.losses import LossLike, as_loss, check_loss, loss_names
 from floss.nets.batch_f import factor_for, masked, similarities
-from floss.nets.errors import cross_entropy, floored, uniform_cross_entropy
-from floss.nets.guards import (
-    at_least_single,
-    checked_matrix,
-    class_indices,
-    is_readable,
-    one_per_row,
-    user_matrix,
-)
+from floss.nets.errors import Errors, errors_of_logits, floored, own_errors
+from floss.nets.guards import at_least_single, checked_matrix, is_readable, one_per_row, user_matrix
 from floss.similarity import Kind, Matrix, check_kind
 
 
+@with_shared_text
 class FLoss(torch.nn.Module):
-    """The coupled loss uᵀGu / b of a batch, with u = √e. See `floss.coupled_loss`.
+    """A stand-in for `torch.nn.CrossEntropyLoss` that couples the errors of similar rows.
 
-    Call it as `criterion(logits, targets, inputs)`, or as `criterion(errors=e, inputs=inputs)`.
+    For a batch of b rows with errors e, it is Σᵢⱼ √eᵢ Gᵢⱼ √eⱼ / b, where G is made from the
+    similarities F of the rows' inputs. Call it as `criterion(logits, targets, inputs)`, or see
+    `forward` for the other ways. Time and memory grow with b².
 
-    - logits: (b,) or (b, 1) for two classes, and otherwise (b, classes). e is their cross-entropy.
-    - errors: your own non-negative e (b,), in place of logits.
-    - targets: (b,) or (b, 1) class indices. Errors without them count as one class.
-    - inputs: (b, ...), flattened to build F. `f_gamma="scale"` is resolved for each batch.
-    - F: a ready (b, b) matrix in place of inputs, which only `f_normalize="mean"` rescales.
-    - sample_weight: (b,), which enters as e ← w·e and leaves the mean's denominator alone.
+    Parameters
+    ----------
+    loss : str, function or Loss, default="L5"
+        One of the paper's "L0" to "L6" or a function `(F, y) -> G`, as in `coupled_loss`, or a
+        `Loss`. "L0" equals `CrossEntropyLoss`.
+    $f_kind
+    f_gamma : float, "scale" or Tensor, default="scale"
+        The width γ of F. "scale" is resolved for each batch. A `Parameter` is learnt, and its
+        absolute value is used.
+    f_normalize : "mean" or bool, default="mean"
+        "mean" gives F, and then G, a mean row sum of 1, so that equal errors cost what they do
+        under cross-entropy, except in L3. True is the paper's scaling, under which the loss grows
+        with the batch, up to √b times the cross-entropy.
+    f_nearest : int, optional
+        Keep a pair only if one row is among this many nearest of the other. F stays dense.
+    detach_inputs : bool, default=True
+        False lets gradients reach the inputs through F.
+    weight : Tensor of shape (classes,), optional
+        A weight for each class, as in `CrossEntropyLoss`.
+    ignore_index : int, default=-100
+        The target of rows that do not count. They take no part in F, its width or its scaling.
+    reduction : {"mean", "sum", "none"}, default="mean"
+        "none" gives each row's term √eᵢ·(G√e)ᵢ, which a `Loss` does not have.
+    label_smoothing : float, default=0.0
+        As in `CrossEntropyLoss`.
 
-    `weight`, `ignore_index`, `reduction` and `label_smoothing` are those of `CrossEntropyLoss`.
-    An ignored row takes no part in F, and "none" gives the terms uᵢ(Gu)ᵢ.
-
-    Gradients reach F, a tensor as `f_gamma`, and the inputs if `detach_inputs` is false. A function
-    as `f_kind` or `loss` gets tensors when a gradient must pass through it, and otherwise arrays.
+    Examples
+    --------
+    >>> import torch, floss
+    >>> logits, targets, inputs = torch.zeros(8, 4), torch.arange(8) % 4, torch.randn(8, 5)
+    >>> round(floss.FLoss()(logits, targets, inputs).item(), 3)  # log 4, as for cross-entropy
+    1.386
     """
 
     weight: Tensor | None
@@ -49,7 +66,7 @@ class FLoss(torch.nn.Module):
         loss: LossLike = "L5",
         f_kind: Kind = "R",
         f_gamma: float | str | Tensor = "scale",
-        f_normalize: bool | str = True,
+        f_normalize: bool | str = "mean",
         f_nearest: int | None = None,
         detach_inputs: bool = True,
         weight: Tensor | None = None,
@@ -58,13 +75,13 @@ class FLoss(torch.nn.Module):
         label_smoothing: float = 0.0,
     ) -> None:
         super().__init__()
-        self.loss = check_loss("loss", loss, loss_names(False, "network"))
+        self.loss = check_loss("loss", loss, loss_names(regression=False, solver="network"))
         self.f_kind = check_kind("f_kind", f_kind)
         self.f_normalize = OPTIONS["f_normalize"]("f_normalize", f_normalize)
         self.f_nearest = OPTIONS["f_nearest"]("f_nearest", f_nearest)
         self.detach_inputs = flag("detach_inputs", detach_inputs)
         self.reduction = check_choice("reduction", reduction, ("mean", "sum", "none"))
-        if reduction == "none" and isinstance(loss, Loss):
+        if reduction == "none" and as_loss(loss).needs_torch:
             raise ValueError(
                 'A Loss gives one number for the batch: use reduction "mean" or "sum".'
             )
@@ -87,7 +104,7 @@ class FLoss(torch.nn.Module):
         self.f_gamma = f_gamma
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An option that a stored module lacks takes its default."""
+        """An option that a stored module lacks takes its default. None lacks `f_normalize`."""
         super().__setstate__(vars(FLoss()) | state)
         self._buffers.setdefault("weight", None)
 
@@ -101,108 +118,139 @@ class FLoss(torch.nn.Module):
         F: Matrix | None = None,
         sample_weight: Tensor | None = None,
     ) -> Tensor:
+        """The loss of one batch.
+
+        Parameters
+        ----------
+        logits : Tensor of shape (b, classes, ...), or (b,) or (b, 1) for two classes
+            With more axes, as in segmentation, a row's error is the mean over its positions, and
+            its class is the most frequent one.
+        targets : Tensor of shape (b,) or (b, ...), or shaped like the logits
+            Class indices, or class probabilities, of which a row's class is the most probable.
+        inputs : Tensor of shape (b, ...)
+            What F is built from, flattened: features, embeddings, or group numbers for "same".
+        errors : Tensor of shape (b,), optional
+            Your own non-negative errors, in place of logits. Without targets, all rows count as one
+            class.
+        F : Tensor or array of shape (b, b), optional
+            A ready F in place of inputs. Of the `f_` options, only `f_normalize="mean"` applies.
+        sample_weight : Tensor of shape (b,), optional
+            Weights that enter as e ← w·e, and leave the mean's denominator alone.
+
+        Returns
+        -------
+        Tensor
+            One number, or with `reduction="none"` one for each target.
+        """
         given = logits if errors is None else errors
         if given is None or (errors is not None and logits is not None):
             raise ValueError("Pass either logits and targets, or your own errors=.")
+        if errors is None and targets is not None and given.ndim == 1 and targets.ndim == 0:
+            # One row without a batch, as `CrossEntropyLoss` takes it.
+            inputs = None if inputs is None else inputs[None]
+            one = self.forward(given[None], targets[None], inputs, F=F, sample_weight=sample_weight)
+            return one.reshape(())
+
         # Autocast would cast the matrix products back down.
         is_autocast = not given.is_meta and torch.is_autocast_enabled(given.device.type)
         with torch.autocast(given.device.type, enabled=False) if is_autocast else nullcontext():
-            read = self._cross_entropy if errors is None else self._own_errors
-            errors, labels, keep = read(at_least_single(given), targets)
+            batch = self._errors(at_least_single(given), targets, are_logits=errors is None)
+            # An image or a sequence is one row, with the mean error of its positions.
+            is_flat = batch.values.ndim == 1
+            by_position = batch.values if is_flat else batch.values.flatten(1)
+            e = by_position if is_flat else by_position.mean(dim=1)
             if sample_weight is not None:
-                weights = one_per_row("sample_weight", sample_weight, len(errors))
-                errors = errors * weights.to(errors)
-            terms = self._terms(errors, labels, keep, inputs, F)
+                e = e * one_per_row("sample_weight", sample_weight, len(e)).to(e)
+            terms = self._terms(e, batch.labels, batch.keep, inputs, F)
+            if not is_flat:
+                terms = terms * by_position.shape[1]
 
-        if self.reduction != "mean":
-            return terms.sum() if self.reduction == "sum" else terms
-        if self.weight is None:
-            return terms.sum() / (len(labels) if keep is None else keep.sum())
-        shares = self.weight.to(terms)[labels]
-        return terms.sum() / (shares if keep is None else shares * keep).sum()
+        if self.reduction == "mean":
+            return terms.sum() / batch.divisor
+        if self.reduction == "sum":
+            return terms.sum()
+        if is_flat:
+            return terms
+        shares = by_position / floored(by_position.sum(dim=1, keepdim=True))
+        return (shares * terms[:, None]).view_as(batch.values)
 
-    def _cross_entropy(self, logits: Tensor, targets: Tensor | None) -> tuple[Tensor, Tensor, Any]:
-        """Weighted errors, labels and the mask of rows to keep, each (b,)."""
-        scores = logits[:, None] if logits.ndim == 1 else logits
-        if scores.ndim != 2 or targets is None or targets.numel() != len(scores):
-            shape = None if targets is None else tuple(targets.shape)
-            raise ValueError(
-                "logits must be (b,), (b, 1) or (b, classes), with one target for each row; "
-                f"got {tuple(scores.shape)} and {shape}."
-            )
-        classes = max(scores.shape[1], 2)
-        labels, keep = class_indices(targets, classes, self.ignore_index)
-        weight = None if self.weight is None else self.weight.to(scores)
-        if weight is not None and len(weight) != classes:
-            raise ValueError(f"weight must hold one number for each of the {classes} classes.")
-        errors = cross_entropy(scores.T, labels)
-        if weight is not None:
-            errors = errors * weight[labels]
+    def _errors(self, given: Tensor, targets: Tensor | None, are_logits: bool) -> Errors:
+        if are_logits:
+            smoothing = self.label_smoothing
+            return errors_of_logits(given, targets, self.weight, self.ignore_index, smoothing)
         if self.label_smoothing:
-            errors = errors.lerp(uniform_cross_entropy(scores.T, weight), self.label_smoothing)
-        return errors, labels, keep
-
-    def _own_errors(self, errors: Tensor, targets: Tensor | None) -> tuple[Tensor, Tensor, Any]:
-        """As `_cross_entropy`."""
-        errors = one_per_row("errors", errors, len(errors) if errors.ndim else -1)
-        if self.label_smoothing or (targets is None and self.weight is not None):
-            raise ValueError("label_smoothing needs logits, and weight needs targets.")
-        if targets is None:
-            return errors, torch.zeros_like(errors, dtype=torch.long), None
-        if targets.numel() != len(errors):
-            raise ValueError("targets must hold one class index for each error, or be left out.")
-        classes = None if self.weight is None else len(self.weight)
-        labels, keep = class_indices(targets, classes, self.ignore_index)
-        if self.weight is not None:
-            errors = errors * self.weight.to(errors)[labels]
-        return errors, labels, keep
+            raise ValueError("label_smoothing needs logits.")
+        return own_errors(given, targets, self.weight, self.ignore_index)
 
     def _terms(
-        self, errors: Tensor, labels: Tensor, keep: Tensor | None, inputs: Tensor | None, F: Any
+        self,
+        errors: Tensor,
+        labels: Tensor,
+        keep: Tensor | None,
+        inputs: Tensor | None,
+        F: Matrix | None,
     ) -> Tensor:
-        """Each row's share (b,) of Φ, or Φ itself for a `Loss`."""
-        loss: Any = as_loss(self.loss)
+        """Each row's share (b,) of Φ, or Φ itself for a `Loss`, with ignored rows left out."""
+        loss = as_loss(self.loss)
+        if inputs is not None and self.detach_inputs:
+            inputs = inputs.detach()
+        # DistributedDataParallel needs a gradient for every parameter, even if no row counts.
+        for learnt in (self.f_gamma, inputs, F):
+            if isinstance(learnt, Tensor) and learnt.requires_grad:
+                errors = errors + learnt[None][:0].sum().to(errors)
         if keep is not None:
             errors = torch.where(keep, errors, 0)
         if loss.standard or not len(errors):
             return errors
+
         if F is not None:
-            F = checked_matrix("F", F, len(errors)).to(errors)
+            F = checked_matrix("F", F, len(errors), errors.dtype).to(errors.device)
         elif self.f_kind != "I" and (inputs is None or len(inputs) != len(errors)):
             raise ValueError(f"Pass the batch's {len(errors)} inputs, or a precomputed F=.")
-
         if keep is None:
-            return self._coupled(loss, errors, labels, None, inputs, F)
-        if not (is_readable(keep) or loss.function or callable(self.f_kind)):
-            return torch.where(keep, self._coupled(loss, errors, labels, keep, inputs, F), 0)
+            return self._coupled(errors, labels, None, inputs, F)
+        if not is_readable(keep) and loss.built_in and not callable(self.f_kind):
+            return torch.where(keep, self._coupled(errors, labels, keep, inputs, F), 0)
+
         # A user's function must not see the ignored rows, and the rest is faster without them.
         if not keep.any():
             return errors
         inputs = None if inputs is None else inputs[keep.to(inputs.device)]
         F = None if F is None else F[keep][:, keep]
-        terms = self._coupled(loss, errors[keep], labels[keep], None, inputs, F)
+        terms = self._coupled(errors[keep], labels[keep], None, inputs, F)
         return torch.zeros_like(errors).masked_scatter(keep, terms) if terms.ndim else terms
 
     def _coupled(
-        self, loss: Any, errors: Tensor, labels: Tensor, keep: Tensor | None, inputs: Any, F: Any
+        self,
+        errors: Tensor,
+        labels: Tensor,
+        keep: Tensor | None,
+        inputs: Tensor | None,
+        F: Tensor | None,
     ) -> Tensor:
-        """`_terms` for a loss that uses F."""
-        is_mean, normalize = self.f_normalize == "mean", self.f_normalize
+        """The paper's steps: build F, normalise it, make G, and take uᵢ(Gu)ᵢ."""
+        loss, normalize = as_loss(self.loss), self.f_normalize
+        assert not loss.convex
         if F is not None:
-            normalize = is_mean and "mean"
-        elif self.f_kind == "I":
+            normalize = "mean" if normalize == "mean" else False
+        elif inputs is None or self.f_kind == "I":
             F = torch.eye(len(errors), dtype=errors.dtype, device=errors.device)
         else:
-            inputs = inputs.detach() if self.detach_inputs else inputs
-            F = similarities(inputs, self.f_kind, self.f_gamma, self.f_nearest, keep).to(errors)
-        F, errors = masked(F, keep), floored(errors)
-        factor = factor_for(F, normalize, keep)
-        if isinstance(loss, Loss):
-            return loss.value(errors, F * factor, labels)
-        # Where G is linear in F, scaling b terms saves a pass over b² entries.
-        if loss.function or loss.own:
-            F, factor = F * factor, 1.0
-        G = user_matrix("G", loss.function, F, labels) if loss.function else loss.matrix(F, labels)
-        if is_mean:
-            factor = factor_for(masked(G, keep), "mean", keep)
+            F = similarities(inputs, self.f_kind, self.f_gamma, self.f_nearest, keep, errors.dtype)
+        F = masked(F.to(errors), keep)
+        errors = floored(errors)
+
+        if loss.needs_torch:
+            return loss.value(errors, F * factor_for(F, normalize, keep), labels)
+        if loss.function is None and not loss.own:
+            # G is linear in F, so scaling the b terms saves a pass over its b² entries.
+            G = loss.matrix(F, labels)
+            factor = factor_for(G if normalize == "mean" else F, normalize, keep)
+            return factor * loss.terms(errors, G)
+        F = F * factor_for(F, normalize, keep)
+        if loss.function is None:
+            G = loss.matrix(F, labels)
+        else:
+            G = user_matrix("G", loss.function, F, labels, F.dtype)
+        factor = factor_for(masked(G, keep), "mean", keep) if normalize == "mean" else 1.0
         return factor * loss.terms(errors, G)

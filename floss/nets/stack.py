@@ -128,7 +128,8 @@ def train_stack(
             ]
             with torch.enable_grad():
                 scores = stack.forward(batch.inputs, masks, 1 - training.dropout)
-                u = floored(cross_entropy(scores, batch.labels) * batch.weights).sqrt()
+                errors = cross_entropy(scores, batch.labels.expand(len(couplings), -1))
+                u = floored(errors * batch.weights).sqrt()
             optimiser.zero_grad()
             u.backward(batch.loss_gradient(u.detach()))
             optimiser.step()

@@ -7,6 +7,7 @@ import pytest
 import torch
 from oracles import KINDS, LOSSES, literal_f, literal_loss
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from floss import FLoss, Loss, coupled_loss, f_matrix
 
@@ -53,7 +54,7 @@ def f_of(X, **options):
 def test_torch_agrees_with_numpy_and_the_double_loop(batch, loss, kind, classes):
     logits, y, X = batch(classes)
     e, F = errors_of(logits, y).detach().numpy(), literal_f(X.numpy(), kind, 0.3)
-    value = FLoss(loss=loss, f_kind=kind, f_gamma=0.3)(logits, y, X).item()
+    value = FLoss(loss=loss, f_kind=kind, f_gamma=0.3, f_normalize=True)(logits, y, X).item()
     assert value == pytest.approx(coupled_loss(e, F, y.numpy(), loss), rel=1e-10)
     assert value == pytest.approx(literal_loss(e, F, y.numpy(), loss), rel=1e-10)
 
@@ -119,8 +120,9 @@ def test_sample_weights_multiply_the_errors_and_the_terms_sum_to_the_total(batch
     logits, y, X = batch(3)
     weights, F = torch.arange(10.0), literal_f(X.numpy(), "R", 0.3)
     expected = literal_loss(weights * errors_of(logits, y), F, y, loss)
+    options = {"loss": loss, "f_gamma": 0.3, "f_normalize": True}
     mean, terms = (
-        FLoss(loss=loss, f_gamma=0.3, reduction=reduction)(logits, y, X, sample_weight=weights)
+        FLoss(**options, reduction=reduction)(logits, y, X, sample_weight=weights)
         for reduction in ("mean", "none")
     )
     torch.testing.assert_close((mean, terms.mean()), (expected, expected))
@@ -130,7 +132,7 @@ OPTIONS = [
     {"loss": "L6", "f_normalize": "mean", "f_nearest": 2},
     {"loss": "L3", "f_kind": "L", "label_smoothing": 0.1, "weight": torch.tensor([1.0, 2, 3])},
     {"loss": "L4", "f_kind": "M", "f_gamma": torch.nn.Parameter(torch.tensor(0.3))},
-    {"loss": "L1", "f_kind": "same", "reduction": "sum"},
+    {"loss": "L1", "f_kind": "same", "reduction": "sum", "f_normalize": True},
     {"f_kind": "I", "f_normalize": "mean"},
 ]
 FUNCTIONS = [{"loss": same_class, "f_kind": cauchy}, {"loss": Loss(quadratic)}]
@@ -179,11 +181,16 @@ def test_equal_rows_are_exactly_alike_and_an_offset_does_no_harm(kind, columns):
         (torch.tensor([0.0, 1, 3]) * 1e25, "R", "scale"),
         (torch.tensor([0.0, 1, 3]) * 1e-25, "R", "scale"),
         (torch.ones(3), "L", "scale"),
+        (torch.tensor([0, 1, 2**50, 2**50 + 2]), "R", 1.0),
+        (torch.tensor([0, 1, 3], dtype=torch.uint8), "L", 1.0),
+        (torch.tensor([True, False, True]), "M", "scale"),
     ],
 )
 def test_awkward_columns(X, kind, gamma):
     expected = f_matrix((X if kind == "same" else X.double()).numpy(), kind, gamma)
-    np.testing.assert_allclose(f_of(X, f_kind=kind, f_gamma=gamma), expected, atol=1e-6)
+    np.testing.assert_allclose(
+        f_of(X, f_kind=kind, f_gamma=gamma, f_normalize=True), expected, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -200,7 +207,7 @@ def test_mean_scales_f_and_then_g(batch, loss):
 def test_own_errors_serve_regression_and_classes(batch):
     logits, y, X = batch()
     e, F = (logits - 1) ** 2, literal_f(X.numpy(), "R", 0.3)
-    found = FLoss(f_gamma=0.3)(errors=e[:, None], inputs=X)
+    found = FLoss(f_gamma=0.3, f_normalize=True)(errors=e[:, None], inputs=X)
     torch.testing.assert_close(found, literal_loss(e, F, y, "L5"))
     criterion = FLoss(loss="L4", weight=torch.tensor([1.0, 3.0]))
     e, y[0] = errors_of(logits, y), -100
@@ -230,7 +237,8 @@ def test_gradients_reach_gamma_and_the_inputs(batch, options, columns):
 def test_gradients_reach_a_given_f(batch, loss):
     logits, y, X = batch()
     F = torch.tensor(f_matrix(X.numpy()), requires_grad=True)
-    assert torch.autograd.gradcheck(lambda F: FLoss(loss=loss)(logits, y, F=F + F.T), F)
+    criterion = FLoss(loss=loss)
+    assert torch.autograd.gradcheck(lambda F: criterion(logits, y, F=F + F.T), F, fast_mode=True)
 
 
 def test_a_learnt_gamma_belongs_to_the_module_and_may_cross_zero(batch):
@@ -262,9 +270,10 @@ def test_a_loss_written_in_torch_needs_no_gradient(batch, loss):
     torch.testing.assert_close(FLoss(loss=loss)(*batch()), FLoss()(*batch()))
 
 
-def test_a_version_1_pickle_takes_the_new_defaults(batch):
+def test_a_version_1_pickle_keeps_its_scaling_and_gains_the_new_options(batch):
     old = copy.deepcopy(joblib.load(Path(__file__).parents[1] / "released/v1/criterion.joblib"))
-    assert old.double()(*batch()) == FLoss(loss="L4", f_kind="Q", f_gamma=0.5)(*batch())
+    stored = FLoss(loss="L4", f_kind="Q", f_gamma=0.5, f_normalize=True)
+    assert old.double()(*batch()) == stored(*batch())
     assert not old.state_dict()
 
 
@@ -286,12 +295,145 @@ def test_a_version_1_pickle_takes_the_new_defaults(batch):
         ("needs logits", lambda z, y, X: FLoss(label_smoothing=0.1)(errors=z.abs(), inputs=X)),
         ("2 classes", lambda z, y, X: FLoss(weight=torch.ones(3))(z, y, X)),
         ("one number", lambda z, y, X: FLoss(loss=Loss(quadratic), reduction="none")),
+        ("non-negative", lambda z, y, X: FLoss()(X, X, X)),
+        ("one target", lambda z, y, X: FLoss()(X.expand(2, 10, 3), y[:6].view(3, 2), X[:2])),
+        ("too large", lambda z, y, X: FLoss(f_gamma=1e50)(z, y, X.float())),
+        (r"floss\.Loss", lambda z, y, X: FLoss(loss=quadratic)),
         ("positive", lambda z, y, X: FLoss(f_gamma=torch.tensor(0.0))),
     ],
 )
 def test_bad_batches_and_options_are_named(batch, message, call):
     with pytest.raises(ValueError, match=message):
         call(*batch())
+
+
+def noise(*shape, seed=0):
+    return torch.randn(*shape, generator=torch.Generator().manual_seed(seed))
+
+
+@pytest.mark.parametrize("rows", [4, 200])
+@pytest.mark.parametrize("loss", ["L1", "L4", "L5", "L6"])
+def test_by_default_equal_errors_cost_what_cross_entropy_charges(loss, rows):
+    value = FLoss(loss=loss)(torch.zeros(rows, 3), torch.arange(rows) % 3, noise(rows, 6))
+    assert value.item() == pytest.approx(np.log(3), rel=1e-5)
+
+
+def test_confident_rows_keep_their_precision():
+    logits, y, X = noise(8, 3), torch.arange(8) % 3, noise(8, 2)
+    logits[1:] += 22 * torch.eye(3)[y[1:]]
+    single, double = (
+        value_and_gradient(FLoss(), logits.to(dtype).requires_grad_(), y, X)[1]
+        for dtype in (torch.float32, torch.float64)
+    )
+    torch.testing.assert_close(single.double(), double, rtol=1e-4, atol=0)
+
+
+def call_of(form):
+    """Logits and targets in one of the other forms that CrossEntropyLoss takes."""
+    positions = {"sequences": (5,), "images": (2, 3), "soft images": (2, 3)}.get(form, ())
+    logits = noise(6, 3, *positions).double()
+    targets = noise(6, 3, *positions, seed=1).double().softmax(dim=1)
+    if not form.startswith("soft"):
+        targets = targets.argmax(dim=1)
+        targets.view(-1)[:8:5] = -100
+    if form == "images":
+        targets[2] = -100
+    if form == "masked":
+        logits[1] = logits[1].where(torch.arange(3) == targets[1], -torch.inf)
+        logits[0, 0] = -torch.inf
+    if form == "one row":
+        logits, targets = logits[1], targets[1]
+    return logits.requires_grad_(), targets, noise(*logits.shape[:1], 4)
+
+
+FORMS = ["sequences", "images", "soft", "soft images", "masked", "one row"]
+
+
+@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+@pytest.mark.parametrize("plain", [{"loss": "L0"}, {"loss": "L4", "f_gamma": 1e9}])
+@pytest.mark.parametrize("form", FORMS)
+def test_it_takes_every_form_that_cross_entropy_loss_does(form, plain, reduction):
+    logits, targets, X = call_of(form)
+    shared = {"weight": torch.tensor([0.5, 2, 3]).double(), "reduction": reduction}
+    shared["label_smoothing"] = 0 if form == "masked" else 0.1
+    ours = FLoss(**plain, **shared)(logits, targets, X)
+    theirs = torch.nn.CrossEntropyLoss(**shared)(logits, targets)
+    torch.testing.assert_close(ours, theirs)
+    slope = noise(ours.numel()).double().view_as(ours)
+    torch.testing.assert_close(*(torch.autograd.grad(v, logits, slope) for v in (ours, theirs)))
+
+
+@pytest.mark.parametrize("form", ["sequences", "soft"])
+def test_a_row_couples_by_its_mean_error_and_its_commonest_class(form):
+    logits, targets, X = call_of(form)
+    targets = targets.clamp_min(0)
+    errors = cross_entropy(logits, targets, reduction="none").view(6, -1).mean(dim=1)
+    classes = targets.argmax(dim=1) if form == "soft" else targets.mode(dim=1).values
+    expected = literal_loss(errors, literal_f(X.numpy(), "R", 0.3), classes, "L1")
+    criterion = FLoss(loss="L1", f_gamma=0.3, f_normalize=True)
+    torch.testing.assert_close(criterion(logits, targets, X.double()), expected)
+
+
+@pytest.mark.parametrize("rows", [0, 5])
+@pytest.mark.parametrize("options", [{}, {"loss": "L0"}, {"f_kind": "same"}, *FUNCTIONS])
+def test_every_parameter_gets_a_gradient_though_no_row_counts(options, rows):
+    gamma = torch.nn.Parameter(torch.tensor(0.2))
+    logits, X = noise(rows, 3).requires_grad_(), noise(rows, 2).requires_grad_()
+    criterion = FLoss(**options, f_gamma=gamma, detach_inputs=False)
+    value = criterion(logits, torch.full((rows,), -100), X)
+    assert value.isnan()  # as in CrossEntropyLoss, whose gradient is zero too
+    assert not any(gradient.any() for gradient in torch.autograd.grad(value, [logits, gamma, X]))
+
+
+class RefuseFloat64(TorchDispatchMode):
+    """As Apple's GPUs do."""
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        assert getattr(result, "dtype", None) != torch.float64, function
+        return result
+
+
+@pytest.mark.parametrize("kind", ["R", "L", "same", cauchy])
+@pytest.mark.parametrize(
+    "X",
+    [torch.arange(6) + 2**60, torch.arange(30).view(6, 5).int(), torch.zeros(6, 5), noise(6, 5)],
+)
+def test_a_float32_batch_needs_no_float64(X, kind):
+    logits, y = noise(6, 3).requires_grad_(), torch.arange(6) % 3
+    with RefuseFloat64():
+        FLoss(f_kind=kind, f_nearest=2)(logits, y, X).backward()
+        FLoss()(logits, y, F=np.eye(6)).backward()
+    assert logits.grad.isfinite().all()
+
+
+@pytest.mark.parametrize("is_traced", [False, True])
+@pytest.mark.parametrize("options", [{"gamma": 0.3}, {"nearest": 3}], ids=str)
+@pytest.mark.parametrize("far", [1, 15])
+def test_far_rows_do_not_blur_the_small_distances(far, options, is_traced, monkeypatch):
+    monkeypatch.setattr(torch.compiler, "is_compiling", lambda: is_traced)
+    X = noise(30, 6)
+    X[:far, 0] += 1e6
+    found = f_of(X, f_normalize=False, **{f"f_{name}": value for name, value in options.items()})
+    expected = f_matrix(X.numpy(), normalize=False, **options) @ np.eye(30)
+    # A lone outlier's own neighbours are tied, to the precision of its distances.
+    np.testing.assert_allclose(found[1:, 1:], expected[1:, 1:], atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["R", "L"])
+def test_scale_ignores_the_origin_of_the_inputs(kind):
+    X = (8 * noise(20, 5)).round() * torch.tensor([1, 1, 1, 1, 0])
+    moved = X + torch.tensor([0, 5e5, -5e6, 7, 1e10])
+    np.testing.assert_allclose(f_of(moved, f_kind=kind), f_of(X, f_kind=kind), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("X", "kind"),
+    [(torch.arange(90) % 2, "same"), (0.3 * torch.eye(90), "R"), (torch.zeros(90), cauchy)],
+)
+def test_tied_rows_take_turns_as_neighbours(X, kind):
+    links = (f_of(X, f_kind=kind, f_nearest=4) > 0).sum(axis=1) - 1
+    assert links.min() >= 4 and links.max() <= 8
 
 
 def images_batch(device="cpu"):
@@ -309,7 +451,8 @@ def value_and_gradient(criterion, logits, y, X):
     return value, torch.autograd.grad(value, logits)[0]
 
 
-@pytest.mark.parametrize("options", OPTIONS[:3])
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{}, *OPTIONS[:3]])
 def test_it_compiles_as_one_graph(options):
     torch.compiler.reset()
     criterion = FLoss(**options)
@@ -319,6 +462,7 @@ def test_it_compiles_as_one_graph(options):
     )
 
 
+@pytest.mark.slow
 def test_the_compiler_leaves_a_numpy_function_alone():
     criterion = FLoss(f_kind=lambda X, gamma: f_matrix(X, "Q", gamma))
     compiled = torch.compile(criterion, backend="eager")
