@@ -46,11 +46,10 @@ def fold_interval(results: Scores, differences: pd.Series) -> Interval:
         return Interval(differences.mean(), np.nan, np.nan, np.nan)
     overlap = 1 / (results.folds["fold"].nunique() - 1)
     # However often a few groups are reshuffled, they give no more freedom than they have.
-    groups = results.run.get("data", {}).get("groups")
-    return t_interval(known, overlap, groups or np.inf)
+    return t_interval(known, overlap, _count_units(results))
 
 
-def row_interval(difference: float, row_error: float, fold_error: float, units: int) -> Interval:
+def row_interval(difference: float, row_error: float, fold_error: float, units: float) -> Interval:
     """The interval by rows, with the variance row_error² + fold_error², over `units` of them.
 
     The first is the luck of the rows or groups that were drawn. The second, the plain standard
@@ -73,7 +72,7 @@ def stored_row_interval(
             continue
         is_current = abs(stored["difference"] - difference) <= 1e-6 * stored["error"]
         if is_current and stored["error"] > 0 and _is_calibrated(results, metric):
-            units = results.run["data"]["groups"] or results.run["data"]["rows"]
+            units = _count_units(results)
             return row_interval(difference, stored["error"], differences.sem(), units)
     return None
 
@@ -90,10 +89,19 @@ def _is_calibrated(results: Scores, metric: str) -> bool:
     has_repeats = results.folds["repeat"].nunique() > 1
     if results.run["splitter"] or not has_repeats or not 3 <= grid["outer_folds"] <= 10:
         return False
-    if data["groups"]:
-        # Uneven groups made it too narrow.
-        return data["groups"] >= 20 and data["largest_group"] < rows / data["groups"] + 1
-    return True
+
+    # Uneven groups made it too narrow, and so did large sets of copies that were many of the rows.
+    units = _count_units(results)
+    largest = data.get("largest_unit") or data["largest_group"] or 1
+    are_even = largest < rows / units + 1
+    has_few_copies = not data["groups"] and data.get("copies", 0) <= rows / 10
+    return units >= 20 and (are_even or has_few_copies)
+
+
+def _count_units(results: Scores) -> float:
+    """How many things were dealt to the folds: groups, or rows with a set of copies as one."""
+    data = results.run.get("data", {})
+    return data.get("units") or data.get("groups") or data.get("rows") or np.inf
 
 
 def _student(mean: float, error: float, freedom: float) -> Interval:

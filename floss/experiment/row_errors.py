@@ -1,8 +1,9 @@
 """How much a difference between two tuned variants depends on which rows were drawn.
 
 Each held-out row gets a pseudo-value, whose mean over a fold is the fold's score. The two variants'
-values are subtracted and averaged over the repeats. Their spread over the rows, or over the groups,
-gives a standard error. It is stored with the run, so the predictions need not be.
+values are subtracted and averaged over the repeats. Their spread over the rows, or over the groups
+or sets of copies that stay in one fold, gives a standard error. It is stored with the run, so the
+predictions need not be.
 """
 
 from collections.abc import Iterable
@@ -35,7 +36,7 @@ def row_error(
         sums[test] += our_values - their_values
         counts[test] += 1
         fold_differences.append(np.mean(our_values - their_values))
-    error = standard_error(sums / counts, data.groups)
+    error = standard_error(sums / counts, data.units)
     return {"difference": float(np.mean(fold_differences)), "error": error}
 
 

@@ -1,6 +1,7 @@
 """The interval by rows, and where Nadeau and Bengio's takes its place."""
 
 import copy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +9,8 @@ from scipy import stats
 from sklearn import metrics
 
 import floss
-from floss.experiment.row_errors import pseudo_values
+from floss.experiment.row_errors import pseudo_values, row_error
+from helpers import copies
 
 GRID = {
     "repeats": 2,
@@ -92,8 +94,9 @@ def test_nadeau_bengio_is_given_on_request(run):
         ("data", {"rows": 99}),
         ("data", {"rows": 2001}),
         ("data", {"smallest_class": 19}),
-        ("data", {"groups": 19, "largest_group": 6}),
-        ("data", {"groups": 25, "largest_group": 5}),
+        ("data", {"groups": 19, "units": 19, "largest_unit": 6}),
+        ("data", {"groups": 25, "units": 25, "largest_unit": 5}),
+        ("data", {"groups": 25, "largest_group": 5, "units": None, "largest_unit": None}),
         ("grid", {"rows": 50}),
         ("grid", {"outer_folds": 2}),
         ("grid", {"outer_folds": 11}),
@@ -120,3 +123,41 @@ def test_nor_for_other_metrics_single_variants_or_edited_folds(run):
     assert set(floss.compare(results).query("loss == 'L5'")["interval"]) == {"nadeau-bengio"}
     results.folds.loc[results.folds["loss"] == "auto", "accuracy"] += 0.01
     assert auto_row(results)["interval"] == "nadeau-bengio"
+
+
+def test_nor_for_one_repeat(run):
+    results = copy.deepcopy(run[0])
+    first = results.folds.query("repeat == 0")
+    results.folds = first.assign(accuracy=first["accuracy"] + 0.01 * first["fold"] * first.index)
+    difference = results.folds.pivot_table("accuracy", "fold", "loss").eval("auto - L0").mean()
+    for stored in results.run["row_errors"]:
+        stored["difference"] = difference
+    assert auto_row(results)["interval"] == "nadeau-bengio"
+
+
+def test_the_copies_of_a_row_are_one_observation():
+    y, right = np.zeros(40), np.arange(40) % 20 < 5
+    data = SimpleNamespace(y=y, units=np.arange(40) % 20, groups=None)
+    ours = SimpleNamespace(predicted=np.where(right, 0, 1), scores=y)
+    theirs = SimpleNamespace(predicted=y + 1, scores=y)
+    error = row_error("accuracy", data, [(np.arange(40), ours, theirs)])
+    assert error == pytest.approx({"difference": 0.25, "error": stats.sem(right[:20])})
+
+
+TOO_NARROW = [(100, 10, 5), (300, 5, 15), (300, 10, 15), (300, 1, 60)]
+
+
+@pytest.mark.parametrize("design", copies.DESIGNS, ids=str)
+def test_with_copies_it_is_used_only_where_it_covered(run, design):
+    results, sizes = copy.deepcopy(run[0]), np.bincount(design.units())
+    results.run["data"] |= {"rows": design.rows, "groups": None, "largest_group": None}
+    results.run["data"] |= {"units": len(sizes), "largest_unit": sizes.max()}
+    results.run["data"]["copies"] = sizes[sizes > 1].sum()
+    assert (auto_row(results)["interval"] == "rows") == (design not in TOO_NARROW)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("design", "percent"), [((300, 1, 30), 95.75), ((300, 10, 15), 89.25)])
+def test_the_documented_coverage_with_copies(design, percent):
+    """For RMSE: the least where the interval is used, and the least where it is not."""
+    assert 100 * copies.coverage(copies.Design(*design), "rmse") == pytest.approx(percent)
