@@ -1,6 +1,9 @@
 """Many tables, one answer: each dataset counts as one observation."""
 
+import warnings
 from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,13 +17,28 @@ from floss.experiment.statistics import compare_variants
 from floss.experiment.summary import against_standard
 from floss.experiment.variants import AUTO
 
+BUILT_IN = "built in"
+
+
+class LeftOut(NamedTuple):
+    """A dataset that does not count for one of its models, and a sentence that says why."""
+
+    dataset: str
+    model: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"Left out {self.dataset}, for {self.model}: {self.reason}"
+
 
 def pool(
     runs: Mapping[str, Scores], *, metric: str | None = None, against: str | None = None
 ) -> pd.DataFrame:
     """Average the change that coupling brought over several datasets.
 
-    A dataset's change is its `auto` row's score minus its standard loss's.
+    A dataset's change is its `auto` row's score minus its standard loss's. For each model and
+    metric, only the first run of a table counts. Nor does a run count if a fold lacks a score, or
+    if all its coupled candidates failed in a fold. A warning names each that is left out.
 
     Parameters
     ----------
@@ -34,14 +52,15 @@ def pool(
     Returns
     -------
     DataFrame
-        A row for each `model` and `metric`, with these columns.
+        A row for each `model` and `metric`, with these columns. Different metrics of one name get
+        a row each, such as "cost (as in sonar)".
 
         - `datasets`, `wins`, `ties`, `losses`: how many there were, and how coupling did on them.
         - `difference`, `low`, `high`: the mean change and its 95% t-interval. One dataset gives
           no interval.
         - `p`: from Wilcoxon's signed-rank test.
         - `relative`: whether each change is a share of its dataset's baseline, as it is for an
-          error or a metric of your own.
+          error or a metric of your own. From a baseline of 0, any change counts as 100%.
 
     Examples
     --------
@@ -90,26 +109,120 @@ def over_datasets(differences: pd.Series, lower_is_better: bool = False) -> dict
 def changes(
     runs: Mapping[str, Scores], metric: str | None = None, against: str | None = None
 ) -> pd.DataFrame:
-    """The `auto` rows of `compare` for every run, in units that can be averaged."""
+    """The rows of `changes_that_count`, after a warning about any that were left out."""
+    table, left_out = changes_that_count(runs, metric, against)
+    account = " ".join(map(str, left_out))
+    if table.empty:
+        raise ValueError(f"No run can be pooled. {account}")
+    if left_out:
+        warnings.warn(account, stacklevel=3)
+    return table
+
+
+def changes_that_count(
+    runs: Mapping[str, Scores], metric: str | None = None, against: str | None = None
+) -> tuple[pd.DataFrame, list[LeftOut]]:
+    """The runs' `auto` rows of `compare`, in units that can be averaged, and those left out.
+
+    The rows gain the columns `dataset`, `relative` and `lower_is_better`.
+    """
     if not isinstance(runs, Mapping) or not runs:
         raise ValueError('Give the runs by name, as in {"sonar": results}.')
     if against is not None:
         check_choice("against", against, CONTROLS)
-    tables = []
-    for name, results in runs.items():
-        if metric not in (None, *results.metrics):
-            raise ValueError(f"{name} has no {metric}. It has {', '.join(results.metrics)}.")
-        rows = compare_variants(results, metric)
-        rows = rows[(rows["loss"] == AUTO.loss) & rows["difference"].notna()]
-        if rows.empty:
-            raise ValueError(f"{name} has no score of a coupled model, so it cannot be pooled.")
-        rows = rows[rows["against"] == against].copy() if against else against_standard(rows)
-        if rows.empty:
-            raise ValueError(f"{name} has no control {against!r}, so it cannot be pooled.")
-        relative = not results.is_share(metric or results.metric)
-        if relative:
-            span = ["difference", "low", "high", "margin"]
-            rows[span] = rows[span].div(rows["baseline"].abs(), axis=0)
-        lower = results.lower_is_better(metric)
-        tables.append(rows.assign(dataset=name, relative=relative, lower_is_better=lower))
-    return pd.concat(tables, ignore_index=True)
+    table = pd.concat(
+        [_changes_of(name, results, metric, against) for name, results in runs.items()],
+        ignore_index=True,
+    )
+    table["metric"] = _distinct_metric_names(table, runs)
+
+    counted_in: dict[tuple[str, str], list[str]] = {}
+    kept, left_out = [], []
+    for index, row in table.iterrows():
+        name = row["dataset"]
+        earlier = counted_in.setdefault((row["model"], row["metric"]), [])
+        twins = [other for other in earlier if _is_same_table(runs, name, other)]
+        if np.isnan(row["difference"]):
+            left_out.append(LeftOut(name, row["model"], f"{row['reason'].capitalize()}."))
+        elif twins:
+            reason = f"It has the same data as {twins[0]}, and a table counts once."
+            left_out.append(LeftOut(name, row["model"], reason))
+        else:
+            earlier.append(name)
+            kept.append(index)
+    return table.loc[kept].reset_index(drop=True), left_out
+
+
+def _changes_of(
+    name: str, results: Scores, metric: str | None, against: str | None
+) -> pd.DataFrame:
+    """One run's `auto` rows."""
+    metric = metric or results.metric
+    if metric not in results.metrics:
+        raise ValueError(f"{name} has no {metric}. It has {', '.join(results.metrics)}.")
+    compared = compare_variants(results, metric)
+    rows = compared[compared["loss"] == AUTO.loss]
+    if rows.empty:
+        raise ValueError(f"{name} has no coupled model, so it cannot be pooled.")
+    rows = against_standard(rows) if against is None else rows[rows["against"] == against].copy()
+    if rows.empty:
+        raise ValueError(f"{name} has no control {against!r}, so it cannot be pooled.")
+    relative = not results.is_share(metric)
+    if relative:
+        sizes = list(map(_size_of_scores, rows["baseline"], rows["score"]))
+        scaled = ["difference", "low", "high", "margin"]
+        rows[scaled] = rows[scaled].div(sizes, axis=0)
+    lower_is_better = results.lower_is_better(metric)
+    return rows.assign(dataset=name, relative=relative, lower_is_better=lower_is_better)
+
+
+def _size_of_scores(baseline: float, score: float) -> float:
+    """What a relative change is a share of: the baseline, or if that is zero the other score.
+
+    Leaving such a table out would drop just those on which coupling spoilt a perfect score.
+    """
+    if abs(baseline) > 1e-9 * abs(score):
+        return abs(baseline)
+    return abs(score) or 1.0
+
+
+def _distinct_metric_names(table: pd.DataFrame, runs: Mapping[str, Scores]) -> list[str]:
+    """Each row's `metric`. Where different ones share a name, a user's gains its first dataset."""
+    identities = []
+    first_dataset: dict[str, dict[str, str]] = {}
+    for dataset, metric in zip(table["dataset"], table["metric"], strict=True):
+        identities.append(_identity(dataset, runs[dataset], metric))
+        first_dataset.setdefault(metric, {}).setdefault(identities[-1], dataset)
+    names = []
+    for metric, identity in zip(table["metric"], identities, strict=True):
+        if identity == BUILT_IN or len(first_dataset[metric]) == 1:
+            names.append(metric)
+        else:
+            names.append(f"{metric} (as in {first_dataset[metric][identity]})")
+    return names
+
+
+def _identity(dataset: str, results: Scores, metric: str) -> str:
+    """Text that differs between two metrics of one name, as far as their runs can tell."""
+    if results.is_built_in(metric):
+        return BUILT_IN
+    function = results.run.get("metric_id")
+    if function is None and metric in ("<lambda>", "partial"):
+        function = dataset  # a stored run that says nothing of its function
+    return f"{function}, lower is better: {results.lower_is_better(metric)}"
+
+
+def _is_same_table(runs: Mapping[str, Scores], name: str, other_name: str) -> bool:
+    ours, theirs = runs[name].run, runs[other_name].run
+    if "data" not in ours or "data" not in theirs:  # scores that were put together by hand
+        return False
+    for key in ("hash", "fingerprint"):
+        if key in ours["data"] and ours["data"][key] == theirs["data"].get(key):
+            return True
+    if ours["format_version"] == theirs["format_version"]:
+        return False
+    # Two formats hash one table differently, so across them its name and shape must do.
+    same_shape = all(ours["data"][key] == theirs["data"][key] for key in ("rows", "columns"))
+    our_names = {Path(str(name)).name, ours["data"].get("name")} - {None}
+    their_names = {Path(str(other_name)).name, theirs["data"].get("name")}
+    return same_shape and not our_names.isdisjoint(their_names)

@@ -78,10 +78,8 @@ def format_of(results: Scores, metric: str | None = None) -> ScoreFormat:
     """
     metric = metric or results.metric
     name = metric_name(metric)
-    if metric == "r2":
-        return ScoreFormat(name, 1, 3)
     if results.is_share(metric):
-        return ScoreFormat(name, 100, 1)
+        return ScoreFormat(name, 1, 3) if metric == "r2" else ScoreFormat(name, 100, 1)
     least = results.folds.groupby(ROW)[metric].mean().abs().min()
     magnitude = int(np.floor(np.log10(least))) if 0 < least < np.inf else 0
     return ScoreFormat(name, 1, max(0, 2 - magnitude))

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from floss._util.checks import counted
 from floss.experiment.metrics import CLASSIFICATION_METRICS, LOWER_IS_BETTER, REGRESSION_METRICS
 from floss.experiment.migration import distinct_folds
-from floss.experiment.variants import AUTO, Variant
+from floss.experiment.variants import AUTO, BASELINES, SQRT, Variant
 from floss.losses import name_of
 
 # The columns that name a row of the results: a model and one of its variants.
@@ -64,9 +65,18 @@ class Scores:
             return self.run.get("lower_is_better", self.metric in LOWER_IS_BETTER)
         return metric in LOWER_IS_BETTER
 
+    def is_built_in(self, metric: str) -> bool:
+        """Whether a metric is floss's own. In a stored run, a user's may have such a name."""
+        if metric not in (*CLASSIFICATION_METRICS, *REGRESSION_METRICS):
+            return False
+        if metric != self.metric:
+            return True
+        has_usual_direction = self.lower_is_better() == (metric in LOWER_IS_BETTER)
+        return has_usual_direction and not callable(self.grid["metric"])
+
     def is_share(self, metric: str) -> bool:
         """Whether a metric has 1 for a perfect score on any table, and so no unit."""
-        return metric in (*CLASSIFICATION_METRICS, "r2")
+        return self.is_built_in(metric) and metric in (*CLASSIFICATION_METRICS, "r2")
 
     def variants(self) -> dict[str, list[Variant]]:
         """Each model's variants, of which the first is its standard row."""
@@ -85,13 +95,26 @@ class Scores:
             return []
         sentences = []
         for model, rows in self.folds[self.folds["failed"] > 0].groupby("model", sort=False):
-            # The auto row holds every candidate but the controls', so it has the highest count.
-            counts = rows.groupby(["repeat", "fold"])["failed"].max()
+            counts = _failed_in_each_fold(rows)
             sentence = (
                 f"{model}: up to {counted(counts.max(), 'candidate')} failed, in "
                 f"{counted(len(counts), 'fold')}, and took no part in tuning there."
             )
-            if unscored := ((rows["params"] == "") & (rows["loss"] != AUTO.loss)).sum():
+            if unscored := (rows["params"] == "").sum():
                 sentence += f" That left {counted(unscored, 'score')} missing."
             sentences.append(f"{sentence} The first error: {rows['error'].iloc[0]}")
         return sentences
+
+
+def _failed_in_each_fold(rows: pd.DataFrame) -> pd.Series:
+    """How many of one model's candidates failed in each fold, though its rows share some."""
+    counts = rows.pivot_table("failed", ["repeat", "fold"], ["loss", "f_kind"], fill_value=0)
+    variants = [Variant.from_columns(*column) for column in counts]
+    standard = counts.loc[:, [variant in BASELINES for variant in variants]].sum(axis=1)
+    # Each tuned row has the standard row's candidates, and coupled ones of its own. Between them
+    # they have those of every other row but √e alone.
+    tuned = counts.loc[:, [variant.kind == AUTO.kind for variant in variants]]
+    coupled = tuned.sub(standard, axis=0).clip(lower=0).sum(axis=1)
+    total = standard + coupled + counts.get(SQRT.columns, 0)
+    # In some stored runs no tuned row has the controls' candidates.
+    return np.maximum(total, counts.max(axis=1)).astype(int)

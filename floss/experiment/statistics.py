@@ -2,6 +2,7 @@
 
 1. `rivals_of` says which rows of the results are set against each other.
 2. `_measure` subtracts two rows' scores fold by fold, and gets an interval from intervals.py.
+   It needs a real score from every fold, and otherwise says what is missing.
 3. `_adjusted_p` allows for making many comparisons at once.
 4. verdicts.py turns each interval into a word, or gives the reason why it cannot.
 """
@@ -15,14 +16,11 @@ import pandas as pd
 
 from floss._util.checks import check_choice, check_number
 from floss._util.options import CONTROLS
-from floss.experiment.intervals import fold_interval, stored_row_interval
-from floss.experiment.intervals import row_interval as row_interval
-from floss.experiment.intervals import t_interval as t_interval
+from floss.experiment.intervals import Interval, fold_interval, stored_row_interval
 from floss.experiment.models import model_named
 from floss.experiment.scores import ROW, Scores
-from floss.experiment.variants import AUTO, PLACEBO, SQRT, Variant
+from floss.experiment.variants import AUTO, BASELINES, PLACEBO, SQRT, Variant
 from floss.experiment.verdicts import holm, with_verdicts
-from floss.experiment.verdicts import judge as judge
 
 COLUMNS = [
     "model",
@@ -45,6 +43,9 @@ COLUMNS = [
 ]
 BY_ROWS = "rows"
 NADEAU_BENGIO = "nadeau-bengio"
+
+# By model and then by variant: its rows of `folds`, indexed by repeat and fold.
+FoldsOf = dict[str, dict[Variant, pd.DataFrame]]
 
 
 class Comparison(NamedTuple):
@@ -84,7 +85,7 @@ def compare(
         is 0.01, or 2% of the baseline for an error or a metric of your own.
     against : str, optional
         A model's name. Each other model is then set against that one, and a coupled model is
-        represented by its `auto` row.
+        represented by its `auto` row. That compares models, so placebos play no part.
     interval : {"nadeau-bengio"}, optional
         Use that interval throughout, even where the narrower one by rows is known to hold.
 
@@ -99,10 +100,12 @@ def compare(
         - `interval`: that interval's method, "rows" or "nadeau-bengio".
         - `p`, `p_holm`: the two-sided p, before and after Holm's adjustment. The `auto` row
           speaks for its model, so against its standard loss its p is not adjusted.
-        - `verdict`: "better" or "worse" if `p_holm` < 0.05, "equivalent" if the interval lies
-          within ±`margin`, and otherwise "undecided". It is "no verdict" where the interval's
-          assumptions fail.
-        - `reason`: why there is no verdict.
+        - `verdict`: "equivalent" if the interval lies within ±`margin`. Otherwise "better" or
+          "worse" if `p_holm` < 0.05, and else "undecided". A variant that has a placebo is
+          "better" only if it is better than that too, and is otherwise "undecided". There is
+          "no verdict" where the interval's assumptions fail, and no difference either where a
+          fold lacks a score or all its coupled candidates failed.
+        - `reason`: why there is no verdict, or why a gain is undecided.
         - `coupled_share`: for `auto`, the share of folds that chose a coupled loss.
 
     Examples
@@ -171,6 +174,11 @@ def rivals_of(variant: Variant, variants: list[Variant]) -> list[Variant]:
     return [rival for rival in (standard, shuffled, row_sums, SQRT) if rival in variants]
 
 
+def is_single(variant: Variant) -> bool:
+    """Whether a variant is one coupled loss with one kind of F, and no control."""
+    return variant not in BASELINES and variant.kind != AUTO.kind and not variant.control
+
+
 def primary_model(results: Scores) -> str | None:
     """The model whose `auto` row gives the run's verdict, or None if no model is coupled."""
     coupled = [model for model, variants in results.variants().items() if AUTO in variants]
@@ -207,7 +215,10 @@ def _measure_all(
     if not comparisons:
         return pd.DataFrame(columns=COLUMNS)
     folds = results.distinct_folds().set_index(["repeat", "fold"])
-    folds_of = dict(list(folds.groupby(ROW)))
+    folds[metric] = folds[metric].where(np.isfinite(folds[metric]))
+    folds_of: FoldsOf = {}
+    for (model, loss, f_kind), its_folds in folds.groupby(ROW, sort=False):
+        folds_of.setdefault(model, {})[Variant.from_columns(loss, f_kind)] = its_folds
     table = pd.DataFrame(_measure(results, folds_of, each, metric) for each in comparisons)
     if margin is not None:
         return table.assign(margin=margin)
@@ -217,28 +228,25 @@ def _measure_all(
 
 
 def _measure(
-    results: Scores,
-    folds_of: dict[tuple[str, str, str], pd.DataFrame],
-    comparison: Comparison,
-    metric: str,
+    results: Scores, folds_of: FoldsOf, comparison: Comparison, metric: str
 ) -> dict[str, str | float]:
-    """Two rows' mean scores, and their difference with its interval, on the folds of both."""
+    """Two rows' mean scores, and their difference with its interval."""
     model, variant, rival_model, rival = comparison
-    ours = folds_of[model, *variant.columns]
-    theirs = folds_of[rival_model, *rival.columns]
-    differences = ours[metric] - theirs[metric]
+    ours = folds_of[model][variant][metric]
+    theirs = folds_of[rival_model][rival][metric]
+    differences = ours - theirs
     is_paired = differences.notna()
 
-    interval, method = fold_interval(results, differences), NADEAU_BENGIO
-    if variant == AUTO and rival_model == model and not np.isnan(interval.p):
-        by_rows = stored_row_interval(results, model, comparison.against, metric, differences)
-        if by_rows is not None:
-            interval, method = by_rows, BY_ROWS
+    reason = (
+        _missing_scores(differences)
+        or _failed_coupling(folds_of[model], variant, metric)
+        or _failed_coupling(folds_of[rival_model], rival, metric)
+    )
+    if reason:
+        interval, method = Interval(np.nan, np.nan, np.nan, np.nan), NADEAU_BENGIO
+    else:
+        interval, method = _interval(results, comparison, metric, differences)
 
-    coupled_share = np.nan
-    if variant == AUTO:
-        standard = results.variants()[model][0].loss
-        coupled_share = _coupled_share(ours["params"], standard)
     loss, f_kind = variant.columns
     return {
         "model": model,
@@ -246,18 +254,59 @@ def _measure(
         "f_kind": f_kind,
         "against": comparison.against,
         "metric": metric,
-        "baseline": theirs[metric][is_paired].mean(),
-        "score": ours[metric][is_paired].mean(),
+        "baseline": theirs[is_paired].mean(),
+        "score": ours[is_paired].mean(),
         **interval._asdict(),
         "interval": method,
-        "coupled_share": coupled_share,
+        "coupled_share": _coupled_share(folds_of[model]) if variant == AUTO else np.nan,
+        "reason": reason,
     }
 
 
-def _coupled_share(params: pd.Series, standard: str) -> float:
-    """The share of folds whose chosen `params` name another loss than the `standard` one."""
-    chosen = [json.loads(text).get("loss") for text in params if text]
-    return pd.Series([loss != standard for loss in chosen]).mean()
+def _missing_scores(differences: pd.Series) -> str:
+    """A reason if a fold lacks a score. The rest would flatter a model that fails on hard folds."""
+    missing = differences.isna().sum()
+    if missing == len(differences):
+        return "no fold has both scores"
+    if missing:
+        return f"a score is missing in {missing} of {len(differences)} folds"
+    return ""
+
+
+def _failed_coupling(variants: dict[Variant, pd.DataFrame], variant: Variant, metric: str) -> str:
+    """A reason if this is an `auto` row that had only the standard loss left to choose in a fold.
+
+    Its score there is the standard loss's, which would pass for a tie.
+    """
+    if variant != AUTO:
+        return ""
+    singles = [folds[metric] for single, folds in variants.items() if is_single(single)]
+    if not singles:
+        return ""
+    all_failed = pd.concat(singles, axis=1).isna().all(axis=1)
+    if all_failed.any():
+        return f"every coupled candidate failed in {all_failed.sum()} of {len(all_failed)} folds"
+    return ""
+
+
+def _interval(
+    results: Scores, comparison: Comparison, metric: str, differences: pd.Series
+) -> tuple[Interval, str]:
+    """The interval by rows where that is known to hold, or else Nadeau and Bengio's, by name."""
+    over_folds = fold_interval(results, differences)
+    model, variant, rival_model, _ = comparison
+    if variant == AUTO and rival_model == model and not np.isnan(over_folds.p):
+        by_rows = stored_row_interval(results, model, comparison.against, metric, differences)
+        if by_rows is not None:
+            return by_rows, BY_ROWS
+    return over_folds, NADEAU_BENGIO
+
+
+def _coupled_share(variants: dict[Variant, pd.DataFrame]) -> float:
+    """The share of folds in which a model's `auto` row chose another loss than the standard."""
+    standard = next(iter(variants))
+    chosen = [json.loads(text).get("loss") for text in variants[AUTO]["params"] if text]
+    return pd.Series([loss != standard.loss for loss in chosen]).mean()
 
 
 def _adjusted_p(table: pd.DataFrame) -> pd.Series:

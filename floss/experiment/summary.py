@@ -9,7 +9,7 @@ from floss._util.options import CONTROLS
 from floss.experiment.score_format import format_of
 from floss.experiment.score_format import metric_name as metric_name
 from floss.experiment.scores import ROW, Scores
-from floss.experiment.statistics import compare_variants
+from floss.experiment.statistics import compare_variants, is_single
 from floss.experiment.variants import AUTO, BASELINES, PLACEBO, Variant
 
 MAIN = (*BASELINES, AUTO)
@@ -21,7 +21,7 @@ def summary(results: Scores) -> pd.DataFrame:
     The sd is over the repeats' means, as in the paper, or over the folds of a single repeat.
     """
     compared = against_standard(compare_variants(results))
-    kept = ["difference", "low", "high", "p_holm", "verdict", "coupled_share"]
+    kept = ["difference", "low", "high", "p_holm", "verdict", "coupled_share", "reason"]
     return mean_scores(results).merge(compared[ROW + kept], on=ROW, how="left")
 
 
@@ -52,11 +52,6 @@ def distinct_variants(table: pd.DataFrame) -> pd.DataFrame:
     if {"L2", "L5"} <= set(rows["loss"]):
         rows = rows[rows["loss"] != "L2"].replace({"loss": {"L5": "L2=L5"}})
     return rows
-
-
-def is_single(variant: Variant) -> bool:
-    """Whether a variant is one coupled loss with one kind of F, and no control."""
-    return variant not in BASELINES and variant.kind != AUTO.kind and not variant.control
 
 
 def rows_where(table: pd.DataFrame, keep: Callable[[Variant], bool]) -> pd.DataFrame:

@@ -5,9 +5,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from floss.experiment.intervals import ALPHA
-from floss.experiment.scores import Scores
+from floss.experiment.scores import ROW, Scores
+from floss.experiment.variants import PLACEBO
 
 NO_VERDICT = "no verdict"
+NOT_OVER_PLACEBO = (
+    "the coupled loss gained, but did not clearly beat its placebo, so similarity may not be the "
+    "cause"
+)
 
 
 def holm(p: NDArray) -> NDArray:
@@ -27,24 +32,34 @@ def judge(table: pd.DataFrame, lower_is_better: bool = False) -> list[str]:
 
 
 def with_verdicts(results: Scores, table: pd.DataFrame) -> pd.DataFrame:
-    """A run's comparisons, with the columns `verdict` and `reason`."""
+    """A run's comparisons, with the columns `verdict` and `reason`.
+
+    A row that could not be measured has its `reason` already.
+    """
     flaw = _flaw_of_the_folds(results)
     table = table.assign(
         verdict=judge(table, results.lower_is_better(table["metric"].iloc[0])),
-        reason=[_why_no_verdict(row, flaw) for _, row in table.iterrows()],
+        reason=[row["reason"] or flaw or _lack_of_variance(row) for _, row in table.iterrows()],
     )
     table.loc[table["reason"] != "", "verdict"] = NO_VERDICT
+
+    # A wider search can gain with no help from similarity, and the placebo shows how much.
+    misses_placebo = (table["against"] == PLACEBO.control) & (table["verdict"] != "better")
+    is_doubted = misses_placebo.groupby([table[key] for key in ROW]).transform("any")
+    is_unproven = is_doubted & (table["verdict"] == "better")
+    table.loc[is_unproven, ["verdict", "reason"]] = ["undecided", NOT_OVER_PLACEBO]
     return table
 
 
 def _verdict(row: pd.Series, lower_is_better: bool) -> str:
     if np.isnan(row["p_holm"]):
         return NO_VERDICT
+    # This comes first, since enough folds can show a difference that is too small to matter.
+    if -row["margin"] <= row["low"] and row["high"] <= row["margin"]:
+        return "equivalent"
     if row["p_holm"] < ALPHA:
         gain = -row["difference"] if lower_is_better else row["difference"]
         return "better" if gain > 0 else "worse"
-    if -row["margin"] <= row["low"] and row["high"] <= row["margin"]:
-        return "equivalent"
     return "undecided"
 
 
@@ -62,12 +77,8 @@ def _flaw_of_the_folds(results: Scores) -> str:
     return "one repeat is too few"
 
 
-def _why_no_verdict(row: pd.Series, flaw_of_the_folds: str) -> str:
-    """The reason why one comparison has no verdict, or "" if it has one."""
-    if np.isnan(row["difference"]):
-        return "no fold has both scores"
-    if flaw_of_the_folds:
-        return flaw_of_the_folds
+def _lack_of_variance(row: pd.Series) -> str:
+    """Why a comparison's differences do not vary, which leaves it no p, or "" if they do."""
     if not np.isnan(row["p"]):
         return ""
     if row["coupled_share"] == 0:

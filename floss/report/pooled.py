@@ -9,13 +9,14 @@ import pandas as pd
 
 from floss._util.checks import counted
 from floss._util.display import Table, Text
-from floss.experiment.pooling import changes, pool_changes
+from floss.experiment.pooling import LeftOut, changes_that_count, pool_changes
 from floss.experiment.score_format import ScoreFormat, metric_name
 from floss.experiment.scores import Scores
 from floss.experiment.variants import PLACEBO
 from floss.report.forest import plot_pooled
 from floss.report.names import model_name
 from floss.report.page import document, embedded
+from floss.report.words import explanations
 
 RIVALS = {"standard": "the standard loss", "shuffled": "the placebo"}
 FOREST = (
@@ -40,22 +41,27 @@ class Gathered(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """What `pool` and `changes` give `against` one of the RIVALS."""
+    """The rows of `pool` against one of the RIVALS, the `changes` behind them, and the rest."""
 
     against: str
     pooled: pd.DataFrame
     changes: pd.DataFrame
+    left_out: list[LeftOut]
 
 
 def answers(runs: Mapping[str, Scores]) -> list[Answer]:
     """The answer against the standard loss, and against the placebo if any run has one."""
-    changed = {"standard": changes(runs)}
+    changed = {"standard": changes_that_count(runs)}
     with_placebo = {
         name: run for name, run in runs.items() if (run.folds["loss"] == PLACEBO.loss).any()
     }
     if with_placebo:
-        changed["shuffled"] = changes(with_placebo, against="shuffled")
-    return [Answer(against, pool_changes(rows), rows) for against, rows in changed.items()]
+        changed["shuffled"] = changes_that_count(with_placebo, against="shuffled")
+    return [
+        Answer(against, pool_changes(rows), rows, left_out)
+        for against, (rows, left_out) in changed.items()
+        if not rows.empty
+    ]
 
 
 def pooled_table(answer: Answer) -> Table:
@@ -79,11 +85,13 @@ def pooled_table(answer: Answer) -> Table:
         caption += " The placebo is the same search with F shuffled. A run without one is left out."
     if answer.pooled["relative"].any():
         caption += f" A change in % is a share of the score with {RIVALS[answer.against]}."
+    if (answer.changes["relative"] & (answer.changes["baseline"] == 0)).any():
+        caption += " Where that score is 0, any change counts as 100%."
     if answer.changes["lower_is_better"].any():
         caption += " For an error, a fall is a win."
     if (answer.pooled["wins"] + answer.pooled["losses"] < 6).any():
         caption += " With fewer than six wins and losses, Wilcoxon's p cannot fall below 0.05."
-    return Table(cells, caption)
+    return Table(cells, " ".join([caption, *map(str, answer.left_out)]))
 
 
 def pooled_page(gathered: Gathered, all_answers: list[Answer]) -> str:
@@ -123,16 +131,19 @@ def _panel(changed: pd.DataFrame, mean: pd.Series) -> list[str]:
         {"table": row["dataset"], **_change(row), "its own verdict": row["verdict"]}
         for _, row in rows.iterrows()
     )
-    listed = Table(cells, "Each interval is from that table's own folds.")._repr_html_()
+    notes = ["Each interval is from that table's own folds.", *explanations(rows)]
+    listed = Table(cells, " ".join(notes))._repr_html_()
     details = f"<details><summary>Each table's numbers</summary>{listed}</details>"
     return [f"<h3>{escape(title)}</h3>", plot, details]
 
 
 def _format_and_unit(row: pd.Series) -> tuple[ScoreFormat, str]:
     name = metric_name(row["metric"])
+    if row["relative"]:
+        return ScoreFormat(name, 100, 2), "%"
     if row["metric"] == "r2":
         return ScoreFormat(name, 1, 4), ""
-    return ScoreFormat(name, 100, 2), "%" if row["relative"] else " points"
+    return ScoreFormat(name, 100, 2), " points"
 
 
 def _change(row: pd.Series) -> dict[str, str]:

@@ -10,6 +10,7 @@ from floss.experiment.statistics import BY_ROWS, compare_variants, primary_model
 from floss.experiment.summary import distinct_variants, main_rows, mean_scores, paper_table
 from floss.experiment.variants import AUTO
 from floss.report.names import kind_name, loss_name, model_name, variant_name
+from floss.report.words import explanations
 
 NOTHING_COUPLED = Table(pd.DataFrame(), "The grid has no coupled model.")
 
@@ -134,9 +135,7 @@ def comparison_table(results: Scores) -> Table:
             " Those against the standard loss and shuffled F, when free to couple, come from the "
             "rows' own differences. Any others are Nadeau and Bengio's, which are wider."
         )
-    for reason in rows["reason"].unique():
-        if reason:
-            caption += f" There is no verdict where {reason}."
+    caption = " ".join([caption, *explanations(rows)])
     return Table(cells.drop_duplicates(), caption)  # L2 and L5 are one loss
 
 

@@ -1,16 +1,19 @@
 """Whether a run's fits can be trusted: did they finish, and was the grid wide enough?"""
 
+import numpy as np
 import pandas as pd
 
 from floss._util.checks import counted
 from floss._util.display import Text
 from floss.experiment.scores import ROW, Scores
-from floss.experiment.summary import main_rows
-from floss.report.names import full_name, setting_name
+from floss.experiment.statistics import is_single
+from floss.experiment.summary import main_rows, rows_where
+from floss.experiment.variants import AUTO, BASELINES
+from floss.report.names import full_name, model_name, setting_name
 
 
 def cautions(results: Scores) -> Text:
-    """Warn of fits that failed or did not converge, and of choices on the grid's edge.
+    """Warn of fits that failed or are not known to have converged, and of the grid's edge.
 
     Parameters
     ----------
@@ -29,17 +32,68 @@ def cautions(results: Scores) -> Text:
     Every fit converged, and no choice kept to the grid's edge.
     """
     lines = [f"Warning: {failure}" for failure in results.failures()]
+    lines += _unscored(results)
     lines += _unconverged(results.folds)
+    lines += _stopped_by_design(results)
     lines += _on_the_edge(results.folds)
     return Text(lines or ["Every fit converged, and no choice kept to the grid's edge."])
 
 
-def _unconverged(folds: pd.DataFrame) -> list[str]:
-    counts = main_rows(folds).groupby(ROW, sort=False)["stalled"].sum()
+def _unscored(results: Scores) -> list[str]:
+    """A warning for each model that was fitted in a fold, and yet has no score there."""
+    fitted = results.folds[results.folds["params"] != ""]
+    unscored = fitted[~np.isfinite(fitted[results.metric])]
     return [
-        f"Warning: {counted(count, 'fit')} of {full_name(*row)} did not converge."
-        for row, count in counts[counts > 0].items()
+        f"Warning: {model_name(model)} has {counted(count, 'score')} missing or infinite."
+        for model, count in unscored["model"].value_counts(sort=False).items()
     ]
+
+
+def _unconverged(folds: pd.DataFrame) -> list[str]:
+    """A warning for each baseline and tuned row with such fits, and one for a model's other rows.
+
+    Rows share their fits, so the counts cannot be added up.
+    """
+    counts = folds.groupby(ROW, sort=False, as_index=False)["stalled"].sum().query("stalled > 0")
+    named = rows_where(counts, lambda variant: variant in BASELINES or variant.kind == AUTO.kind)
+    lines = [
+        f"Warning: {counted(count, 'fit')} of {full_name(model, loss, f_kind)} did not converge."
+        for model, loss, f_kind, count in named.to_numpy()
+    ]
+    for model, rows in counts.drop(named.index).groupby("model", sort=False):
+        lines.append(
+            f"Warning: {model_name(model)} has {counted(len(rows), 'row')} of one loss and one F "
+            f"in which up to {counted(rows['stalled'].max(), 'fit')} did not converge."
+        )
+    return lines
+
+
+def _stopped_by_design(results: Scores) -> list[str]:
+    """A sentence for each model whose solver has no test of convergence, such as the swarm."""
+    lines = []
+    fitted = results.folds[results.folds["params"] != ""]
+    for model, folds in fitted.groupby("model", sort=False):
+        if "converged" not in folds or folds["converged"].notna().all():
+            continue
+        line = (
+            f"Not known to have converged: {model_name(model)} stops after a set number of steps."
+        )
+        share = _share_like_standard(folds, results.metrics)
+        if share > 0.5:
+            line += (
+                f" In {share:.0%} of its coupled fits every score is the standard loss's, so it "
+                "may not have moved from there."
+            )
+        lines.append(line)
+    return lines
+
+
+def _share_like_standard(folds: pd.DataFrame, metrics: list[str]) -> float:
+    """The share of a model's coupled fits that equal its standard fit on their fold, or NaN."""
+    keys = ["repeat", "fold", *metrics]
+    coupled = rows_where(folds, is_single)[keys]
+    standard = rows_where(folds, lambda variant: variant in BASELINES)[keys]
+    return len(coupled.merge(standard)) / len(coupled) if len(coupled) else np.nan
 
 
 def _on_the_edge(folds: pd.DataFrame) -> list[str]:

@@ -12,6 +12,7 @@ from floss.experiment.scores import ROW, Scores
 from floss.experiment.statistics import compare_variants, primary_model
 from floss.experiment.summary import against_standard, distinct_variants, main_rows
 from floss.experiment.variants import AUTO, PLACEBO, SQRT
+from floss.experiment.verdicts import NO_VERDICT
 from floss.report.names import full_name, model_name
 
 HEADLINES = {
@@ -46,7 +47,9 @@ def verdict(results: Scores) -> Text:
     compared = compare_variants(results)
     lines = [*headlines(results, compared), *changes(results, compared)]
     if not compared.empty:
-        lines.append(" ".join([margin(results, compared), *single_variants(results, compared)]))
+        lines.append(
+            " ".join([margin(results, compared), *single_variants(results, compared)]).strip()
+        )
     return Text(lines, headline=True)
 
 
@@ -58,10 +61,7 @@ def headlines(results: Scores, compared: pd.DataFrame) -> list[str]:
     if compared.empty:
         return ["No verdict: the grid has no coupled model."]
     row = _auto_rows(results, compared)[0]
-    headline = HEADLINES.get(row["verdict"], f"No verdict: {row['reason']}.")
-    placebo = _against_placebo(compared, row["model"])
-    if row["verdict"] == "better" and placebo is not None and placebo["verdict"] != "better":
-        headline += " But it did not clearly beat the placebo, so similarity may not be the cause."
+    headline = _with_reason(row) if row["reason"] else HEADLINES[row["verdict"]]
     return [*_learnt_nothing(results, row["model"]), headline]
 
 
@@ -77,8 +77,10 @@ def changes(results: Scores, compared: pd.DataFrame) -> list[str]:
 def margin(results: Scores, compared: pd.DataFrame) -> str:
     """A sentence that gives the verdict's margin of equivalence."""
     shown = format_of(results)
-    size = shown.score(_auto_rows(results, compared)[0]["margin"])
-    return f"A change within ±{size}{shown.points} counts as too small to matter."
+    size = _auto_rows(results, compared)[0]["margin"]
+    if np.isnan(size):  # a share of a score that is missing
+        return ""
+    return f"A change within ±{shown.score(size)}{shown.points} counts as too small to matter."
 
 
 def single_variants(results: Scores, compared: pd.DataFrame) -> list[str]:
@@ -93,9 +95,26 @@ def single_variants(results: Scores, compared: pd.DataFrame) -> list[str]:
         f"{(verdicts == 'worse').sum()} worse, after Holm's adjustment for making so many "
         "comparisons."
     ]
+    if unmeasured := against_standard(singles)["difference"].isna().sum():
+        sentences.append(f"Missing scores left {unmeasured} of them with no verdict.")
     if (against_standard(compared)["verdict"] == "better").any():
         sentences.append(_credit(singles))
     return sentences
+
+
+def explanations(compared: pd.DataFrame) -> list[str]:
+    """A sentence for each distinct `reason` among these comparisons, for a table's caption."""
+    sentences = []
+    for word, reason in compared[["verdict", "reason"]].drop_duplicates().to_numpy():
+        if word == NO_VERDICT:
+            sentences.append(f"There is no verdict where {reason}.")
+        elif reason:
+            sentences.append(f"It is {word} where {reason}.")
+    return sentences
+
+
+def _with_reason(row: pd.Series) -> str:
+    return f"{row['verdict'].capitalize()}: {row['reason']}."
 
 
 def _auto_rows(results: Scores, compared: pd.DataFrame) -> list[pd.Series]:
@@ -117,6 +136,8 @@ def _change(row: pd.Series, placebo: pd.Series | None, shown: ScoreFormat) -> st
     if np.isnan(row["difference"]):
         return f"{name}: {row['reason']}."
     outcome = row["verdict"]
+    if row["reason"]:
+        outcome += f": {row['reason']}"
     if not np.isnan(row["p"]):
         outcome = f"95% interval {shown.interval(row['low'], row['high'])}; {outcome}"
     paragraph = (
@@ -139,7 +160,7 @@ def _learnt_nothing(results: Scores, model: str) -> list[str]:
         guess = rows[0]["guess"]
     else:  # version 1 stored no guess, but its grid may have had a model that guesses
         guess = folds.loc[folds["model"].isin(["majority", "mean"]), results.metric]
-    if guess.isna().all():
+    if guess.isna().all() or all(row[results.metric].isna().all() for row in rows):
         return []
     sign = -1 if results.lower_is_better() else 1
     for row in rows:

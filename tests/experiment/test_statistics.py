@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 import floss
 from floss.experiment.summary import row_groups, summary
-from floss.experiment.verdicts import holm
+from floss.experiment.verdicts import holm, judge
 from helpers.calibration import verdict_rates
 from helpers.grouped import false_verdict_rate
 
@@ -19,6 +20,8 @@ def test_the_interval_is_nadeau_and_bengios(results_of):
     assert (row["low"], row["high"]) == pytest.approx(
         stats.t.interval(0.95, 49, gains.mean(), error)
     )
+    assert row["p"] == pytest.approx(2 * stats.t.sf(abs(gains.mean()) / error, 49))
+    assert (row["baseline"], row["score"]) == pytest.approx((0.8, 0.8 + gains.mean()))
 
 
 @pytest.mark.parametrize(
@@ -32,6 +35,12 @@ def test_the_interval_is_nadeau_and_bengios(results_of):
         (0.013 * WOBBLE, {"metric": "rmse"}, "equivalent"),
         (0.05 + 0.01 * WOBBLE, {"repeats": 1}, "no verdict"),
         (0.05, {}, "no verdict"),
+        (0.05 + 0.01 * WOBBLE, {"metric": "rmse"}, "worse"),
+        (0.005 + 0.001 * WOBBLE, {}, "equivalent"),  # though it excludes zero
+        (-0.005 + 0.001 * WOBBLE, {}, "equivalent"),
+        (0.009 + 0.003 * WOBBLE, {}, "better"),  # it reaches past the margin
+        (-0.006 + 0.008 * WOBBLE, {}, "undecided"),  # only its low end is outside the margin
+        (0.006 + 0.008 * WOBBLE, {}, "undecided"),  # only its high end is
     ],
 )
 def test_verdicts(results_of, gains, options, verdict):
@@ -100,3 +109,166 @@ def test_few_groups_give_few_degrees_of_freedom(results_of):
 @pytest.mark.slow
 def test_false_verdicts_are_rare_on_a_few_unequal_groups():
     assert false_verdict_rate(groups=10, trials=100) <= 0.05
+
+
+def with_p(p):
+    """Gains on 10 × 5 folds that have this p, and an interval that is wider than the margin."""
+    spread = 0.05 * WOBBLE
+    return spread + stats.t.isf(p / 2, 49) * np.sqrt((1 / 50 + 1 / 4) * spread.var(ddof=1))
+
+
+def row_of(results, loss="auto", against="L0", **options):
+    table = floss.compare(results, **options).set_index(["loss", "against"])
+    return table.loc[[(loss, against)]].iloc[0]
+
+
+@pytest.mark.parametrize(("p", "verdict"), [(0.049, "better"), (0.051, "undecided")])
+def test_the_level_is_5_percent(results_of, p, verdict):
+    assert row_of(results_of({"auto auto": with_p(p)}))["verdict"] == verdict
+
+
+def test_holm_is_capped_and_counts_a_test_without_a_p():
+    assert holm(np.array([0.6, 0.7])) == pytest.approx([1, 1])
+    assert holm(np.array([np.nan, 0.01])) == pytest.approx([np.nan, 0.02], nan_ok=True)
+    no_p = {"difference": 0, "low": 0, "high": 0, "margin": 0.01, "p_holm": np.nan}
+    assert judge(pd.DataFrame([no_p])) == ["no verdict"]
+
+
+def test_models_set_against_one_are_adjusted_together(results_of):
+    results = results_of({})
+    blind = results.folds.query("loss == 'L0'")
+    models = {"blind": 0, "a": with_p(0.03), "b": with_p(0.5), "c": with_p(0.6)}
+    results.folds = pd.concat(blind.assign(model=n, accuracy=0.8 + g) for n, g in models.items())
+    row = floss.compare(results, against="blind").iloc[0]
+    assert (row["p"], row["p_holm"]) == pytest.approx((0.03, 0.09))
+    assert row["verdict"] == "undecided"
+
+
+def test_a_coupled_model_meets_another_as_its_auto_row_whatever_its_placebo_did(results_of):
+    results = results_of({"auto auto": with_p(0.001), "placebo auto:shuffled": with_p(0.002)})
+    blind = results.folds.query("loss == 'L0'").assign(model="blind")
+    results.folds = pd.concat([results.folds, blind])
+    row = floss.compare(results, against="blind").iloc[0]
+    assert (row["loss"], row["verdict"]) == ("auto", "better")
+
+
+def test_each_family_of_tests_is_adjusted_apart(results_of):
+    gains = {"auto auto": with_p(0.03), "placebo auto:shuffled": 0, "L1 R": with_p(0.03)}
+    results = results_of(gains | {"L1 R:shuffled": 0, "L4 R": with_p(0.5), "L6 R": with_p(0.6)})
+    results.folds = pd.concat([results.folds, results.folds.assign(model="n")])
+    adjusted = floss.compare(results).query("model == 'n'").set_index(["loss", "against"])["p_holm"]
+    assert list(adjusted["auto"]) == pytest.approx([0.03, 0.03])
+    assert adjusted["L1"].to_dict() == pytest.approx({"L0": 0.09, "shuffled": 0.03})
+
+
+def test_each_row_meets_its_own_controls(results_of):
+    rows = ["placebo auto:shuffled", "placebo auto:row_sums", "paper auto", "L2 R", "L5 R"]
+    rows += ["L5 R:shuffled", "L5 R:row_sums", "L3 I:sqrt"]
+    table = floss.compare(results_of(dict.fromkeys(rows, 0)))
+    every = ["L0", "shuffled", "row_sums", "sqrt"]
+    rivals = table.groupby("loss")["against"].agg(list).to_dict()
+    assert rivals == {"auto": every, "paper": ["L0"], "L2": every, "L5": every}
+
+
+@pytest.mark.parametrize(("metric", "sign"), [("accuracy", 1), ("rmse", -1)])
+@pytest.mark.parametrize(
+    ("variant", "placebo"), [("auto auto", "placebo auto:shuffled"), ("L1 R", "L1 R:shuffled")]
+)
+@pytest.mark.parametrize(
+    ("placebos_gain", "verdict"),
+    [
+        (0, "better"),
+        (0.05 + 0.05 * NOISE[1], "undecided"),
+        (0.045 + 0.009 * WOBBLE, "undecided"),  # beaten, but by too little to matter
+        (0.1, "undecided"),
+        (np.nan, "undecided"),
+    ],
+)
+def test_better_needs_a_gain_over_the_placebo_too(
+    results_of, metric, sign, variant, placebo, placebos_gain, verdict
+):
+    gains = {variant: 0.05 + 0.01 * WOBBLE, placebo: placebos_gain, "L4 R": 0.05 + 0.01 * WOBBLE}
+    results = results_of({name: sign * gain for name, gain in gains.items()}, metric)
+    table = summary(results).set_index(["loss", "f_kind"])
+    row = table.loc[tuple(variant.split())]
+    assert row["verdict"] == verdict and ("placebo" in row["reason"]) == (verdict != "better")
+    assert table.loc[("L4", "R"), "verdict"] == "better"  # it has no placebo
+
+
+def test_a_loss_needs_no_placebo_to_be_worse(results_of):
+    fall = -0.05 + 0.01 * WOBBLE
+    row = row_of(results_of({"auto auto": fall, "placebo auto:shuffled": -0.05}))
+    assert (row["verdict"], row["reason"]) == ("worse", "")
+
+
+@pytest.mark.parametrize("loss", ["L0", "auto"])
+@pytest.mark.parametrize("score", [np.nan, np.inf, "no row"])
+def test_one_missing_score_leaves_no_verdict(results_of, loss, score):
+    results = results_of({"auto auto": 0.05 + 0.01 * WOBBLE})
+    index = results.folds.index[results.folds["loss"] == loss][7]
+    if score == "no row":
+        results.folds = results.folds.drop(index)
+    else:
+        results.folds.loc[index, "accuracy"] = score
+    row = row_of(results)
+    assert (row["verdict"], row["reason"]) == ("no verdict", "a score is missing in 1 of 50 folds")
+    assert np.isnan(row["difference"])
+
+
+@pytest.mark.parametrize(
+    ("other_loss", "reason"),
+    [
+        (np.nan, "every coupled candidate failed in 50 of 50 folds"),
+        ([np.nan] + [0] * 9, "every coupled candidate failed in 5 of 50 folds"),
+        (0, "the inner folds never preferred a coupled loss"),
+    ],
+)
+def test_coupled_fits_that_all_failed_are_no_tie(results_of, other_loss, reason):
+    results = results_of({"L1 R": np.nan, "L5 R": other_loss, "L1 R:shuffled": 0})
+    results.folds["params"] = '{"loss": "L0"}'
+    row = row_of(results)
+    assert (row["verdict"], row["reason"]) == ("no verdict", reason)
+    assert np.isnan(row["difference"]) == ("failed" in reason)
+
+
+def test_nor_does_another_model_beat_them(results_of):
+    results = results_of({"L1 R": np.nan})
+    other = results.folds.query("loss == 'L0'").assign(model="n", accuracy=0.9 + 0.01 * WOBBLE)
+    results.folds = pd.concat([results.folds, other])
+    assert "every coupled candidate failed" in floss.compare(results, against="m")["reason"].item()
+
+
+def test_a_margin_may_be_given(results_of):
+    results = results_of({"auto auto": 0.05 + 0.01 * WOBBLE})
+    assert row_of(results, margin=0.1)["verdict"] == "equivalent"
+    assert row_of(results_of({"auto auto": 0.001 * WOBBLE}), margin=0)["verdict"] == "undecided"
+
+
+def test_a_users_metric_has_its_own_margin_and_direction(results_of):
+    results = results_of({"L0 I": -2.8, "auto auto": -2.9 + 0.01 * WOBBLE})
+    results.run["lower_is_better"] = True  # so it is not the built-in accuracy
+    row = row_of(results)
+    assert (row["margin"], row["verdict"]) == (pytest.approx(0.04), "better")
+
+
+def test_a_second_metric_is_judged_in_its_own_direction(results_of):
+    results = results_of({"auto auto": -0.05 + 0.01 * WOBBLE}, "rmse")
+    results.folds["r2"] = results.folds["rmse"]
+    row = row_of(results, metric="r2")
+    assert (row["verdict"], row["margin"]) == ("worse", 0.01)
+
+
+def test_folds_that_are_no_k_folds_get_no_interval(results_of):
+    results = results_of({"auto auto": 0.05 + 0.01 * WOBBLE})
+    results.run["partitions"] = False
+    row = row_of(results)
+    assert np.isnan(row["low"]) and row["verdict"] == "no verdict" and "splitter" in row["reason"]
+
+
+def test_failed_candidates_are_counted_once_over_all_rows(results_of):
+    failed = {"L0": 1, "auto": 3, "L1": 2, "placebo": 4, "L3": 1}
+    results = results_of({"L1 R": 0, "placebo auto:shuffled": 0, "L3 I:sqrt": 0})
+    results.folds["failed"] = results.folds["loss"].map(failed) * (results.folds["fold"] == 0)
+    results.folds["error"] = "No luck."
+    (sentence,) = results.failures()
+    assert "up to 7 candidates failed, in 10 folds" in sentence and "No luck." in sentence

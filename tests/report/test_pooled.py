@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 
@@ -19,3 +20,16 @@ def test_each_metric_has_its_panel_and_names_stay_text(results_of):
         ("RMSE", "1", "-10.00%", "1/0/0"),
         ("R²", "1", "+0.0200", "1/0/0"),
     ]
+
+
+@pytest.mark.slow
+def test_the_page_doubts_a_shared_gain_and_names_what_it_left_out(results_of):
+    shared = results_of({"auto auto": [0.04, 0.06], "placebo auto:shuffled": [0.06, 0.05]})
+    runs = {"shared": shared, "torn": results_of({"L1 R": np.nan})}
+    page = BeautifulSoup(pooled_page(Gathered(runs, {}, []), answers(runs)), "html.parser")
+    assert [heading.text for heading in page("h2")] == [
+        "Against the standard loss",
+        "Against the placebo",
+    ]
+    assert page.details("td")[-1].text == "undecided" and "its placebo" in page.details.text
+    assert "Left out torn, for m: Every coupled candidate failed" in page.text

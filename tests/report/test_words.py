@@ -51,3 +51,49 @@ def test_an_edge_is_named_if_most_folds_chose_it(sound, edge, folds, is_named):
 def test_unconverged_fits_are_counted(sound):
     sound.folds.loc[:2, "stalled"] = 2
     assert "6 fits of m (standard) did not converge" in repr(report.cautions(sound))
+
+
+@pytest.mark.parametrize(
+    ("f_kind", "sentence"),
+    [
+        ("auto:shuffled", "50 fits of m (placebo, shuffled F) did not converge"),
+        ("R:shuffled", "1 row of one loss and one F in which up to 50 fits did not converge"),
+    ],
+)
+def test_so_are_those_of_every_other_row(sound, f_kind, sentence):
+    sound.folds.loc[sound.folds["f_kind"] == f_kind, "stalled"] = 1
+    assert sentence in repr(report.cautions(sound))
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_a_stop_by_design_is_not_called_convergence(sound, moved):
+    is_coupled = sound.folds["f_kind"] == "R"
+    sound.folds.loc[is_coupled, "converged"] = None
+    sound.folds.loc[is_coupled, "accuracy"] = 0.81 if moved else 0.8
+    text = repr(report.cautions(sound))
+    assert text.startswith("Not known to have converged: m stops") and "Every fit" not in text
+    assert ("In 100% of its coupled fits" in text) != moved
+
+
+def test_a_missing_score_is_named_in_the_verdict_and_the_cautions(sound):
+    sound.folds.loc[3, "accuracy"] = np.nan
+    assert repr(report.verdict(sound)).startswith("No verdict: a score is missing in 1 of 50 folds")
+    assert "m has 1 score missing" in repr(report.cautions(sound))
+    assert report.plot_verdict(sound) is None
+
+
+def test_a_gain_that_the_placebo_shares_is_nowhere_called_better(results_of):
+    results = results_of({"auto auto": [0.04, 0.06], "placebo auto:shuffled": [0.06, 0.05]})
+    headline, numbers, _ = report.verdict(results).paragraphs
+    assert headline.startswith("Undecided") and "placebo" in headline and "better" not in numbers
+    table = report.comparison_table(results)
+    assert "better" not in set(table.cells["verdict"]) and "beat its placebo" in table.caption
+
+
+@pytest.mark.parametrize(("metric", "guess"), [("accuracy", 0.6), ("rmse", 1.0)])
+@pytest.mark.parametrize(("noise", "is_warned"), [(0.01, False), (0.5, True)])
+def test_a_model_must_clearly_beat_a_guess(results_of, metric, guess, noise, is_warned):
+    results = results_of({}, metric)
+    results.folds["guess"] = guess + noise * np.tile(WOBBLE, 2)
+    results.run["data"] = {"task": "binary"}
+    assert ("learnt nothing" in report.verdict(results).paragraphs[0]) == is_warned
