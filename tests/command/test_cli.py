@@ -217,13 +217,17 @@ def test_your_data_reruns_in_its_folder_and_refuses_before_fitting(
 def test_bare_papermill_runs_a_grid_file_with_changes(tmp_path, monkeypatch):
     import papermill.cli
 
+    Path("home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     models = "{svm_linear: {C: [5], tol: 1e-3}}"
     Path("p.yaml").write_text(f"grid: {{repeats: 9, seed: 4, widen: false, models: {models}}}")
     flags = ["-f", "p.yaml", "-p", "repeats", "1", "-p", "changes", "models.svm_linear.C: [1e-3]"]
     flags += ["-p", "folder", "~/out", "-p", "cache", "~/cache", "--log-level", "ERROR"]
-    notebook = str(bundled("notebooks/datasets/sonar.ipynb"))
-    papermill.cli.papermill([notebook, "out.ipynb", *flags], standalone_mode=False)
+    notebook = nbformat.read(bundled("notebooks/datasets/sonar.ipynb"), 4)
+    # The other cells use no parameter, and are run with the stored notebook.
+    notebook.cells = [c for c in notebook.cells if c.id in ("own-parameters", "load", "run")]
+    nbformat.write(notebook, "sonar.ipynb")
+    papermill.cli.papermill(["sonar.ipynb", "out.ipynb", *flags], standalone_mode=False)
     grid = floss.load_results("home/out").grid
     assert (grid["repeats"], grid["seed"]) == (1, 4)
     assert grid["models"]["svm_linear"]["C"] == grid["models"]["svm_linear"]["tol"] == [1e-3]

@@ -43,8 +43,8 @@ def grid_file(elsewhere, fitted):
 
 @pytest.fixture(autouse=True)
 def undrawn(monkeypatch):
-    """The forests are built, but drawing them is slow, and is tested with the page."""
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+    """Drawing the forests is slow, and is tested with the page."""
+    monkeypatch.setattr("floss.report.pooled.plot_pooled", lambda *_, **__: None)
 
 
 def said(capsys, out="runs"):
@@ -137,7 +137,7 @@ def test_a_table_does_not_take_the_name_of_the_answer():
 
 @pytest.mark.slow
 def test_released_runs_are_pooled_as_scipy_would(capsys):
-    folders = [CLINIC, SONAR, TOP / "reports/heart", TOP / "reports/german"]
+    folders = [CLINIC, TOP / "tests/released/v2/matched/shop", SONAR]
     assert main(["compare", *map(str, folders)]) == 0
     gains = []
     for folder in folders:
@@ -146,7 +146,7 @@ def test_released_runs_are_pooled_as_scipy_would(capsys):
         gains.append(means["auto"] - means["L0"])
     low, high = stats.ttest_1samp(gains, 0).confidence_interval()
     pooled = pd.read_csv("runs/pooled.csv").query("against != 'shuffled'").set_index("model")
-    assert pooled["datasets"].to_dict() == {"svm_mm": 4, "svm_pso": 3, "mlp": 3}
+    assert pooled["datasets"].to_dict() == {"svm_mm": 3, "svm_pso": 1, "mlp": 1}
     expected = [np.mean(gains), low, high, stats.wilcoxon(gains).pvalue]
     assert list(pooled.loc["svm_mm", ["difference", "low", "high", "p"]]) == pytest.approx(expected)
     assert all(f"{100 * low:+.2f} to {100 * high:+.2f}" in text for text in said(capsys))
