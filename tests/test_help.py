@@ -12,7 +12,11 @@ from floss.experiment.results import Results
 
 PUBLIC = {name: getattr(floss, name) for name in floss.__all__} | {"Results": Results}
 PUBLIC |= {f"report.{name}": getattr(report, name) for name in report.__all__}
-PUBLIC |= {f"notebook.{name}": getattr(notebook, name) for name in notebook.__all__}
+PUBLIC |= {
+    f"notebook.{name}": function
+    for name, function in inspect.getmembers(notebook, inspect.isfunction)
+    if function.__module__ == notebook.__name__ and not name.startswith("_")
+}
 
 
 def section(docstring, title):
