@@ -11,7 +11,7 @@ from typing import NamedTuple
 from floss.data.sheet import MAX_COLUMNS, Cell, Sheet, check_limit, check_shape
 
 TOKEN = re.compile(r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|%.*|[{}]|[^\s,{}%]+""")
-# The fields of Java's date patterns, and Python's for them. More letters only pad a number.
+# The fields of Java's date patterns, and Python's for them. The first that fits is taken.
 JAVA_FIELDS = {
     "yy": "%y",
     "y+": "%Y",

@@ -154,9 +154,8 @@ def _note_on_dates(cells: Cells, rule: Rule) -> str:
 
 def _check_no_class_is_a_gap(target: Cells, missing: frozenset[str]) -> None:
     """Refuse a word for a gap that may well be a class, since its rows would be left out."""
-    counts = Counter(
-        as_text(cell) for cell in target.without(missing | NEVER_CLASSES).values if cell is not None
-    )
+    unsettled = target.without(missing | NEVER_CLASSES)
+    counts = Counter(as_text(cell) for cell in unsettled.values if cell is not None)
     labels = [text for text in counts if text.casefold() not in MISSING_NUMBER]
     are_numbers = all(map(looks_numeric, labels))
     if len(labels) > (10 if are_numbers else FEW_LABELS):

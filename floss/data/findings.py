@@ -12,7 +12,7 @@ from floss._util.checks import counted
 from floss.data.cells import as_text
 from floss.data.flags import flag
 from floss.data.gap_codes import codes_among_labels, codes_among_numbers
-from floss.data.leaks import MIN_ROWS, Column, copies_target, is_identifier, leak_in
+from floss.data.leaks import Column, is_identifier, leak_in
 from floss.data.rules import rules_of
 from floss.data.table import Table
 from floss.data.totals import total_rows
@@ -42,38 +42,17 @@ def findings(table: Table, regression: bool) -> list[str]:
     is_total = _total_rows(table, values, kinds, is_quantity)
     problems = _on_totals(table, is_total)
     values[is_total] = np.nan
+    target = np.where(is_total, np.nan, target)
 
     for name, kind, column in zip(table.X, kinds, values.T, strict=True):
         if kind == "number":
             problems += _on_codes(table, name, column)
-    if pd.api.types.is_numeric_dtype(table.y):
-        numbers = np.where(is_total, np.nan, as_numbers(table.y)[:, 0])
-        problems += _on_codes(table, table.y.name, numbers)
-    elif codes := codes_among_labels([str(label) for label in table.y.dropna().unique()]):
-        is_code = table.y.astype(str).isin(codes).to_numpy()
-        problems.append(_on_code(table, table.y.name, codes, is_code))
+    problems += _on_target_codes(table, is_total)
 
-    # Copies of a row agree in every column, which would make each look like subjects.
-    usable = ~is_total & np.isfinite(target)
-    if values.shape[1] > 3:
-        usable &= ~pd.DataFrame(values).assign(target=target).duplicated().to_numpy()
-    groups = (
-        np.arange(len(target)) if table.groups is None else pd.factorize(pd.Series(table.groups))[0]
-    )
-    for name, kind, cells in zip(table.X, kinds, values.T, strict=True):
-        filled = np.isfinite(cells)
-        rows = usable & filled
-        column = Column(name, kind, cells[rows], target[rows], is_quantity, groups[rows])
-        gaps = Column(
-            name, "text", 1.0 * filled[usable], target[usable], is_quantity, groups[usable]
-        )
-        if leak := leak_in(column):
+    groups = _kept_together(table, values)
+    for name, kind, column in zip(table.X, kinds, values.T, strict=True):
+        if leak := leak_in(Column(name, kind, column, target, is_quantity, groups)):
             problems.append(leak)
-        elif MIN_ROWS <= usable.sum() > rows.sum() and copies_target(gaps):
-            problems.append(
-                f"Column {name!r} is empty for just one class, so it copies the target. "
-                f"Leave it out with {flag('drop', name)}."
-            )
     return problems
 
 
@@ -151,6 +130,25 @@ def _on_totals(table: Table, is_total: NDArray[np.bool_]) -> list[str]:
         return [f"{problem} Leave totals out."]
     lines = " ".join(str(table.lines[row]) for row in rows)
     return [f"{problem} Delete totals from the file, or give --skip {lines}."]
+
+
+def _kept_together(table: Table, values: NDArray[np.float64]) -> NDArray[np.intp]:
+    """A label (l,) that is shared by rows which no split will part: groups, or else copies."""
+    if table.groups is not None:
+        return pd.factorize(pd.Series(table.groups))[0]
+    if values.shape[1] <= 3:  # so few columns are often equal by chance
+        return np.arange(len(values))
+    return pd.factorize(pd.Series([row.tobytes() for row in values]))[0]
+
+
+def _on_target_codes(table: Table, is_total: NDArray[np.bool_]) -> list[str]:
+    y = table.y
+    if pd.api.types.is_numeric_dtype(y):
+        return _on_codes(table, y.name, np.where(is_total, np.nan, as_numbers(y)[:, 0]))
+    codes = codes_among_labels([str(label) for label in y.dropna().unique()])
+    if not codes:
+        return []
+    return [_on_code(table, y.name, codes, y.astype(str).isin(codes).to_numpy())]
 
 
 def _on_codes(table: Table, name: object, numbers: NDArray[np.float64]) -> list[str]:

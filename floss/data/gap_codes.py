@@ -39,23 +39,24 @@ def codes_among_labels(labels: list[str]) -> list[str]:
 
 def _fill_values(levels: NDArray[np.float64]) -> list[float]:
     """The few values, whatever their digits, that dwarf the range of all the others."""
-    by_size = levels[np.argsort(np.abs(levels - np.median(levels)))]
+    middle = levels[len(levels) // 2]
+    outwards = levels[np.argsort(np.abs(levels - middle))]
     for count in range(min(MAX_CODES, len(levels) // 3), 0, -1):
-        others, largest = by_size[:-count], by_size[-count:]
-        if np.abs(largest - np.median(others)).min() > WIPES_OUT * np.ptp(others):
-            return largest.tolist()
+        if abs(outwards[-count] - middle) > WIPES_OUT * np.ptp(outwards[:-count]):
+            return outwards[-count:].tolist()
     return []
 
 
 def _far_codes(levels: NDArray[np.float64], counts: NDArray[np.intp]) -> list[float]:
     """The code-like values at the two ends that are further from the rest than its range."""
+    # The rest is levels[low], ..., levels[high], and keeps at least two values.
     low, high = 0, len(levels) - 1
-    while low < min(MAX_CODES, high - 1) and _is_code_like(levels[low], counts[low]):
-        low += 1
-    while high > max(len(levels) - 1 - MAX_CODES, low + 1) and _is_code_like(
-        levels[high], counts[high]
-    ):
-        high -= 1
+    for _ in range(MAX_CODES):
+        if high - low > 1 and _is_code_like(levels[low], counts[low]):
+            low += 1
+    for _ in range(MAX_CODES):
+        if high - low > 1 and _is_code_like(levels[high], counts[high]):
+            high -= 1
     # The rest takes back those that lie near it, such as a real pulse of 99.
     while True:
         reach = levels[high] - levels[low]

@@ -30,7 +30,7 @@ MIN_FIXING_LABELS = 8
 
 
 class Column(NamedTuple):
-    """A feature's filled cells, with the targets and the groups of their rows.
+    """A feature's values, with NaN for gaps, and the targets and the groups of their rows.
 
     These are plain arrays (l,), since pandas' overhead on 5,000 columns adds up to seconds.
     """
@@ -42,19 +42,33 @@ class Column(NamedTuple):
     regression: bool
     groups: NDArray[np.intp]  # rows of one group are never split up
 
+    def where(self, rows: NDArray[np.bool_]) -> "Column":
+        return self._replace(
+            values=self.values[rows], target=self.target[rows], groups=self.groups[rows]
+        )
+
 
 def leak_in(column: Column) -> str | None:
     """A sentence on how a column leaks, with the flag that mends it, or None if it does not."""
-    if len(column.values) < MIN_ROWS or np.ptp(column.values) == 0 or np.ptp(column.target) == 0:
-        return None
     name = column.name
     drop = flag("drop", name)
+    column = column.where(np.isfinite(column.target))
+    filled = np.isfinite(column.values)
+    gaps = column._replace(kind="text", values=filled.astype(float))
+    if _can_be_judged(gaps) and _copies_target(gaps):
+        return (
+            f"Column {name!r} is empty for just one class, so it copies the target. "
+            f"Leave it out with {drop}."
+        )
+    column = column.where(filled)
+    if not _can_be_judged(column):
+        return None
     if _has_subject_name(column):
         return (
             f"Column {name!r} looks like subjects with several rows each, so a model could "
             f"recognise a test row's subject. Keep each in one fold with {flag('groups', name)}."
         )
-    if copies_target(column):
+    if _copies_target(column):
         return f"Column {name!r} copies the target. Leave it out with {drop}."
     is_ordering = _orders_target(column)
     if _fixes_target(column, is_ordering):
@@ -80,7 +94,13 @@ def is_identifier(name: Hashable, values: NDArray[np.float64]) -> bool:
     return bool(is_named or np.ptp(values) < 1.5 * len(values))
 
 
-def copies_target(column: Column) -> bool:
+def _can_be_judged(column: Column) -> bool:
+    if len(column.values) < MIN_ROWS:
+        return False
+    return bool(np.ptp(column.values) > 0 and np.ptp(column.target) > 0)
+
+
+def _copies_target(column: Column) -> bool:
     """Whether a column is the target in other units, or its classes under other names."""
     values, target = column.values, column.target
     if column.regression:

@@ -118,6 +118,12 @@ def test_no_built_in_table_is_stopped(name):
     assert findings(load_table(name), name in REGRESSION) == []
 
 
+def test_a_copy_of_the_target_is_found_among_few_distinct_rows(written):
+    coarse = pd.DataFrame({"a": ROWS % 2, "b": ROWS // 60, "c": 0, "bed": STATE == "ill"})
+    (finding,) = found_in(load_table(written(coarse.assign(y=STATE))))
+    assert "--drop bed" in finding
+
+
 def test_copies_of_rows_are_no_subjects(written):
     once = NOISE.round().assign(town=LABELS[SHUFFLE], y=STATE)[:40]
     assert found_in(load_table(written(pd.concat([once] * 3)))) == []
