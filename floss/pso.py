@@ -43,17 +43,21 @@ def update(
             x[n, k] += v[n, k]
 
 
-def solve_pso(problem: Problem, start: Point, options: SwarmOptions, seed: int) -> Solution:
-    """Fly a swarm from rest. One particle is `start`, and the others are scattered around it.
+def solve_pso(problem: Problem, svms: list[Point], options: SwarmOptions, seed: int) -> Solution:
+    """Fly a swarm from rest. `history` begins with J at the first of `svms`, the standard SVM.
 
-    Their distances are spread geometrically over `scatter`, in units of C, because the best
-    distance differs a hundredfold between datasets.
+    The paper starts from that SVM, and does not say where the other particles start. We make them
+    standard SVMs at other values of C. With `scatter`, they are random steps from the first, but
+    these seldom help: they give the rows on the margin a little slack, whose root is large.
     """
-    scatter = float(np.min(options.scatter)), float(np.max(options.scatter))
-    size = len(start.a) + 1
-    offsets, pulls = _draws(seed, options.n_particles, size, options.n_updates, scatter)
-    position = np.append(start.a, start.b) + problem.C * offsets
-    swarm = Swarm(position, velocity=np.zeros_like(position), pbest_pos=position.copy())
+    shape = options.n_particles, len(problem.y) + 1
+    noise, pulls = _draws(seed, shape, options.n_updates)
+    position = np.column_stack([[svm.a for svm in svms], [svm.b for svm in svms]])
+    if options.scatter is not None:
+        ends = np.min(options.scatter), np.max(options.scatter)
+        distances = np.append(0, np.geomspace(*ends, options.n_particles - 1))
+        position = position + problem.C * (distances[:, None] * noise)
+    swarm = Swarm(position, velocity=np.zeros(shape), pbest_pos=position.copy())
     swarm.pbest_cost = np.full(options.n_particles, np.inf)
     constants = float(options.inertia), float(options.phi_p), float(options.phi_g)
 
@@ -66,29 +70,23 @@ def solve_pso(problem: Problem, start: Point, options: SwarmOptions, seed: int) 
         _remember_best(swarm, problem)
         history.append(swarm.best_cost)
     a, b = swarm.best_pos[:-1], float(swarm.best_pos[-1])
-    stop = Stop.BY_DESIGN if start.converged else Stop.CUT_SHORT
-    return Solution(a, b, float(history[-1]), np.array(history), stop)
+    stop = Stop.BY_DESIGN if all(svm.converged for svm in svms) else Stop.CUT_SHORT
+    return Solution(a, b, float(swarm.best_cost), np.array(history), stop)
 
 
 def _remember_best(swarm: Swarm, problem: Problem) -> None:
     """Find each particle's J, and update its own best and the swarm's."""
     a, b = swarm.position[:, :-1], swarm.position[:, -1:]
-    # K is symmetric, and BLAS multiplies faster with it on the left.
-    outputs = np.add((problem.K @ a.T).T, b, order="C")
-    swarm.current_cost = problem.objective(a, b, outputs)
+    swarm.current_cost = problem.objective(a, b, problem.outputs(a, b))
     swarm.pbest_pos, swarm.pbest_cost = compute_pbest(swarm)
     swarm.best_pos, swarm.best_cost = STAR.compute_gbest(swarm)
 
 
 @lru_cache(maxsize=1)
-def _draws(
-    seed: int, particles: int, size: int, updates: int, scatter: tuple[float, float]
-) -> tuple[NDArray, NDArray]:
-    """Offsets (particles, size), and rp and rg (updates, 2, particles, size), shared by a grid.
+def _draws(seed: int, shape: tuple[int, int], updates: int) -> tuple[NDArray, NDArray]:
+    """Normal noise of the swarm's `shape`, and rp and rg (updates, 2, *shape), shared by a grid.
 
     pyswarms' own update would draw from NumPy's global generator, which is why we have ours.
     """
     rng = np.random.RandomState(seed)
-    distances = np.append(0, np.geomspace(*scatter, particles - 1))
-    offsets = distances[:, None] * rng.standard_normal((particles, size))
-    return offsets, rng.random_sample((updates, 2, particles, size))
+    return rng.standard_normal(shape), rng.random_sample((updates, 2, *shape))

@@ -3,10 +3,13 @@
 fit.py             pairs the classes, builds K and the penalty, and picks a solver
 settings.py        the options of a fit
 problem.py         J, its slacks, and the ordinary SVM inside it
+units.py           a regression's target in standard units
+starts.py          the standard SVMs from which MM and the swarm start
 mm.py              majorise-minimise, our solver for the paper's losses (the paper's is ../pso.py)
 convex.py          the solver for the convex losses
 smo.py             the ordinary SVM's dual, on which all three solvers rest
-blocks.py          the same, for tables whose K is too large to hold
+active_set.py      its step for hard problems, with bounds.py and triangular.py
+blocks.py          the dual again, for tables whose K is too large to hold
 kernels.py         K
 quiet_pyswarms.py  imports pyswarms without its logging
 """

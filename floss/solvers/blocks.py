@@ -8,8 +8,10 @@ rest at a bound, a round takes all the others, which are a smaller problem of th
 import numpy as np
 from numpy.typing import NDArray
 
+from floss.solvers.active_set import ActiveSet
+from floss.solvers.bounds import make_feasible, set_offsets
 from floss.solvers.kernels import LazyKernel
-from floss.solvers.smo import improve, intercept, is_precise, make_feasible, set_offsets
+from floss.solvers.smo import improve, intercept, is_precise
 
 # The most rows whose K is held whole, in 72 MB. Blocks are the faster way from about here.
 DENSE_ROWS = 3000
@@ -47,7 +49,8 @@ def _improve(
 ) -> tuple[float, int, bool]:
     """As `smo.improve`, which it calls on each block that is small enough to hold."""
     if len(a) <= DENSE_ROWS:
-        return improve(K.toarray(), a, residual, epsilon, lower, upper, tol, max_iter)
+        active = ActiveSet(K.toarray())
+        return improve(active, a, residual, epsilon, lower, upper, tol, max_iter)
     rise, fall = np.empty((2, len(a)))
     rng = np.random.default_rng(0)
     iterations = 0

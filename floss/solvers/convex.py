@@ -15,19 +15,25 @@ from floss.solvers.settings import Machine
 
 
 def solve_convex(
-    K: NDArray | LazyKernel, y: NDArray, weights: NDArray, inverse: NDArray, machine: Machine
+    K: NDArray | LazyKernel,
+    y: NDArray,
+    weights: NDArray,
+    inverse: NDArray,
+    epsilon: float | None,
+    machine: Machine,
 ) -> Solution:
     """The global minimum, where `inverse` is S⁻¹ (l, l), or its diagonal (l,).
 
-    Weights enter as S ← W^½·S·W^½.
+    Weights enter as S ← W^½·S·W^½. `epsilon` is in the units of y, or None for classes.
     """
     widened = _widen(K, inverse, 1 / np.sqrt(2 * machine.C * weights))
     lower = np.full(len(y), -np.inf)
     upper = np.full(len(y), np.inf)
-    if machine.epsilon is None:  # each a keeps to the side of its label
+    if epsilon is None:  # each a keeps to the side of its label
         lower[y > 0] = 0
         upper[y < 0] = 0
-    epsilon, start = machine.epsilon or 0.0, np.zeros(len(y))
+    epsilon = epsilon or 0.0
+    start = np.zeros(len(y))
     a, b, corrected, _, converged = solve_dual(
         widened, y, epsilon, lower, upper, start, machine.tol, machine.max_iter
     )

@@ -15,12 +15,14 @@ from numpy.typing import NDArray
 
 from floss.coupling import Coupling, TrainingSet, coupling_of, make_penalties
 from floss.solvers import blocks
+from floss.solvers.active_set import MAX_FREE
 from floss.solvers.convex import solve_convex
 from floss.solvers.kernels import Kernel, LazyKernel
 from floss.solvers.mm import solve_mm
 from floss.solvers.problem import Point, Problem, Solution, Stop
 from floss.solvers.settings import Machine
-from floss.solvers.smo import MAX_NEWTON_SIZE
+from floss.solvers.starts import standard_svm, svms_at_other_c
+from floss.solvers.units import Units
 
 # The most (l, l) arrays that exist at once while a dense penalty is made, F included.
 PENALTY_ARRAYS = 5
@@ -85,33 +87,42 @@ class _Table:
 
     def __init__(self, data: TrainingSet, seed: int) -> None:
         if data.regression:
-            self.y = data.y.astype(np.float64)
+            targets = data.y.astype(np.float64)
+            self.units = Units.of(targets, data.weights)
+            self.y = self.units.standardise(targets)
         else:
             # The later class is 1 to a loss, and +1 to a solver.
             data = data._replace(y=(data.y == data.y.max()).astype(int))
+            self.units = Units()
             self.y = 2.0 * data.y - 1
         self.data = data
         self.seed = seed
         self._kernels: dict[Kernel, NDArray] = {}
-        self._standards: dict[tuple[object, ...], Point] = {}
+        self._starts: dict[tuple[object, ...], list[Point]] = {}
 
     def solve(self, machine: Machine, coupling: Coupling, penalty: Any) -> Solution:
         """Minimise one machine's J. `penalty` is what its coupling made of these rows."""
         loss, weights = coupling.loss, self.data.weights
         K = self._kernel_matrix(kernel_of(machine), coupling)
+        epsilon = None if machine.epsilon is None else machine.epsilon / self.units.unit
         if loss.convex:
-            return solve_convex(K, self.y, weights, penalty, machine)
+            return self.units.restore(solve_convex(K, self.y, weights, penalty, epsilon, machine))
 
         same_side = self.data.regression and loss.same_side
-        problem = Problem(K, self.y, weights, machine.C, penalty, machine.epsilon, same_side)
-        start = self._standard(problem, machine)
+        problem = Problem(K, self.y, weights, machine.C, penalty, epsilon, same_side)
+        problem = self.units.convert(problem)
+        (standard,) = self._standard_svms(problem, machine)
         if loss.standard:
-            return problem.solution_at(start)
-        if machine.solver == "mm":
-            return solve_mm(problem, start, machine)
-        from floss.pso import solve_pso  # pyswarms is slow to import
+            solution = problem.solution_at(standard)
+        elif machine.solver == "mm":
+            solution = solve_mm(problem, standard, machine)
+        else:
+            from floss.pso import solve_pso  # pyswarms is slow to import
 
-        return solve_pso(problem, start, machine, self.seed)
+            count = machine.n_particles if machine.scatter is None else 1
+            starts = self._standard_svms(problem, machine, count)
+            solution = solve_pso(problem, starts, machine, self.seed)
+        return self.units.restore(solution)
 
     def _kernel_matrix(self, kernel: Kernel, coupling: Coupling) -> NDArray | LazyKernel:
         if solves_in_blocks(len(self.y), coupling):
@@ -120,12 +131,19 @@ class _Table:
             self._kernels[kernel] = LazyKernel.of(kernel, self.data.X).toarray()
         return self._kernels[kernel]
 
-    def _standard(self, problem: Problem, machine: Machine) -> Point:
-        """The standard SVM, which is the same under every coupling."""
-        key = kernel_of(machine), problem.C, problem.epsilon, machine.tol, machine.max_iter
-        if key not in self._standards:
-            self._standards[key] = problem.standard(machine.tol, machine.max_iter)
-        return self._standards[key]
+    def _standard_svms(self, problem: Problem, machine: Machine, count: int = 1) -> list[Point]:
+        """The standard SVM, then `count` − 1 at other values of C. All couplings share them."""
+        limits = machine.tol, machine.max_iter
+        key = kernel_of(machine), problem.C, problem.epsilon, limits, count
+        if key in self._starts:
+            return self._starts[key]
+        if count == 1:
+            svms = [standard_svm(problem, *limits)]
+        else:
+            (standard,) = self._standard_svms(problem, machine)
+            svms = [standard, *svms_at_other_c(problem, standard, count - 1, *limits)]
+        self._starts[key] = svms
+        return svms
 
 
 def kernel_of(machine: Machine) -> Kernel:
@@ -153,9 +171,12 @@ def memory_bound(rows: int, machines: Sequence[Machine]) -> float:
     else:
         kernels = {kernel_of(machine) for machine in machines}
         matrices = (len(kernels) + PENALTY_ARRAYS) * rows**2
-    newton_step = 2 * min(rows, MAX_NEWTON_SIZE) ** 2
+    active_set = 2 * min(rows, MAX_FREE) ** 2
+    # One machine is solved at a time, but all their answers and starts are kept.
     for_each_row = max(_numbers_per_row(machine, rows) for machine in machines) + 4 * len(machines)
-    return 8.0 * (matrices + newton_step + rows * for_each_row)
+    swarms = {(kernel_of(m), m.C, m.epsilon, m.n_particles) for m in machines if m.solver == "pso"}
+    for_each_row += sum(2 * particles for *_, particles in swarms)
+    return 8.0 * (matrices + active_set + rows * for_each_row)
 
 
 def _numbers_per_row(machine: Machine, rows: int) -> int:

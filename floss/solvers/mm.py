@@ -69,8 +69,9 @@ def mm_steps(
 def _descend(problem: Problem, start: Point, machine: Machine) -> Solution:
     """Run both stages from one start."""
     points = [start]
-    rough = _run_stage(problem, start, ROUGH, machine, points)
-    stop = _run_stage(problem, points[-1], FINE, machine, points)
+    stop = _run_stage(problem, start, ROUGH, machine, points)
+    if stop != Stop.CUT_SHORT:
+        stop = _run_stage(problem, points[-1], FINE, machine, points)
     history, best = _lowest(problem, points)
 
     def passed_by_the_best() -> bool:
@@ -84,8 +85,6 @@ def _descend(problem: Problem, start: Point, machine: Machine) -> Solution:
         history, best = _lowest(problem, points)
         if passed_by_the_best():
             stop = Stop.NO_FIXED_POINT
-    if rough == Stop.CUT_SHORT:
-        stop = rough
     return Solution(points[best].a, points[best].b, float(history[best]), history, stop)
 
 

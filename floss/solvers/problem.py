@@ -2,16 +2,26 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from floss._util.compiled import compiled
-from floss.losses import Penalty
+from floss._util.products import add_products
+from floss.solvers.active_set import ActiveSet
 from floss.solvers.blocks import smo_in_blocks
 from floss.solvers.kernels import LazyKernel
 from floss.solvers.smo import smo
+
+
+class Penalty(Protocol):
+    """What a solver asks of Φ, at weighted errors (..., l): its value (...), and its slopes."""
+
+    def value(self, errors: NDArray, weights: NDArray) -> NDArray: ...
+
+    def tangent(self, errors: NDArray, weights: NDArray) -> NDArray: ...
 
 
 class Point(NamedTuple):
@@ -59,6 +69,14 @@ class Problem:
     epsilon: float | None = None
     same_side: bool = False
 
+    def outputs(self, a: NDArray, b: NDArray) -> NDArray:
+        """f = Ka + b, (n, l), for a batch of models: a is (n, l) and b (n, 1)."""
+        if isinstance(self.K, LazyKernel):
+            return np.add(a @ self.K, b, order="C")
+        f = np.repeat(b, len(self.y), axis=1)
+        add_products(f, np.ascontiguousarray(a), self.K)
+        return f
+
     def slacks(self, f: NDArray) -> NDArray:
         """ξ (sides, l) for outputs f (l,), or (n, sides, l) for (n, l)."""
         batch = f.reshape(-1, len(self.y))
@@ -95,6 +113,10 @@ class Problem:
         _fill_limits(lower, upper, box, self.y, self.epsilon is None)
         return lower, upper
 
+    def standard_limits(self, C: float) -> tuple[NDArray, NDArray]:
+        """The `limits` of the standard SVM at some C."""
+        return self.limits(C * self.weights[None])
+
     def solve(
         self, lower: NDArray, upper: NDArray, start: NDArray, tol: float, max_iter: int
     ) -> Point:
@@ -108,12 +130,14 @@ class Problem:
         else:
             tol = min(tol, max(self.epsilon, 1e-9))
             targets, epsilon = self.y, max(self.epsilon - tol / 2, 0.0)
-        return solve_dual(self.K, targets, epsilon, lower, upper, start, tol, max_iter)
+        return solve_dual(
+            self.K, targets, epsilon, lower, upper, start, tol, max_iter, self._active
+        )
 
-    def standard(self, tol: float, max_iter: int) -> Point:
-        """The standard SVM at this C, from which both solvers start."""
-        lower, upper = self.limits(self.C * self.weights[None])
-        return self.solve(lower, upper, np.zeros(len(self.y)), tol, max_iter)
+    @cached_property
+    def _active(self) -> ActiveSet | None:
+        """MM's solves have nearly the same free variables, so they share one factor."""
+        return None if isinstance(self.K, LazyKernel) else ActiveSet(self.K)
 
 
 def solve_dual(
@@ -125,11 +149,12 @@ def solve_dual(
     start: NDArray,
     tol: float,
     max_iter: int,
+    active: ActiveSet | None = None,
 ) -> Point:
     """`smo`, in blocks if K is not held."""
     if isinstance(K, LazyKernel):
         return Point(*smo_in_blocks(K, targets, epsilon, lower, upper, start, tol, max_iter))
-    return Point(*smo(K, targets, epsilon, lower, upper, start, tol, max_iter))
+    return Point(*smo(K, targets, epsilon, lower, upper, start, tol, max_iter, active))
 
 
 @compiled

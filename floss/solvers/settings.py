@@ -37,7 +37,7 @@ class SwarmOptions:
     inertia: float = 0.7
     phi_p: float = 1.0
     phi_g: float = 1.0
-    scatter: float | tuple[float, float] = (0.01, 1.0)
+    scatter: float | tuple[float, float] | None = None
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -1,18 +1,22 @@
 """Minimise ½aᵀKa − tᵀa + ε‖a‖₁ subject to Σa = 0 and lower ≤ a ≤ upper.
 
 With ε = 0, t = y and a box on the side of each label, this is the SVM dual in aᵢ = yᵢαᵢ.
-With a box on both sides it is the SVR dual in aᵢ = αᵢ − αᵢ*. Pairs are chosen by the second-order
-rule of Fan, Chen and Lin (JMLR 6, 2005). K is (l, l) and every other array is (l,).
+With a box on both sides it is the SVR dual in aᵢ = αᵢ − αᵢ*. K is (l, l), and all else is (l,).
+
+Sequential minimal optimisation (SMO) raises one variable and lowers another by as much. Pairs are
+chosen by the second-order rule of Fan, Chen and Lin (JMLR 6, 2005). They soon find which variables
+should leave their bounds, but can be very slow to settle them. So a solve that drags on alternates
+a few pair steps with one step of active_set.py, which moves all the free variables at once.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from floss._util.compiled import add_rows, compiled
+from floss._util.compiled import compiled
+from floss._util.products import add_rows
+from floss.solvers.active_set import BURST, MAX_FREE, ActiveSet, factoring_work
+from floss.solvers.bounds import halt, make_feasible, offsets, set_offsets
 
-MAX_NEWTON_SIZE = 1500
-# Iterations times variables in one compiled call: a few tenths of a second, deaf to Ctrl-C.
-BURST = 10**8
 SIGN_BIT_OFF = np.int64(2**63 - 1)
 ROUNDING = float(np.finfo(np.float64).eps)
 
@@ -26,20 +30,22 @@ def smo(
     start: NDArray,
     tol: float,
     max_iter: int,
+    active: ActiveSet | None = None,
 ) -> tuple[NDArray, float, NDArray, int, bool]:
-    """Solve from `start`, which need not be feasible.
+    """Solve from `start`, which need not be feasible. Solves on one K may share `active`.
 
     Returns a, the intercept b, the outputs Ka + b, the iterations used, and whether the largest
     violation of the KKT conditions fell to `tol` within `max_iter` iterations (-1 for no limit).
     """
     a, residual = start.copy(), targets.copy()
     _begin(K, a, residual, lower, upper)
-    b, iterations, converged = improve(K, a, residual, epsilon, lower, upper, tol, max_iter)
+    active = active or ActiveSet(K)
+    b, iterations, converged = improve(active, a, residual, epsilon, lower, upper, tol, max_iter)
     return a, b, targets - residual + b, iterations, converged
 
 
 def improve(
-    K: NDArray,
+    active: ActiveSet,
     a: NDArray,
     residual: NDArray,
     epsilon: float,
@@ -48,16 +54,35 @@ def improve(
     tol: float,
     max_iter: int,
 ) -> tuple[float, int, bool]:
-    """Move a and its residual t − Ka in place, keeping Σa. Returns b, iterations and success."""
-    done, newton_at = 0, -1
+    """Move a and its residual t − Ka in place, keeping Σa. Returns b, iterations and success.
+
+    A pair step and an active-set step each count as one iteration.
+    """
+    K, size = active.K, len(a)
+    rise, fall = np.empty(size), np.empty(size)
+    pair_work = 5 * size + 300
+    iterations = 0
+    last_step = 0  # the iteration of the last active-set step
+    pairs = 0 if active.count else size // 6
     while True:
-        pause = done + BURST // len(a)
-        pause = pause if max_iter < 0 else min(pause, max_iter)
-        b, gap, is_sound, done, newton_at = _iterate(
-            K, a, residual, epsilon, lower, upper, tol, done, pause, newton_at
+        pairs = min(pairs, BURST // pair_work, max_iter - iterations if max_iter >= 0 else pairs)
+        taken, gap, b, free, is_sound = _pair_steps(
+            K, active.diagonal, a, residual, rise, fall, lower, upper, epsilon, tol, pairs
         )
-        if not is_sound or gap <= tol or done == max_iter:
-            return b, done, is_sound and gap <= tol
+        iterations += taken
+        if not is_sound or gap <= tol or iterations == max_iter:
+            return b, iterations, is_sound and gap <= tol
+
+        if not active.count or free > MAX_FREE:
+            # Pairs alone finish most easy problems, so they first get half a new factor's work.
+            pairs = last_step + int(factoring_work(free) / 2 / pair_work) - iterations
+            if pairs > 0:
+                continue
+        work = active.step(a, residual, rise, fall, lower, upper, epsilon)
+        iterations += 1
+        last_step = iterations
+        # Enough to free a few new variables. These shares were tuned on noisy and on easy tables.
+        pairs = 8 + active.count // 5 + work // (20 * pair_work)
 
 
 @compiled
@@ -67,50 +92,48 @@ def _begin(K: NDArray, a: NDArray, residual: NDArray, lower: NDArray, upper: NDA
 
 
 @compiled
-def _iterate(
+def _pair_steps(
     K: NDArray,
+    diagonal: NDArray,
     a: NDArray,
     residual: NDArray,
-    epsilon: float,
+    rise: NDArray,
+    fall: NDArray,
     lower: NDArray,
     upper: NDArray,
+    epsilon: float,
     tol: float,
-    iteration: int,
-    pause: int,
-    newton_at: int,
-) -> tuple[float, float, bool, int, int]:
-    """Returns b, the largest violation, whether to trust it, and the two counters to resume at."""
-    size, diagonal = len(a), np.diag(K)
-    rise, fall = np.empty(size), np.empty(size)
-    set_offsets(rise, fall, a, lower, upper, epsilon)
-    if newton_at < 0:
-        free = np.sum(rise == fall)
-        newton_at = _newton_period(free, size) // 4 if free else size
+    most: int,
+) -> tuple[int, float, float, int, bool]:
+    """Take up to `most` steps, and leave the offsets in `rise` and `fall`.
 
+    Returns the steps taken, the largest violation, b, how many variables are free, and whether
+    these numbers can be trusted.
+    """
+    set_offsets(rise, fall, a, lower, upper, epsilon)
+    taken = 0
     while True:
         i = _steepest(residual, rise)
         top = residual[i] + rise[i]
         j, gap = _partner(residual, fall, top, K[i], diagonal, diagonal[i])
-        if not gap > tol or iteration == pause:
+        if not gap > tol or taken == most:
             break
-        iteration += 1
-        if iteration > newton_at:
-            _newton(K, a, residual, rise, fall, lower, upper, epsilon)
-            newton_at = iteration + _newton_period(np.sum(rise == fall), size)
-            continue
+        taken += 1
         curvature = max(diagonal[i] + diagonal[j] - 2 * K[i, j], 1e-12)
-        stop_i = _stop(a[i], 1.0, lower[i], upper[i], epsilon)
-        stop_j = _stop(a[j], -1.0, lower[j], upper[j], epsilon)
+        stop_i = halt(a[i], 1.0, lower[i], upper[i], epsilon)
+        stop_j = halt(a[j], -1.0, lower[j], upper[j], epsilon)
         step = min((top - residual[j] - fall[j]) / curvature, stop_i - a[i], a[j] - stop_j)
         a[i] = stop_i if step == stop_i - a[i] else a[i] + step
         a[j] = stop_j if step == a[j] - stop_j else a[j] - step
-        rise[i], fall[i] = _offsets(a[i], lower[i], upper[i], epsilon)
-        rise[j], fall[j] = _offsets(a[j], lower[j], upper[j], epsilon)
-        for k in range(size):
+        rise[i], fall[i] = offsets(a[i], lower[i], upper[i], epsilon)
+        rise[j], fall[j] = offsets(a[j], lower[j], upper[j], epsilon)
+        for k in range(len(a)):
             residual[k] -= step * (K[i, k] - K[j, k])
 
     b = intercept(top, np.min(residual + fall))
-    return b, gap, np.isfinite(b) and is_precise(a, diagonal, tol), iteration, newton_at
+    # On the way a may be larger than at the end, so only hopeless rounding ends a solve early.
+    is_sound = np.isfinite(b) and is_precise(a, diagonal, 1000 * tol if gap > tol else tol)
+    return taken, gap, b, int(np.count_nonzero(rise == fall)), is_sound
 
 
 @compiled
@@ -127,50 +150,6 @@ def is_precise(a: NDArray, diagonal: NDArray, tol: float) -> bool:
         squares += a[k] ** 2 * diagonal[k]
         largest = max(largest, diagonal[k])
     return ROUNDING * np.sqrt(squares * largest) <= max(tol, 1e-6)
-
-
-@compiled
-def make_feasible(a: NDArray, lower: NDArray, upper: NDArray) -> None:
-    """Clip to the box and restore Σa = 0, moving only free variables if they have the room."""
-    for k in range(len(a)):
-        a[k] = min(max(a[k], lower[k]), upper[k])
-    excess = a.sum()
-    room = np.zeros(len(a))
-    for k in range(len(a)):
-        if a[k] != 0 and lower[k] < a[k] < upper[k]:
-            room[k] = min(abs(_stop(a[k], -excess, lower[k], upper[k], 1.0) - a[k]), abs(a[k]))
-    if room.sum() <= abs(excess):
-        room = np.where(a * excess > 0, np.abs(a), 0.0)
-    if room.sum() > 0:
-        a -= excess / room.sum() * room
-
-
-@compiled
-def set_offsets(
-    rise: NDArray, fall: NDArray, a: NDArray, lower: NDArray, upper: NDArray, epsilon: float
-) -> None:
-    """Raising aₖ gains residual + rise per unit, and lowering it costs residual + fall.
-
-    At a bound they are ∓∞, which keeps the searches free of branches. Elsewhere, off the kink at
-    zero, they are equal, and the variable is free.
-    """
-    for k in range(len(a)):
-        rise[k], fall[k] = _offsets(a[k], lower[k], upper[k], epsilon)
-
-
-@compiled
-def _offsets(a: float, lower: float, upper: float, epsilon: float) -> tuple[float, float]:
-    rise = -np.inf if a >= upper else -epsilon if a >= 0 else epsilon
-    fall = np.inf if a <= lower else -epsilon if a > 0 else epsilon
-    return rise, fall
-
-
-@compiled
-def _stop(a: float, direction: float, lower: float, upper: float, epsilon: float) -> float:
-    """Where a variable must halt: at its bound, or at the kink of ε|a| at zero."""
-    if a * direction < 0 and epsilon > 0:
-        return 0.0
-    return upper if direction > 0 else lower
 
 
 @compiled
@@ -212,72 +191,3 @@ def _partner(
         best = max(best, np.float64(gain).view(np.int64) & ~mask | k)
         widest = max(widest, np.float64(gap).view(np.int64))
     return int(best & mask), float(np.int64(widest).view(np.float64))
-
-
-@compiled
-def _newton_period(free: int, size: int) -> int:
-    """About how many pair steps cost as much as one Newton step."""
-    return 20 + free + (free**3 // 50 + 6 * free**2) // (size + 60)
-
-
-@compiled
-def _newton(
-    K: NDArray,
-    a: NDArray,
-    residual: NDArray,
-    rise: NDArray,
-    fall: NDArray,
-    lower: NDArray,
-    upper: NDArray,
-    epsilon: float,
-) -> None:
-    """Move all free variables at once, up to the first bound: pairs crawl on an ill-posed K."""
-    free = np.flatnonzero(rise == fall)
-    n = len(free)
-    if not 2 < n <= MAX_NEWTON_SIZE:
-        return
-    pull = residual[free] + rise[free]
-    # The last variable balances the others, which leaves a positive definite system.
-    system, last = np.empty((n - 1, n - 1)), K[free[-1]][free]
-    for p in range(n - 1):
-        row = K[free[p]]
-        for q in range(p + 1):
-            system[p, q] = system[q, p] = row[free[q]] - last[p] - last[q] + last[-1]
-        system[p, p] += 1e-10 * (row[free[p]] + last[-1]) + 1e-300
-    try:
-        factor = np.linalg.cholesky(system)
-    except Exception:  # Numba cannot name LinAlgError; pair steps carry on without us
-        return
-    direction = pull - pull[-1]
-    _substitute(factor, direction)
-    direction[-1] = -direction[:-1].sum()
-    move, change = np.zeros(len(a)), np.zeros(len(a))
-    move[free] = direction
-    add_rows(change, move, K)
-    # An exact line search, so that a badly solved system cannot raise the objective.
-    slope, curvature = np.sum(direction * pull), np.sum(move * change)
-    if not slope > 0:
-        return
-    step, blocking = slope / curvature if curvature > 0 else np.inf, -1
-    for p, k in enumerate(free):
-        reach = (_stop(a[k], direction[p], lower[k], upper[k], epsilon) - a[k]) / direction[p]
-        if direction[p] != 0 and reach < step:
-            step, blocking = reach, p
-    for p, k in enumerate(free):
-        stop = _stop(a[k], direction[p], lower[k], upper[k], epsilon)
-        a[k] = stop if p == blocking else a[k] + step * direction[p]
-        rise[k], fall[k] = _offsets(a[k], lower[k], upper[k], epsilon)
-    residual -= step * change
-
-
-@compiled
-def _substitute(L: NDArray, x: NDArray) -> None:
-    """x ← (LLᵀ)⁻¹x for a lower triangular L, which Numba's linear algebra lacks."""
-    for p in range(len(L)):
-        x[p] /= L[p, p]
-        for q in range(p + 1, len(L)):
-            x[q] -= L[q, p] * x[p]
-    for p in range(len(L) - 1, -1, -1):
-        for q in range(p + 1, len(L)):
-            x[p] -= L[q, p] * x[q]
-        x[p] /= L[p, p]

@@ -60,6 +60,7 @@ def test_blocks_agree_with_the_dense_path(blobs, small_blocks, monkeypatch, mode
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.slow
 def test_a_large_fit_stops_once_j_settles_and_says_so(blobs, small_blocks):
     X, y = blobs(rows=400)
     whole = FlossSVC(f_nearest=10).fit(X, y)
@@ -77,7 +78,7 @@ def test_max_iter_counts_all_blocks(blobs, small_blocks):
         assert not FlossSVC(loss="L0", max_iter=60).fit(*blobs(rows=600)).converged_
 
 
-@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("form", [np.array, pytest.param(sparse.csr_array, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("in_blocks", [False, True])
 def test_a_column_spanning_1e8_leaves_rbf_exact(blobs, small_blocks, in_blocks, form):
     X, y = blobs(rows=120)
@@ -149,12 +150,13 @@ def test_a_grids_memory_bound_is_above_the_peak(blobs):
         for scale in (0.5, 1)
     ]
     model = MODELS["svm_mm"]
-    model.warm_up()
+    model.predict(fold, grid[:1])  # compiles
     assert (
         1 < model.memory([200, 200, 200], grid)[0] / peak_of(lambda: model.predict(fold, grid)) < 3
     )
 
 
+@pytest.mark.slow
 def test_a_sparse_f_needs_no_square_array(blobs, monkeypatch):
     monkeypatch.setattr(blocks, "DENSE_ROWS", 300)
     model, (X, y) = FlossSVC(f_nearest=5), blobs(rows=2500)

@@ -6,28 +6,32 @@ import sys
 import numba
 import numpy as np
 import pytest
+from sklearn.metrics.pairwise import rbf_kernel
 
 from floss.solvers.smo import smo
 
 MODULE = "from floss._util.compiled import compiled\n{}\n@compiled\ndef {}():\n    return {}\n"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
-def test_ctrl_c_ends_a_long_solve_as_keyboard_interrupt():
-    X = np.random.default_rng(0).normal(size=(300, 5))
-    K, y = X @ X.T + np.eye(300), np.resize([1.0, -1.0], 300)
-    problem = K, y, 0.0, np.minimum(y, 0), np.maximum(y, 0), 0 * y
-    smo(*problem, 1e-3, 10)
+@pytest.mark.parametrize("delay", [0.02, 0.05, 0.1])
+def test_ctrl_c_ends_a_long_solve_as_keyboard_interrupt(delay):
+    rng = np.random.default_rng(0)
+    K, t = rbf_kernel(rng.normal(size=(1500, 4)), gamma=0.5), rng.normal(size=1500)
+    problem = K, t, 0.1, np.full(1500, -1e6), np.full(1500, 1e6), 0 * t, 1e-4
+    smo(K[:50, :50].copy(), t[:50], 0.1, *(part[:50] for part in problem[3:6]), 1e-4, -1)
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt) as caught:
-            signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
-            smo(*problem, -1.0, 10**7)  # no violation is below this tolerance
+            signal.setitimer(signal.ITIMER_VIRTUAL, delay)
+            smo(*problem, -1)
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, previous)
+    # It was heard in the middle of the solve, and not after its end.
     (solver,) = (entry for entry in caught.traceback if entry.name == "improve")
-    assert solver.locals["done"] < 10**7 and solver.locals["pause"] < 10**7
+    assert solver.locals.get("gap", 1) > 1e-4
 
 
 def test_it_compiles_where_no_folder_is_writable(tmp_path, monkeypatch):

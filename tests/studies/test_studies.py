@@ -35,7 +35,7 @@ def test_our_swarm_flies_as_global_best_pso_does(loss):
     y = (X[:, 0] * X[:, 1] > 0).astype(int)
     fold = Fold(TrainingSet(X[:60], y[:60], np.ones(60)), X[60:], np.arange(2), seed=7, variance=4)
     # The tight tolerance gives both swarms the same start.
-    swarm = {"solver": "pso", "kernel": "rbf", "C": 1.0, "gamma_scale": 0.4, "tol": 1e-12}
+    swarm = {"solver": "pso", "kernel": "rbf", "C": 0.1, "gamma_scale": 0.4, "tol": 1e-12}
     candidate = swarm | {"loss": loss, "f_kind": "R", "neighbours": 4.0, "f_normalize": True}
     ours, start = MODELS["svm_pso"].predict(fold, [candidate, candidate | {"n_updates": 0}])
     (theirs,) = peers.global_best_pso(fold, [candidate])

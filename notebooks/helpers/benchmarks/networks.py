@@ -69,7 +69,7 @@ def criterion_table(
         inputs = torch.randn(batch, *shape, generator=generator)
         logits = torch.randn(batch, 10, generator=generator, requires_grad=True)
         targets = torch.randint(10, (batch,), generator=generator)
-        plain = partial(four_lines, gamma=1 / (inputs[0].numel() * inputs.var(correction=0).item()))
+        plain = partial(four_lines, gamma=1 / inputs.flatten(1).var(0, correction=0).sum().item())
         steps = [partial(_step, side, logits, targets, inputs) for side in (FLoss(), plain)]
         times: list[tuple[float, ...]] = []
         while len(times) < 3 or np.sum(times) < seconds:
@@ -85,7 +85,7 @@ def criterion_table(
 def four_lines(logits: Tensor, targets: Tensor, inputs: Tensor, gamma: float) -> Tensor:
     """L5 with kind R, given its γ, and with no checks."""
     F = torch.exp(-gamma * torch.cdist(inputs.flatten(1), inputs.flatten(1)) ** 2)
-    F = F * (len(F) ** 0.5 / F.norm())
+    F = F * (len(F) / F.sum())
     u = torch.nn.functional.cross_entropy(logits, targets, reduction="none").sqrt()
     return u @ F @ u / len(u)
 
@@ -120,5 +120,5 @@ def _one_at_a_time(fold: Fold, candidates: list[Candidate]) -> tuple[float, list
         rest = (y, fold.held_out, coupling, net, [net.epochs], fold.seed)
         return timed(lambda: plain_loop(lambda rng: ready, *rest)[net.epochs])
 
-    runs = [train(FlossMLPClassifier(**fold.absolute(candidate))) for candidate in candidates]
+    runs = [train(FlossMLPClassifier(**fold.params_of(candidate))) for candidate in candidates]
     return sum(seconds for seconds, _ in runs), [scores for _, scores in runs]

@@ -4,7 +4,7 @@ Each peer of a family takes a fold of two classes and gives every candidate's he
 """
 
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple, Self
 from warnings import catch_warnings
@@ -29,6 +29,7 @@ from floss.solvers.mm import solve_mm
 from floss.solvers.problem import Point, Problem
 from floss.solvers.quiet_pyswarms import quietly
 from floss.solvers.settings import Machine
+from floss.solvers.starts import other_factors, standard_svm
 from floss.svm import FlossSVC
 from helpers.benchmarks.plain_network import train_plainly
 
@@ -104,7 +105,7 @@ def record_mm(fold: Fold, candidates: list[Candidate]) -> list[Recording]:
     """Run our MM, for `mm_through_svc` to repeat. Nothing here counts against the peer."""
     X, y = fold.train.X, 2.0 * fold.train.y - 1
     kernels = cache(lambda gamma: (rbf_kernel(X, X, gamma), rbf_kernel(fold.held_out, X, gamma)))
-    machines = [FlossSVC(**fold.absolute(candidate)) for candidate in candidates]
+    machines = [FlossSVC(**fold.params_of(candidate)) for candidate in candidates]
     groups = {coupling: list(group) for coupling, group in groupby(machines, coupling_of)}
     penalties = make_penalties(fold.train, groups, fold.seed)
     recordings = []
@@ -112,7 +113,7 @@ def record_mm(fold: Fold, candidates: list[Candidate]) -> list[Recording]:
         for machine in group:
             K, held_out = kernels(machine.gamma)
             problem = RecordedProblem(K, y, np.ones(len(y)), machine.C, penalty)
-            start = problem.standard(machine.tol, machine.max_iter)
+            start = standard_svm(problem, machine.tol, machine.max_iter)
             solution = solve_mm(problem, start, machine)
             answer = next(step for step in problem.steps if step.a is solution.a)
             # The engine shares the starting SVM, so the peer repeats it only if it is the answer.
@@ -135,11 +136,19 @@ def mm_through_svc(fold: Fold, recordings: list[Recording]) -> list[NDArray]:
 
 
 def global_best_pso(fold: Fold, candidates: list[Candidate]) -> list[NDArray]:
-    """`GlobalBestPSO` with an objective for one particle, and K and F rebuilt for each fit."""
+    """`GlobalBestPSO` with an objective for one particle, and K and F rebuilt for each fit.
+
+    It starts where our swarm does. Like ours, its starting SVMs are shared by the whole grid.
+    """
+    starts = cache(partial(_starting_svms, fold))
+    machines = [FlossSVC(**fold.params_of(candidate)) for candidate in candidates]
     state = np.random.get_state()
     try:
         with quietly():
-            return [_one_swarm(fold, FlossSVC(**fold.absolute(c))) for c in candidates]
+            return [
+                _one_swarm(fold, machine, starts(machine.gamma, machine.C, machine.tol))
+                for machine in machines
+            ]
     finally:
         np.random.set_state(state)
 
@@ -154,40 +163,42 @@ def one_network_at_a_time(fold: Fold, candidates: list[Candidate]) -> list[NDArr
         net = Training(hidden_layer_sizes=sizes, learning_rate=rate)
         return train_plainly(*rows, coupling, net, checkpoints, fold.seed)
 
-    nets = [FlossMLPClassifier(**fold.absolute(candidate)) for candidate in candidates]
+    nets = [FlossMLPClassifier(**fold.params_of(candidate)) for candidate in candidates]
     return [train(coupling_of(n), n.hidden_layer_sizes, n.learning_rate)[n.epochs] for n in nets]
 
 
-def _one_swarm(fold: Fold, m: Machine) -> NDArray:
+def _starting_svms(fold: Fold, gamma: float, C: float, tol: float) -> NDArray:
+    """The particles (a, b) through libsvm, with the margin that `Problem.solve` asks for."""
+    K, margin = rbf_kernel(fold.train.X, gamma=gamma), 1 + tol / 2
+    factors = np.concatenate([[1], *other_factors(Machine.n_particles - 1)])
+    particles = np.zeros((len(factors), len(K) + 1))
+    for particle, factor in zip(particles, factors, strict=True):
+        svc = SVC(C=factor * C / margin, kernel="precomputed", tol=tol).fit(K, fold.train.y)
+        particle[svc.support_] = margin * svc.dual_coef_[0]
+        particle[-1] = margin * svc.intercept_[0]
+    return particles
+
+
+def _one_swarm(fold: Fold, machine: FlossSVC, start: NDArray) -> NDArray:
     from pyswarms.single import GlobalBestPSO
 
-    K, y = rbf_kernel(fold.train.X, gamma=m.gamma), 2.0 * fold.train.y - 1
-    (penalty,) = make_penalties(fold.train, [coupling_of(m)], fold.seed)
+    K, y = rbf_kernel(fold.train.X, gamma=machine.gamma), 2.0 * fold.train.y - 1
+    (penalty,) = make_penalties(fold.train, [coupling_of(machine)], fold.seed)
 
     def objective(particle: NDArray) -> float:
         a, b = particle[:-1], particle[-1]
         f = K @ a
-        return a @ f / 2 + m.C * penalty.value(np.maximum(1 - y * (f + b), 0))
+        return a @ f / 2 + machine.C * penalty.value(np.maximum(1 - y * (f + b), 0))
 
-    svc = SVC(C=m.C, kernel="precomputed", tol=m.tol).fit(K, y)
-    start = np.append(*_coefficients(svc, len(y)))
-    rng = np.random.RandomState(fold.seed)
-    noise = rng.standard_normal((m.n_particles, len(start)))
-    spread = np.append(0, np.geomspace(np.min(m.scatter), np.max(m.scatter), m.n_particles - 1))
-    options = {"w": m.inertia, "c1": m.phi_p, "c2": m.phi_g}
-    swarm = GlobalBestPSO(*noise.shape, options, init_pos=start + m.C * spread[:, None] * noise)
+    options = {"w": machine.inertia, "c1": machine.phi_p, "c2": machine.phi_g}
+    swarm = GlobalBestPSO(*start.shape, options, init_pos=start.copy())
     swarm.swarm.velocity[:] = 0
     # pyswarms draws from NumPy's global generator. Give it the numbers that our swarm gets.
-    np.random.set_state(rng.get_state())
+    np.random.seed(fold.seed)
+    np.random.standard_normal(start.shape)
     _, best = swarm.optimize(
-        lambda particles: np.array([objective(p) for p in particles]),
-        m.n_updates + 1,
+        lambda particles: np.array([objective(particle) for particle in particles]),
+        machine.n_updates + 1,
         verbose=False,
     )
-    return rbf_kernel(fold.held_out, fold.train.X, m.gamma) @ best[:-1] + best[-1]
-
-
-def _coefficients(svc: SVC, rows: int) -> tuple[NDArray, float]:
-    a = np.zeros(rows)
-    a[svc.support_] = svc.dual_coef_[0]
-    return a, svc.intercept_[0]
+    return rbf_kernel(fold.held_out, fold.train.X, machine.gamma) @ best[:-1] + best[-1]
