@@ -10,8 +10,10 @@ from torch.linalg import vector_norm
 
 from floss._util.nearest import tie_breakers
 from floss.nets.batch_points import Points
-from floss.nets.guards import user_matrix
+from floss.nets.guards import at_least_single, user_matrix
 from floss.similarity import DECAYS, Kind, normalising_factor
+
+Number = float | Tensor
 
 
 def similarities(
@@ -33,7 +35,8 @@ def similarities(
     is_scale = isinstance(gamma, str)
     if is_scale and points.is_extreme and kind != "same":
         points = points.in_own_unit()  # "scale" gives the same F in any unit
-    decay, width = DECAYS[kind], _width(points, gamma, kind)
+    decay = DECAYS[kind]
+    width = _width(points, gamma, kind)
     if kind == "same":
         distances = points.differ()
     elif decay.metric == "cityblock":
@@ -57,7 +60,7 @@ def masked(M: Tensor, keep: Tensor | None) -> Tensor:
     return M if keep is None else torch.where(keep[:, None] & keep, M, 0)
 
 
-def factor_for(M: Tensor, normalize: bool | str, keep: Tensor | None) -> Tensor | float:
+def factor_for(M: Tensor, normalize: bool | str, keep: Tensor | None) -> Number:
     """What normalises a masked F or G. It is finite even for a matrix of zeros."""
     if not normalize:
         return 1.0
@@ -69,16 +72,29 @@ def factor_for(M: Tensor, normalize: bool | str, keep: Tensor | None) -> Tensor 
     return normalising_factor(norms.where(norms.any(), 1), rows, normalize, torch)
 
 
-def _width(points: Points, gamma: float | str | Tensor, kind: Kind) -> float | Tensor:
+def pooled_scale(inputs: Tensor, kind: Kind, keep: Tensor | None) -> Number:
+    """The γ that "scale" means to a module stored by format 1 or 2, from all entries' variance."""
+    X = at_least_single(inputs).reshape(len(inputs), -1)
+    counts = torch.ones_like(X, dtype=torch.bool)
+    if keep is not None:
+        counts = counts & keep.to(X.device)[:, None]
+    entries = counts.sum().clamp_min(1)
+    gaps = X - X.where(counts, 0).sum() / entries
+    variance = gaps.where(counts, 0).square().sum() / entries
+    return _scale(variance, X.shape[1], kind)
+
+
+def _scale(variance: Number, columns: int, kind: Kind) -> Number:
+    variance = variance + (variance == 0)  # equal rows are alike at any γ
+    return 1 / (columns * (variance**0.5 if kind == "L" else variance))
+
+
+def _width(points: Points, gamma: float | str | Tensor, kind: Kind) -> Number:
     """γ as a number, like `resolve_gamma`."""
     if isinstance(gamma, str):
-        columns, variance = points.rows.shape[1], points.variance
-        spread = variance + (variance == 0)  # equal rows are alike at any γ
-        return 1 / (columns * (spread**0.5 if kind == "L" else spread))
-    if isinstance(gamma, Tensor):
-        return (
-            gamma.to(points.rows.device, points.dtype).abs().reshape(())
-        )  # an optimiser may step it past zero
+        return _scale(points.variance, points.rows.shape[1], kind)
+    if isinstance(gamma, Tensor):  # an optimiser may step it past zero
+        return gamma.to(points.rows.device, points.dtype).abs().reshape(())
     if gamma > torch.finfo(points.dtype).max:
         raise ValueError(
             f"f_gamma is too large for {points.dtype}. Scale the inputs, and lower it."

@@ -14,22 +14,21 @@ HARMLESS_ERROR = 3e-5
 class Points:
     """Inputs (b, ...) as `rows` (b, d), which hold floats or long integers.
 
-    Distances are in `dtype`, unless the inputs are floats with a precision of their own. `variance`
-    is the mean over the columns, among the rows that `keep` (b,) marks, or among all.
+    Distances between long integers are in `dtype`. `variance` is the mean over the columns, among
+    the rows that `keep` (b,) marks, or among all.
     """
 
     def __init__(self, inputs: Tensor, keep: Tensor | None, dtype: torch.dtype) -> None:
         rows = inputs.flatten(1) if inputs.ndim > 1 else inputs[:, None]
-        rows = at_least_single(rows) if rows.is_floating_point() else rows.long()
+        are_long = not rows.is_floating_point() and rows.element_size() > 2
+        rows = rows.long() if are_long else at_least_single(rows)
         if keep is not None:  # an ignored row may hold anything, so one that counts replaces it
             first_kept = rows.index_select(0, keep.int().argmax(dim=0, keepdim=True))
             rows = torch.where(keep[:, None], rows, first_kept)
         self.rows = rows
         self._keep = keep
-        if rows.is_floating_point():
-            self._floats = rows
-        else:  # as floats, long integers would lose their last digits
-            self._floats = (rows - rows.median(dim=0).values).to(dtype)
+        # As floats, long integers would lose their last digits, unless they are first made small.
+        self._floats = (rows - rows.median(dim=0).values).to(dtype) if are_long else rows
         self.dtype = self._floats.dtype
 
         # Far from the origin a mean is rounded badly, so first move a row there.

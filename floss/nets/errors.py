@@ -15,15 +15,15 @@ def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     Written as softplus(−margin), it keeps its precision when a row is confidently right. torch's
     own rounds to zero there, while the root that we take is still far from it.
     """
+    own = labels.unsqueeze(1)
     if logits.shape[1] == 1:
-        deficit = logits.squeeze(1) * (1 - 2 * labels)
+        deficit = logits * (1 - 2 * own)
     else:
         # Not −∞: if every rival is masked with that too, their logsumexp has no gradient.
-        rivals = logits.scatter(1, labels[:, None], torch.finfo(logits.dtype).min)
-        minus_own = functional.nll_loss(logits, labels, reduction="none")
-        deficit = rivals.logsumexp(dim=1) + minus_own
+        rivals = logits.scatter(1, own, torch.finfo(logits.dtype).min)
+        deficit = rivals.logsumexp(dim=1, keepdim=True) - logits.gather(1, own)
     # Beyond this threshold, softplus is linear even in float64.
-    return functional.softplus(deficit, threshold=40)
+    return functional.softplus(deficit, threshold=40).squeeze(1)
 
 
 def floored(errors: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from floss._util.checks import check_choice, check_number
 from floss._util.docstrings import with_shared_text
 from floss._util.options import OPTIONS, flag
 from floss.losses import LossLike, as_loss, check_loss, loss_names
-from floss.nets.batch_f import factor_for, masked, similarities
+from floss.nets.batch_f import factor_for, masked, pooled_scale, similarities
 from floss.nets.errors import Errors, errors_of_logits, floored, own_errors
 from floss.nets.guards import at_least_single, checked_matrix, is_readable, one_per_row, user_matrix
 from floss.similarity import Kind, Matrix, check_kind
@@ -87,7 +87,8 @@ class FLoss(torch.nn.Module):
             )
         check_number("ignore_index", ignore_index, -(2**63), 2**63 - 1, whole=True)
         check_number("label_smoothing", label_smoothing, 0, 1)
-        self.ignore_index, self.label_smoothing = int(ignore_index), float(label_smoothing)
+        self.ignore_index = int(ignore_index)
+        self.label_smoothing = float(label_smoothing)
 
         if weight is not None:
             weight = torch.as_tensor(weight)
@@ -102,10 +103,11 @@ class FLoss(torch.nn.Module):
         elif not isinstance(f_gamma, torch.nn.Parameter):
             self.register_buffer("f_gamma", f_gamma)
         self.f_gamma = f_gamma
+        self._scale_is_pooled = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An option that a stored module lacks takes its default. None lacks `f_normalize`."""
-        super().__setstate__(vars(FLoss()) | state)
+        """Open a stored module, which gives the values that it gave when it was stored."""
+        super().__setstate__(vars(FLoss()) | {"_scale_is_pooled": True} | state)
         self._buffers.setdefault("weight", None)
 
     def forward(
@@ -236,7 +238,10 @@ class FLoss(torch.nn.Module):
         elif inputs is None or self.f_kind == "I":
             F = torch.eye(len(errors), dtype=errors.dtype, device=errors.device)
         else:
-            F = similarities(inputs, self.f_kind, self.f_gamma, self.f_nearest, keep, errors.dtype)
+            gamma = self.f_gamma
+            if self._scale_is_pooled and isinstance(gamma, str):
+                gamma = pooled_scale(inputs, self.f_kind, keep)
+            F = similarities(inputs, self.f_kind, gamma, self.f_nearest, keep, errors.dtype)
         F = masked(F.to(errors), keep)
         errors = floored(errors)
 

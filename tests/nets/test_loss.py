@@ -277,6 +277,16 @@ def test_a_version_1_pickle_keeps_its_scaling_and_gains_the_new_options(batch):
     assert not old.state_dict()
 
 
+def test_only_a_module_from_an_earlier_format_pools_the_columns_for_scale(batch):
+    logits, y, X = batch()
+    X, y[0] = X + torch.arange(3), -100
+    assert copy.deepcopy(FLoss())(logits, y, X) == FLoss()(logits, y, X)
+    old = FLoss()
+    del old._scale_is_pooled
+    pooled = FLoss(f_gamma=1 / (3 * X[1:].var(correction=0).item()))
+    torch.testing.assert_close(copy.deepcopy(old)(logits, y, X), pooled(logits, y, X))
+
+
 @pytest.mark.parametrize(
     ("message", "call"),
     [

@@ -1,3 +1,4 @@
+import json
 import tracemalloc
 
 import numpy as np
@@ -5,7 +6,7 @@ import pytest
 import torch
 from oracles import LOSSES
 
-from floss import FlossMLPClassifier, Loss
+from floss import FlossMLPClassifier, Loss, nested_cv
 from floss.coupling import Coupling, TrainingSet, make_penalties
 from floss.experiment.models import MODELS
 from floss.experiment.models.model import Fold
@@ -145,6 +146,17 @@ def test_the_benchmarks_peers_do_the_same_work():
     grid = grid_table(["sonar"], epochs=2, neighbours=[4])
     np.testing.assert_allclose(grid["accuracy"], grid["peer_accuracy"], atol=0.005)
     assert criterion_table([32], [(20,), (2, 4, 4)], seconds=0)["gap"].max() < 1e-5
+
+
+@pytest.mark.slow
+def test_a_network_that_diverges_is_the_only_candidate_to_fail(blobs):
+    settings = {"hidden_layer_sizes": [[4, 4]], "learning_rate": [1e12, 0.01], "epochs": [5]}
+    grid = {"repeats": 1, "outer_folds": 2, "inner_folds": 2, "widen": False}
+    grid["coupling"] = {"losses": ["L1"], "kinds": ["R"], "neighbours": [4]}
+    with pytest.warns(UserWarning, match="diverged"):
+        folds = nested_cv(*blobs(), grid | {"models": {"mlp": settings}}, progress=False).folds
+    assert folds["accuracy"].notna().all()
+    assert {json.loads(params)["learning_rate"] for params in folds["params"]} == {0.01}
 
 
 def test_the_identity_trains_the_standard_network(blobs):
