@@ -37,7 +37,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from floss._util.checks import check_arguments, check_choice, check_matrix
-from floss._util.products import times
+from floss._util.products import quadratic_form, times
 from floss.similarity import Matrix, dense
 
 if TYPE_CHECKING:
@@ -356,7 +356,7 @@ class RootPenalty:
 
     def value(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
         u = np.sqrt(weights * errors)
-        return u @ self.G if self.root else np.vecdot(u, self._times_g(u))
+        return u @ self.G if self.root else quadratic_form(u, self.G)
 
     def tangent(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
         """∂Φ/∂e at positive errors: wᵢ(Gu)ᵢ/uᵢ, or wᵢGᵢ/2uᵢ for L3."""
