@@ -12,7 +12,7 @@ from floss._util.checks import counted
 from floss.data.cells import as_text
 from floss.data.flags import flag
 from floss.data.gap_codes import codes_among_labels, codes_among_numbers
-from floss.data.leaks import Column, is_identifier, leak_in
+from floss.data.leaks import Column, is_identifier, leak_despite_dropping, leak_in
 from floss.data.rules import rules_of
 from floss.data.table import Table
 from floss.data.totals import total_rows
@@ -52,6 +52,10 @@ def findings(table: Table, regression: bool) -> list[str]:
     groups = _kept_together(table, values)
     for name, kind, column in zip(table.X, kinds, values.T, strict=True):
         if leak := leak_in(Column(name, kind, column, target, is_quantity, groups)):
+            problems.append(leak)
+    for name, labels in pd.DataFrame(table.dropped_ids).items():
+        subjects = Column(name, "text", _coded(labels), target, is_quantity, groups)
+        if leak := leak_despite_dropping(subjects):
             problems.append(leak)
     return problems
 

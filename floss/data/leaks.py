@@ -86,12 +86,34 @@ def leak_in(column: Column) -> str | None:
     return None
 
 
+def leak_despite_dropping(column: Column) -> str | None:
+    """A sentence if a dropped column names subjects whose rows have like targets.
+
+    The other features may still tell one subject from another, so dropping is no cure.
+    """
+    column = column.where(np.isfinite(column.target) & np.isfinite(column.values))
+    if not (_can_be_judged(column) and _has_subject_name(column)):
+        return None
+    first, second = _neighbours(column, same_value=True)
+    if _likeness(column, first, second) <= max(0.5, 3 / np.sqrt(len(first) + 1)):
+        return None
+    return (
+        f"Column {column.name!r} is dropped, but rows of one subject have like targets, and a "
+        f"model could recognise them by their features. Give {flag('groups', column.name)} in "
+        "place of --drop."
+    )
+
+
+def names_subjects(name: Hashable) -> bool:
+    """Whether a column's name is that of an ID or a subject."""
+    return bool(ID_NAME.fullmatch(str(name)) or SUBJECT_NAME.fullmatch(str(name)))
+
+
 def is_identifier(name: Hashable, values: NDArray[np.float64]) -> bool:
     """Whether numbers are all different, and are named as an ID or count the rows."""
     if len(pd.unique(values)) < len(values) or not _are_whole(values):
         return False
-    is_named = ID_NAME.fullmatch(str(name)) or SUBJECT_NAME.fullmatch(str(name))
-    return bool(is_named or np.ptp(values) < 1.5 * len(values))
+    return names_subjects(name) or bool(np.ptp(values) < 1.5 * len(values))
 
 
 def _can_be_judged(column: Column) -> bool:

@@ -24,6 +24,7 @@ from floss.data.dates import looks_like_date
 from floss.data.flags import Codes, LineNumbers, Names
 from floss.data.formats import read_sheet
 from floss.data.layout import find_table
+from floss.data.leaks import names_subjects
 from floss.data.numerals import decimal_mark, looks_numeric
 from floss.data.roles import assign_roles
 from floss.data.rules import Rule, Rules, attach
@@ -40,6 +41,7 @@ class Table(NamedTuple):
     notes: list[str]  # on everything that was skipped, renamed or retyped
     side: pd.DataFrame | None = None
     lines: Sequence[int] = ()  # where each row stands in the file
+    dropped_ids: pd.DataFrame | None = None  # as text, since subjects leak without their column
 
 
 def read_table(
@@ -196,6 +198,11 @@ def load_table(
         labels = text_column(cells[roles.groups], gaps)
         group_labels = pd.Series(labels.array[labelled], name=roles.groups)
 
+    dropped_ids = {
+        name: text_column(cells[name], MISSING).array[labelled]
+        for name in flags.find_columns("--drop", drop, cells)
+        if names_subjects(name)
+    }
     merged = {layout.names[position] for position in source.merged_columns}
     file_rules = Rules(
         columns={
@@ -222,6 +229,7 @@ def load_table(
         notes=notes,
         side=frame[roles.side] if roles.side else None,
         lines=np.array(layout.lines)[labelled].tolist(),
+        dropped_ids=pd.DataFrame(dropped_ids),
     )
 
 

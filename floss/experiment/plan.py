@@ -172,5 +172,9 @@ def _try_out(search: Search, split: Split) -> None:
     fold = task.fold(np.arange(len(task.y)), task.held_out.take([0]))
     fold.train = fold.train.take(rows)
     model.warm_up(task.grid)
+    options = search.variants.values()
     with one_thread():
-        model.predict(fold, [search.candidates[first] for first, *_ in search.variants.values()])
+        try:
+            model.predict(fold, [search.candidates[indices[0]] for indices in options])
+        except ValueError:  # which may be the fault of one setting, such as a learning rate
+            model.predict(fold, [search.candidates[indices[-1]] for indices in options])

@@ -135,6 +135,15 @@ def test_groups_and_side_columns_are_meant(written, role):
     assert found_in(load_table(path, **{role: "patient"})) == []
 
 
+def test_dropping_a_subject_column_stops_the_run_only_if_its_rows_are_alike(written):
+    path = written(NOISE.assign(patient=LABELS, y=STATE[SUBJECT]))
+    (finding,) = found_in(load_table(path, drop="patient"))
+    assert "--groups patient in place of --drop" in finding
+    assert (
+        found_in(load_table(written(NOISE.assign(patient=LABELS, y=STATE)), drop="patient")) == []
+    )
+
+
 def test_neighbours_in_one_group_do_not_leak(written):
     path = written(NOISE.assign(row=ROWS, patient=SUBJECT, y=STATE[SUBJECT]))
     assert found_in(load_table(path, groups="patient")) == []

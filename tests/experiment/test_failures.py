@@ -183,3 +183,11 @@ def test_an_inner_fold_of_one_class_has_no_say(monkeypatch):
 def test_classifiers_on_a_quantity_are_told_what_they_are(line):
     with pytest.raises(ValueError, match="classifiers"):
         run(*line, {"mlp": {}})
+
+
+def test_one_bad_setting_does_not_stop_a_run_with_side_columns(blobs):
+    """Such a run is first tried out on a few rows."""
+    (X, y), models = blobs(), {"svm_mm": {"C": [1], "kernel": "poly", "gamma": [1e300, 0.1]}}
+    with pytest.warns(Warning, match="overflow"):
+        results = run(X, y, models, {"coupling": COUPLING}, side=X[:, 0])
+    assert chosen(results, "gamma") == {0.1}
