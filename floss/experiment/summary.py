@@ -7,7 +7,6 @@ import pandas as pd
 from floss._util.display import Table, duration
 from floss._util.options import CONTROLS
 from floss.experiment.score_format import format_of
-from floss.experiment.score_format import metric_name as metric_name
 from floss.experiment.scores import ROW, Scores
 from floss.experiment.statistics import compare_variants, is_single
 from floss.experiment.variants import AUTO, BASELINES, PLACEBO, Variant

@@ -37,7 +37,8 @@ def test_a_win_is_a_change_in_the_metrics_own_direction(results_of, metric, reco
 def test_a_relative_change_keeps_its_sign_on_a_negative_baseline(results_of):
     results = results_of({"L0 I": -2.8, "auto auto": [-2.5, -2.7]}, "neg_log_loss")
     row, raw = changes({"a": results}).iloc[0], floss.compare(results).iloc[0]
-    assert list(row[["difference", "low", "margin"]]) == pytest.approx([0.1, raw["low"] / 2, 0.02])
+    assert list(row[["difference", "margin"]]) == pytest.approx([0.1, 0.02])
+    assert list(row[["low", "high"]]) == pytest.approx([raw["low"] / 2, raw["high"] / 2])
     assert floss.pool({"a": results})["wins"].item() == 1
 
 
@@ -141,3 +142,24 @@ def test_nor_does_a_pickled_function_that_is_named_like_a_built_in(results_of):
     runs = {"a": results_of({}), "b": results_of({})}
     runs["b"].grid["metric"] = accuracy
     assert list(floss.pool(runs)["relative"]) == [False, True]
+
+
+def test_ties_play_no_part_in_wilcoxons_test(results_of):
+    gains = [0, 0, 0, 0, 0.01, 0.02, 0.03, -0.04, 0.05]
+    runs = {str(index): results_of({"auto auto": gain}) for index, gain in enumerate(gains)}
+    # Of the 32 ways to sign the five ranks, seven give the losses a sum of 4 or less.
+    assert floss.pool(runs)["p"].item() == pytest.approx(2 * 7 / 32)
+
+
+def test_a_named_metric_brings_its_own_scores_and_direction(results_of):
+    results = results_of({"auto auto": 0.05}, "r2")
+    results.folds["mae"] = 2.8 - results.folds["r2"]
+    row = floss.pool({"a": results}, metric="mae").iloc[0]
+    assert (row["metric"], row["wins"], row["difference"]) == ("mae", 1, pytest.approx(-0.025))
+
+
+@pytest.mark.parametrize(("second", "datasets"), [("new/ward", 1), ("clinic", 2)])
+def test_across_formats_a_nameless_table_goes_by_its_folder(results_of, recwarn, second, datasets):
+    runs = {"old/ward": described(results_of({}), version=1, hash="h")}
+    runs[second] = described(results_of({}), hash="other")
+    assert floss.pool(runs)["datasets"].item() == datasets

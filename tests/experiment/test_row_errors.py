@@ -4,12 +4,13 @@ import copy
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn import metrics
 
 import floss
-from floss.experiment.row_errors import pseudo_values, row_error
+from floss.experiment.row_errors import pseudo_values, row_error, standard_error
 from helpers import copies
 
 GRID = {
@@ -161,3 +162,27 @@ def test_with_copies_it_is_used_only_where_it_covered(run, design):
 def test_the_documented_coverage_with_copies(design, percent):
     """For RMSE: the least where the interval is used, and the least where it is not."""
     assert 100 * copies.coverage(copies.Design(*design), "rmse") == pytest.approx(percent)
+
+
+def test_uneven_units_add_no_error_to_a_constant():
+    assert standard_error(np.full(6, 0.3), np.array([0, 0, 0, 1, 1, 2])) == pytest.approx(0)
+
+
+def test_a_stored_error_serves_only_the_comparison_that_it_is_for(run):
+    results = copy.deepcopy(run[0])
+    twin = results.folds.assign(model="twin")
+    standard = results.folds.query("loss == 'L0'").assign(model="L0")
+    results.folds = pd.concat([results.folds, twin, standard])
+    methods = floss.compare(results).query("loss == 'auto' and against == 'L0'")["interval"]
+    assert list(methods) == ["rows", "nadeau-bengio"]
+    assert set(floss.compare(results, against="L0")["interval"]) == {"nadeau-bengio"}
+
+
+def test_a_stored_error_of_zero_is_not_used(run):
+    results = copy.deepcopy(run[0])
+    difference = auto_row(results)["difference"]
+    scores = results.folds.pivot_table("accuracy", ["repeat", "fold"], "loss")
+    for stored in results.run["row_errors"]:
+        stored |= {"error": 0.0, "difference": (scores["auto"] - scores["L0"]).mean()}
+    row = auto_row(results)
+    assert (row["interval"], row["difference"]) == ("nadeau-bengio", pytest.approx(difference))

@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 import floss
+from floss.experiment.statistics import primary_model
 from floss.experiment.summary import row_groups, summary
 from floss.experiment.verdicts import holm, judge
 from helpers.calibration import verdict_rates
@@ -83,7 +84,9 @@ def test_the_margin_of_an_error_is_2_percent_of_the_baseline(results_of):
 
 def test_the_coupled_share_counts_the_folds_that_chose_coupling(results_of):
     results = results_of({})
-    results.folds["params"] = np.resize(['{"loss": "L0"}'] * 4 + ['{"loss": "L5"}'], 100)
+    results.folds["params"] = '{"loss": "L0"}'
+    is_coupled = (results.folds["loss"] == "auto") & (results.folds["fold"] == 4)
+    results.folds.loc[is_coupled, "params"] = '{"loss": "L5"}'
     assert floss.compare(results)["coupled_share"].item() == pytest.approx(0.2)
 
 
@@ -272,3 +275,44 @@ def test_failed_candidates_are_counted_once_over_all_rows(results_of):
     results.folds["error"] = "No luck."
     (sentence,) = results.failures()
     assert "up to 7 candidates failed, in 10 folds" in sentence and "No luck." in sentence
+
+
+def test_only_a_rows_own_placebo_can_deny_its_gain(results_of):
+    gain = 0.05 + 0.01 * WOBBLE
+    gains = {"L1 R": gain, "L1 R:shuffled": 0, "L1 R:row_sums": 0.05}
+    results = results_of(gains | {"L1 Q": gain, "L1 Q:shuffled": 0.05})
+    other = results_of({"L1 R": gain, "L1 R:shuffled": 0.05}).folds.assign(model="n")
+    results.folds = pd.concat([results.folds, other])
+    rows = floss.compare(results).query("loss == 'L1' and against == 'L0'")
+    assert list(rows["verdict"]) == ["better", "undecided", "undecided"]
+
+
+def test_a_division_that_version_1_repeated_is_one_repeat(results_of):
+    results = results_of({"auto auto": 0.05 + 0.01 * WOBBLE[:5]})
+    once = floss.compare(results_of({"auto auto": 0.05 + 0.01 * WOBBLE[:5]}, repeats=1)).iloc[0]
+    results.predictions = results.folds[["repeat", "fold"]].assign(row=results.folds["fold"])
+    results.run |= {"format_version": 1, "data": {"grouped": True}}
+    results.grid["repeats"] = 10
+    row = row_of(results)
+    assert "only one way" in row["reason"] and row["low"] == pytest.approx(once["low"])
+
+
+def test_both_means_are_over_the_folds_that_have_both_scores(results_of):
+    row = row_of(results_of({"L0 I": [-0.3, 0, 0, 0, np.nan], "auto auto": [np.nan, 0, 0, 0, 0.1]}))
+    assert (row["baseline"], row["score"]) == pytest.approx((0.8, 0.8))
+
+
+@pytest.mark.parametrize(
+    ("models", "primary"),
+    [(["svm_pso", "svm_convex", "svm_mm"], "svm_convex"), (["mlp", "svm_pso"], "mlp")],
+)
+def test_the_first_mm_or_convex_model_gives_the_verdict(results_of, models, primary):
+    results = results_of({})
+    results.folds = pd.concat(results.folds.assign(model=model) for model in models)
+    assert primary_model(results) == primary
+
+
+def test_a_second_metric_may_be_an_error(results_of):
+    results = results_of({"auto auto": -0.05 + 0.01 * WOBBLE}, "r2")
+    results.folds["mae"] = results.folds["r2"]
+    assert row_of(results, metric="mae")["verdict"] == "better"
