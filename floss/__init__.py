@@ -15,6 +15,7 @@ The rest can stay closed until you need it:
     nets/           the shallow network, and FLoss for torch
     experiment/     what ncv.py calls: grids, folds, models, results and statistics
     data/           the built-in datasets, and reading a user's table
+    suite/          63 public tables, on which `run_suite` tests an idea
     report/         tables, plots, sentences and pages
     command/        the steps of the `floss` command, whose flags are in cli.py
     notebook.py     the steps around `nested_cv` in a dataset's notebook
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from floss.nets.estimator import FlossMLPClassifier as FlossMLPClassifier
     from floss.nets.loss import FLoss as FLoss
     from floss.similarity import f_matrix as f_matrix
+    from floss.suite.runner import run_suite as run_suite
     from floss.svm import FlossSVC as FlossSVC
     from floss.svm import FlossSVR as FlossSVR
 
@@ -54,6 +56,7 @@ _MODULE_OF = {
     "load_dataset": "floss.data.builtin",
     "read_table": "floss.data.table",
     "nested_cv": "floss.ncv",
+    "run_suite": "floss.suite.runner",
     "load_results": "floss.experiment.results",
     "compare": "floss.experiment.statistics",
     "pool": "floss.experiment.pooling",

@@ -75,6 +75,7 @@ def _add_run_flags(parser: Parser) -> None:
     add("--jobs", type=_jobs, default=-1, metavar="N", help="processes (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers")
     add("--device", default="cpu", help="where networks train: cpu or cuda")
+    _add_import_flag(parser, "a module of yours, whose losses, kinds or models the grid names")
 
     add = parser.add_argument_group("the question").add_argument
     add("--target", metavar="COL", help="the column to predict (default: the last)")
@@ -93,6 +94,8 @@ def _add_compare_flags(parser: Parser) -> None:
     add = parser.add_argument
     add("folders", nargs="+", metavar="RUN_FOLDER", help="a finished run, or a folder of runs")
     add("--out", default="runs", metavar="DIR", help="write DIR/pooled.html (default: runs)")
+    add("--loss", metavar="NAME", help="pool this loss, in place of the one that tuning chose")
+    add("--against", metavar="NAME", help="a model or a control, in place of the standard loss")
 
 
 def _add_predict_flags(parser: Parser) -> None:
@@ -101,8 +104,14 @@ def _add_predict_flags(parser: Parser) -> None:
     add("folder", metavar="RUN_FOLDER", help="what floss run wrote, such as runs/patients")
     add("table", metavar="TABLE", help="the new rows, with or without the target")
     add("--out", required=True, metavar="FILE", help="a CSV with a column 'predicted'")
+    add("--id", dest="id_column", metavar="COL", help="a column to copy into the output")
     add("--meant", action="store_true", help="accept a column whose categories are mostly new")
+    _add_import_flag(parser, "a module that floss run was given")
     _add_reading_flags(parser)
+
+
+def _add_import_flag(parser: Parser, meaning: str) -> None:
+    parser.add_argument("--import", dest="imports", action="append", metavar="MODULE", help=meaning)
 
 
 def _add_reading_flags(parser: Parser) -> None:

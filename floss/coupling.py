@@ -116,7 +116,7 @@ def coupling_of(options: CouplingOptions, f_strength: float = 1.0) -> Coupling:
     if options.control == "sqrt":
         return Coupling(as_loss("L3"), Similarity("I"))
     loss = as_loss(options.loss)
-    if loss.standard:
+    if not loss.uses_f:
         return Coupling(loss, Similarity("I"))
     if loss.convex:
         # Every built-in kind is positive semidefinite, unless it is cut.

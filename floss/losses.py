@@ -16,7 +16,8 @@ Each of the three classes declares what it supports, so that no caller has to te
 
     tasks          classification, regression or both
     solvers        which of "mm", "pso", "convex" and "network" can minimise it
-    standard       whether it ignores F
+    standard       whether it is the usual loss, against which the others are judged
+    uses_f         whether it depends on F
     convex         whether it has one minimum, which the convex solver finds
     built_in       whether it runs none of a user's code
     needs_torch    whether it works on tensors
@@ -69,6 +70,10 @@ class RootLoss:
     @property
     def standard(self) -> bool:
         return self.same == self.cross == 0
+
+    @property
+    def uses_f(self) -> bool:
+        return not self.standard
 
     @property
     def built_in(self) -> bool:
@@ -144,6 +149,10 @@ class ConvexLoss:
         return self.power == 0
 
     @property
+    def uses_f(self) -> bool:
+        return not self.standard
+
+    @property
     def needs_dense_f(self) -> bool:
         return not self.standard and self.f_strength > 0
 
@@ -207,11 +216,10 @@ class Loss:
     concave : bool, default=False
         Whether Φ is concave in the errors. The MM solver needs that, and takes your word for it.
         Networks and the swarm take any loss.
-
-    Attributes
-    ----------
-    name : str
-        The function's name, which labels its rows in the results.
+    name : str, optional
+        What the results call it. By default it is the function's name.
+    uses_f : bool, default=True
+        False says that the loss ignores F. None is then built, and the function gets None for it.
 
     Examples
     --------
@@ -222,13 +230,14 @@ class Loss:
     3.5
     """
 
-    function: Callable[[Tensor, Tensor, Tensor], Tensor]
+    function: Callable[..., Tensor]
     concave: bool = False
+    name: str = None  # type: ignore[assignment]  # until __post_init__
+    uses_f: bool = True
 
     tasks = (CLASSIFICATION, REGRESSION)
     convex: ClassVar[Literal[False]] = False
     needs_torch: ClassVar[Literal[True]] = True
-    needs_dense_f = True
     built_in = False
     standard = False
     same_side = False
@@ -238,16 +247,24 @@ class Loss:
             raise ValueError(f"Loss takes a function of (errors, F, y), not {self.function!r}.")
         advice = "A function (F, y) -> G needs no Loss around it."
         check_arguments("Loss", self.function, ("errors", "F", "y"), advice)
+        if self.name is None:
+            object.__setattr__(self, "name", name_of(self.function))
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise ValueError(f"A Loss's name must be text, not {self.name!r}.")
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """A stored loss that has no name takes its function's."""
+        vars(self).update({"name": name_of(state["function"])} | state)
 
     @property
-    def name(self) -> str:
-        return name_of(self.function)
+    def needs_dense_f(self) -> bool:
+        return self.uses_f
 
     @property
     def solvers(self) -> tuple[str, ...]:
         return ("mm", "pso", "network") if self.concave else ("pso", "network")
 
-    def value(self, errors: Tensor, F: Tensor, y: Tensor) -> Tensor:
+    def value(self, errors: Tensor, F: Tensor | None, y: Tensor) -> Tensor:
         """Φ as a torch scalar, checked to be one finite number that has a gradient."""
         import torch
 
@@ -264,7 +281,10 @@ class Loss:
         self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False
     ) -> TorchPenalty:
         """Φ for this F and y. There is no G for `mean` to scale."""
-        penalty = TorchPenalty(self.value, np.diag(F.sum(axis=1)) if row_sums else dense(F), y)
+        if not self.uses_f:
+            penalty = TorchPenalty(self.value, None, y)
+        else:
+            penalty = TorchPenalty(self.value, np.diag(F.sum(axis=1)) if row_sums else dense(F), y)
         penalty.value(np.ones(len(y)))  # a faulty function fails before anything is solved
         return penalty
 
@@ -375,8 +395,8 @@ class RootPenalty:
 class TorchPenalty:
     """Φ = function(e, F, y) on torch tensors, whose tangent autograd finds."""
 
-    function: Callable[[Tensor, Tensor, Tensor], Tensor]
-    F: NDArray
+    function: Callable[[Tensor, Tensor | None, Tensor], Tensor]
+    F: NDArray | None
     y: NDArray
 
     def value(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
@@ -394,15 +414,20 @@ class TorchPenalty:
         import torch
 
         with torch.no_grad():
-            return self.function(*map(torch.from_numpy, (errors, self.F, self.y))).item()
+            return self._call(torch.from_numpy(errors)).item()
 
     def _gradient(self, errors: NDArray) -> NDArray:
         import torch
 
         with torch.enable_grad():
             e = torch.tensor(errors, requires_grad=True)
-            value = self.function(e, torch.from_numpy(self.F), torch.from_numpy(self.y))
-            return torch.autograd.grad(value, e)[0].numpy()
+            return torch.autograd.grad(self._call(e), e)[0].numpy()
+
+    def _call(self, errors: Tensor) -> Tensor:
+        import torch
+
+        F = None if self.F is None else torch.from_numpy(self.F)
+        return self.function(errors, F, torch.from_numpy(self.y))
 
 
 Penalty = RootPenalty | TorchPenalty

@@ -17,13 +17,13 @@ from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
 
 from floss._util.threads import one_thread
 from floss.experiment.collect import collect_results
 from floss.experiment.dataset import Splitter
 from floss.experiment.execute import Job, execute
 from floss.experiment.plan import check_inputs, make_plan
+from floss.experiment.preprocess import Preprocess
 from floss.experiment.results import Results
 from floss.experiment.task import Outcome, Task
 from floss.experiment.tuning import Tuning
@@ -37,7 +37,7 @@ def nested_cv(
     groups: ArrayLike | None = None,
     side: ArrayLike | None = None,
     cv: Splitter | None = None,
-    preprocess: BaseEstimator | None = None,
+    preprocess: Preprocess = None,
     positive: object = None,
     name: str | None = None,
     n_jobs: int | None = None,
@@ -68,8 +68,9 @@ def nested_cv(
     cv : scikit-learn splitter, optional
         Makes both loops, in place of the grid's folds and repeats. It is used as it is, so it
         may part copies.
-    preprocess : scikit-learn transformer, optional
-        Fitted in each training fold, in place of our own preprocessing.
+    preprocess : scikit-learn transformer or "passthrough", optional
+        Fitted in each training fold, in place of our own preprocessing. With "passthrough", X may
+        have any shape, such as images, and your own estimators get its rows as they are.
     positive : label, optional
         The class that F1, sensitivity and average precision describe. By default the minority.
     name : str, optional

@@ -4,13 +4,12 @@ A message may name a flag, such as --sep. In a notebook, that is the parameter o
 """
 
 import ast
-import io
 from itertools import pairwise
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
-import joblib
+import cloudpickle
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
@@ -21,6 +20,7 @@ from floss.command.changes import Changes
 from floss.command.changes import change_grid as change_grid
 from floss.command.destination import source_of
 from floss.command.grid_file import is_on
+from floss.command.own_code import OwnCode
 from floss.data import findings
 from floss.data import table as tables
 from floss.data.table import Table
@@ -138,6 +138,30 @@ def make_grid(grid: Grid, repeats: int | None = None, changes: Changes = None) -
     (2, 5, ['Q'])
     """
     return resolve_grid(change_grid(grid, repeats, changes))
+
+
+def with_own_code(grid: Grid, imports: list[str] | str | None) -> Grid:
+    """A grid in which the names of your own losses, kinds, metric and estimators have become them.
+
+    Parameters
+    ----------
+    grid : dict
+        A grid as a file gives it, with only names.
+    imports : list of str, or None
+        The modules that have those names, as ``ideas`` or ``path/to/ideas.py``.
+
+    Returns
+    -------
+    dict
+        A copy of the grid. With no imports, the grid itself.
+
+    Examples
+    --------
+    >>> from floss.notebook import with_own_code
+    >>> with_own_code({"models": {"bayes": {"estimator": "GaussianNB"}}}, ["sklearn.naive_bayes"])
+    {'models': {'bayes': {'estimator': GaussianNB()}}}
+    """
+    return OwnCode(imports).put_into(grid)
 
 
 def load_table(path: str | Path, *options: Any, **named_options: Any) -> Table:
@@ -296,9 +320,8 @@ def save_run(folder: str | Path, dataset: str | Path, results: Results, model: P
     True
     """
     folder = Path(expanduser(folder))
-    pickled = io.BytesIO()
-    joblib.dump(model, pickled)
-    save_results(results, folder, {MODEL: pickled.getvalue()}, source_of(dataset, folder))
+    # Unlike joblib, cloudpickle can store a function that no module has. joblib.load reads both.
+    save_results(results, folder, {MODEL: cloudpickle.dumps(model)}, source_of(dataset, folder))
 
 
 def _names_assigned(cell: str) -> dict[str, None]:

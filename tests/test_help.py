@@ -1,4 +1,4 @@
-"""`help()` is the manual: each public name documents its parameters, and has an example that runs."""
+"""`help()` is the manual: each public name documents its parameters, and has an example."""
 
 import doctest
 import inspect

@@ -9,7 +9,7 @@ from pathlib import Path
 import floss
 
 PACKAGE = Path(__file__).parents[1] / "floss"
-SHELL = ("data", "report", "command", "cli", "notebook", "__main__")
+SHELL = ("data", "suite", "report", "command", "cli", "notebook", "__main__")
 FILES = {
     ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): file
     for file in PACKAGE.rglob("*.py")

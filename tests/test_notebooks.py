@@ -14,6 +14,7 @@ from traitlets.config import Config
 
 from floss import notebook
 from floss.command.grid_file import TABLE_OPTIONS
+from floss.command.kernel import execute
 from floss.data.builtin import DATASETS
 
 TOP = Path(__file__).parents[1]
@@ -140,3 +141,12 @@ def test_a_notebook_is_stored_as_jupyter_writes_it(path):
     text = path.read_text("utf-8")
     stored = nbformat.reads(text, 4)
     assert stored.nbformat_minor >= 5 and nbformat.writes(stored) + "\n" == text
+
+
+@pytest.mark.slow
+def test_your_idea_runs_on_a_few_tables(tmp_path):
+    few = {"tables": ["sonar", "hepatitis"], "jobs": 1, "images": 120, "repeats": 2, "epochs": 3}
+    executed = execute(TOP / "notebooks/datasets/your_idea.ipynb", few, {}, tmp_path)
+    outputs = {cell.id: str(cell.outputs) for cell in executed.cells if cell.cell_type == "code"}
+    assert "undecided" in outputs["pool"] and "placebo" in outputs["compare"]
+    assert (tmp_path / "runs/ramp/hepatitis/run.json").exists()

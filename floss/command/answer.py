@@ -14,10 +14,13 @@ PAGE = "pooled.html"
 CSV = "pooled.csv"
 
 
-def give_answer(gathered: Gathered, out: Path) -> None:
+def give_answer(
+    gathered: Gathered, out: Path, loss: str | None = None, against: str | None = None
+) -> None:
     """Pool the runs, write both files to `out` over any earlier answer, and print the tables."""
-    pooled = answers(gathered.runs)
-    csv = csv_bytes(pd.concat(answer.pooled.assign(against=answer.against) for answer in pooled))
+    pooled = answers(gathered.runs, loss, against)
+    tables = [answer.pooled.assign(against=answer.against or "standard") for answer in pooled]
+    csv = csv_bytes(pd.concat(tables))
     page = pooled_page(gathered, pooled).encode("utf-8", "backslashreplace") + _stamp(CSV, csv)
     page += _stamp(PAGE, page)
     check_writable(out)

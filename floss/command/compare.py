@@ -12,28 +12,37 @@ from floss.experiment.statistics import primary_model
 from floss.report.pooled import Gathered
 
 
-def compare(folders: list[str], out: str) -> None:
+def compare(
+    folders: list[str], out: str, loss: str | None = None, against: str | None = None
+) -> None:
     """`floss compare`: print and write the pooled answer of the runs in these folders."""
-    gathered = gather(*find_runs(folders))
+    gathered = gather(*find_runs(folders), loss, against)
     if not gathered.runs:
         raise ValueError(" ".join(gathered.account()))
-    give_answer(gathered, Path(expanduser(out)))
+    give_answer(gathered, Path(expanduser(out)), loss, against)
 
 
-def gather(folders: list[Path], notes: list[str]) -> Gathered:
+def gather(
+    folders: list[Path], notes: list[str], loss: str | None = None, against: str | None = None
+) -> Gathered:
     """The runs that count by the rule of `floss.pool`, and why each of the others does not."""
     runs: dict[str, Scores] = {}
     left_out: dict[str, str] = {}
     for name, folder in _by_name(folders).items():
         try:
-            runs[name] = _load(folder)
+            run = _load(folder)
+            if against is None and primary_model(run) is None:
+                raise ValueError("Its grid has no coupled model.")
+            if loss or against:
+                changes_that_count({name: run}, None, against, loss)  # which it may lack
+            runs[name] = run
         except (ValueError, OSError) as error:
             left_out[name] = str(error)
     warnings = [
         f"Warning for {name}: {failure}" for name, run in runs.items() for failure in run.failures()
     ]
     if runs:
-        changes, uncounted = changes_that_count(runs)
+        changes, uncounted = changes_that_count(runs, None, against, loss)
         for name, _, reason in uncounted:
             # One that counts for another of its models stays, and the table's caption says so.
             if name not in set(changes["dataset"]):
@@ -53,11 +62,9 @@ def _by_name(folders: list[Path]) -> dict[str, Path]:
 
 
 def _load(folder: Path) -> Scores:
-    """A coupled run without its predictions, of which many runs' would fill the memory."""
+    """A run without its predictions, of which many runs' would fill the memory."""
     try:
         results = load_results(folder)
     except (KeyError, TypeError):
         raise ValueError(f"{folder / 'run.json'} is damaged.") from None
-    if primary_model(results) is None:
-        raise ValueError("Its grid has no coupled model.")
     return Scores(results.distinct_folds(), results.predictions[:0].copy(), results.run)

@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from floss._util.checks import counted
 from floss._util.files import settle, write_whole
+from floss.command.own_code import OwnCode
 from floss.command.version_1_model import with_recovered_rules
 from floss.data.new_rows import read_new_rows
 from floss.data.rules import Rules
@@ -20,23 +21,37 @@ from floss.experiment.folder import MODEL, REPORT, RESULT_FILES, earlier_record
 
 
 def predict(
-    folder: str | Path, table: str | Path, out: str | Path, meant: bool = False, **options: Any
+    folder: str | Path,
+    table: str | Path,
+    out: str | Path,
+    meant: bool = False,
+    id_column: str | None = None,
+    imports: list[str] | None = None,
+    **options: Any,
 ) -> None:
-    """Write a CSV with a column `predicted`. The `options` are those of `read_new_rows`."""
+    """Write a CSV with a column `predicted`, after any `id_column` of the table.
+
+    The `options` are those of `read_new_rows`.
+    """
+    OwnCode(imports)  # which the model's pickle may name
     folder, table, out = (Path(expanduser(path)) for path in (folder, table, out))
     model = _load_model(folder)
     reader: TableRules = model[0][0]
     if what := _what_would_be_lost(out, folder, table, reader.rules):
         raise FileExistsError(f"--out: {out} is {what}, and would be lost. Choose another file.")
 
-    X, notes = read_new_rows(table, reader.rules, **options)
+    X, notes = read_new_rows(table, reader.rules, id_column=id_column, **options)
+    if X.index.name == "predicted":
+        raise ValueError("--id: the answers' column is called 'predicted' too, so rename yours.")
+    answers = X.index.to_frame(index=False) if id_column else pd.DataFrame()
+    X = X.reset_index(drop=True)
     if not meant:
         reader.check_categories(X)
     for note in notes:
         print(note)
     predicted = model.predict(X)
 
-    content = csv_bytes(pd.DataFrame({"predicted": predicted}))
+    content = csv_bytes(answers.assign(predicted=predicted))
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         write_whole(out, gzip.compress(content) if out.suffix == ".gz" else content)
@@ -56,6 +71,9 @@ def _load_model(folder: Path) -> Pipeline:
     try:
         model = joblib.load(path)
         return model if isinstance(model[0][0], TableRules) else with_recovered_rules(model)
+    except ModuleNotFoundError as error:
+        advice = f"Name it with --import {error.name}, or give the path of its file."
+        raise ValueError(f"{path} needs the module {error.name}. {advice}") from None
     except Exception as error:  # a damaged pickle can fail in any way
         raise ValueError(f"{path} is not a model that floss can load: {error!r:.200}") from None
 
@@ -84,8 +102,9 @@ def _is_same_file(first: Path, second: Path) -> bool:
 
 def _has_features(path: Path, rules: Rules) -> bool:
     with path.open("rb") as file:
-        if file.readline(100).strip() in (b"predicted", b'"predicted"'):
-            return False  # earlier predictions, which could pass for one column with no header
+        *ids, last = file.readline(1000).strip().split(b",")
+    if len(ids) <= 1 and last in (b"predicted", b'"predicted"'):
+        return False  # earlier predictions, which could pass for a table with no header
     try:
         read_new_rows(path, rules)
     except ValueError:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cloudpickle
 import joblib
 import nbformat
 from nbconvert.filters import markdown2html_mistune
@@ -12,11 +13,11 @@ from floss.command.destination import source_of
 from floss.command.kernel import execute
 from floss.command.source import Flags, Run
 from floss.experiment.folder import MODEL, REPORT, read_record, run_of, store_run
-from floss.experiment.results import load_results
+from floss.experiment.results import Results
 from floss.report.page import page
 
 
-def publish(run: Run, flags: Flags) -> Path:
+def publish(run: Run, flags: Flags, results: Results) -> Path:
     """Write the run's folder, and return the report's path.
 
     The notebook saves to a scratch folder, so that an earlier run stays until all is ready.
@@ -33,13 +34,16 @@ def publish(run: Run, flags: Flags) -> Path:
             "device": flags.device,
         }
         if run.keeps_model:
-            # By now the table's file may have changed, or gone.
-            local["snapshot"] = str(scratch / "table.joblib")
-            joblib.dump(run.table, local["snapshot"])
+            # By now the table's file may have changed, and a user's own code is never cached.
+            snapshot = scratch / "snapshot.pickle"
+            snapshot.write_bytes(cloudpickle.dumps((run.table, results)))
+            local["snapshot"] = str(snapshot)
+        if flags.own_code.modules:
+            local["imports"] = [module.__name__ for module in flags.own_code.modules]
         notebook = execute(run.notebook, run.parameters, local, scratch)
         record = read_record(draft)
         files = {name: (draft / name).read_bytes() for name in record["checksums"]}
-        files[REPORT] = _report(run, notebook, draft).encode("utf-8", "backslashreplace")
+        files[REPORT] = _report(run, results, notebook, draft).encode("utf-8", "backslashreplace")
     text = nbformat.writes(notebook) + "\n"
     files[f"{run.name}.ipynb"] = text.encode("utf-8", "backslashreplace")
     folder = flags.out / run.name
@@ -47,8 +51,7 @@ def publish(run: Run, flags: Flags) -> Path:
     return folder / REPORT
 
 
-def _report(run: Run, notebook: NotebookNode, draft: Path) -> str:
-    results = load_results(draft)
+def _report(run: Run, results: Results, notebook: NotebookNode, draft: Path) -> str:
     if run.keeps_model:
         return page(results, run.table, joblib.load(draft / MODEL))
     # A dataset's notebook opens with a title, and then tells of the data and credits them.

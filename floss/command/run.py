@@ -13,8 +13,10 @@ from floss.command.destination import check_destination
 from floss.command.folders import find_tables, is_folder
 from floss.command.grid_file import TABLE_OPTIONS
 from floss.command.many import named_apart, prepare_all
+from floss.command.own_code import OwnCode
 from floss.command.publish import publish
 from floss.command.source import Flags, Run, prepare
+from floss.experiment.results import Results
 from floss.experiment.summary import paper_table
 from floss.ncv import nested_cv
 from floss.report.about import introduce
@@ -36,13 +38,13 @@ def run_all(arguments: Namespace) -> None:
 
 def _run_one(run: Run, flags: Flags) -> None:
     print(f"{run.name}: {introduce(run.table, run.grid)}", flush=True)
-    # Fitting here shows progress and plain errors. The notebook then finds it all in the cache.
-    _fit_and_judge(run, flags)
-    report = publish(run, flags)
+    # Fitting here shows progress and plain errors. The notebook does not fit again.
+    results = _fit_and_judge(run, flags)
+    report = publish(run, flags, results)
     print(f"Report: {report}", flush=True)
 
 
-def _fit_and_judge(run: Run, flags: Flags) -> None:
+def _fit_and_judge(run: Run, flags: Flags) -> Results:
     with warnings.catch_warnings(record=True) as caught:
         results = nested_cv(
             run.table.X,
@@ -61,6 +63,7 @@ def _fit_and_judge(run: Run, flags: Flags) -> None:
         if str(warning.message) not in answer:  # which tells of failed fits itself
             warnings.warn(warning.message, stacklevel=1)
     print(answer, flush=True)
+    return results
 
 
 def _run_many(sources: list[str], flags: Flags) -> None:
@@ -105,6 +108,9 @@ def _flags(arguments: Namespace) -> Flags:
     grid_options = {name: given[name] for name in GRID_FLAGS if name in given}
     if arguments.rows == "all":
         grid_options["rows"] = None
+    own_code = OwnCode(arguments.imports)
+    if arguments.scheduler:
+        own_code.send_by_value()
     return Flags(
         table_options={name: given[name] for name in TABLE_OPTIONS if name in given},
         grid_options=grid_options,
@@ -114,4 +120,5 @@ def _flags(arguments: Namespace) -> Flags:
         jobs=arguments.jobs,
         scheduler=arguments.scheduler,
         device=arguments.device,
+        own_code=own_code,
     )

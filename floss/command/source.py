@@ -12,6 +12,7 @@ from floss._util.checks import did_you_mean
 from floss.command.adapt import adapt_grid, offer_sample, offer_side
 from floss.command.bundled import bundled
 from floss.command.grid_file import READING_OPTIONS, TABLE_OPTIONS, Settings, read_grid_file
+from floss.command.own_code import OwnCode
 from floss.data.builtin import DATASETS, load_dataset
 from floss.data.findings import check_table
 from floss.data.flags import NoSuchColumn
@@ -31,6 +32,7 @@ class Flags:
     jobs: int = -1
     scheduler: str | None = None
     device: str = "cpu"
+    own_code: OwnCode = field(default_factory=OwnCode)
 
     @property
     def cache(self) -> Path:
@@ -41,22 +43,20 @@ class Flags:
 class Run:
     """A table that has been read, with the notebook that will report on it and its `parameters`.
 
-    `name` is that of the result folder.
+    `name` is that of the result folder. The parameters have `grid` too, but only the names of
+    any code of the user's own that it holds.
     """
 
     name: str
     table: Table
     notebook: Path
     parameters: Settings
+    grid: Grid
 
     @property
     def dataset(self) -> str:
         """A built-in dataset's name, or the table's path."""
         return self.parameters["dataset"]
-
-    @property
-    def grid(self) -> Grid:
-        return self.parameters["grid"]
 
     @property
     def positive(self) -> object:
@@ -83,9 +83,13 @@ def prepare(source: str, flags: Flags) -> Run:
 
     table, settings = _read_table(settings, shared_target)
     dataset = settings["dataset"]
-    is_as_shipped = dataset in DATASETS and not any(key in settings for key in TABLE_OPTIONS)
+    if flags.own_code.imports:
+        settings["imports"] = flags.own_code.imports
+    is_as_shipped = dataset in DATASETS and not any(
+        key in settings for key in (*TABLE_OPTIONS, "imports")
+    )
 
-    grid = settings["grid"]
+    grid = flags.own_code.put_into(settings["grid"])
     if flags.grid_file is None and not _is_grid_file(source):  # a user's grid runs as written
         if table.side is not None:
             grid = offer_side(grid, table.side, table.groups)
@@ -93,7 +97,9 @@ def prepare(source: str, flags: Flags) -> Run:
             grid = offer_sample(grid, len(table.y))
     if flags.grid_file is not None or not is_as_shipped:
         grid = adapt_grid(grid, table.y, settings.get("task"), table.side)
-    settings["grid"] = resolve_grid(resolve_grid(grid) | flags.grid_options)
+    settings["grid"] = resolve_grid(
+        resolve_grid(grid) | flags.own_code.put_into(flags.grid_options)
+    )
 
     if not is_as_shipped:
         if is_meant:
@@ -104,8 +110,10 @@ def prepare(source: str, flags: Flags) -> Run:
         settings["positive"] = _as_label(settings["positive"], table.y)
     notebook = bundled(f"notebooks/datasets/{dataset if is_as_shipped else 'your_data'}.ipynb")
     # By way of JSON, since papermill would pass a tuple as text.
-    parameters = json.loads(json.dumps(settings, default=str))
-    return Run(Path(dataset).stem.strip(". ") or "table", table, notebook, parameters)
+    parameters = json.loads(json.dumps(settings, default=flags.own_code.name_of))
+    return Run(
+        Path(dataset).stem.strip(". ") or "table", table, notebook, parameters, settings["grid"]
+    )
 
 
 def read_shared_grid(file: str) -> Settings:

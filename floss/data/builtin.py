@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from floss._util.checks import check_choice
+from floss.suite import sources
 
 CLASSIFICATION = ("sonar", "haberman", "heart", "ionosphere", "wdbc", "breast", "german")
 REGRESSION = ("yacht", "concrete")
@@ -12,13 +13,14 @@ DATASETS = CLASSIFICATION + REGRESSION
 
 
 def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
-    """Load the features and the target of a built-in dataset.
+    """Load the features and the target of a built-in dataset, or of any table of the suite.
 
     Parameters
     ----------
     name : str
         "sonar", "haberman", "heart", "ionosphere", "wdbc", "breast" or "german", which have two
-        classes, or "yacht" or "concrete", whose target is a quantity.
+        classes, or "yacht" or "concrete", whose target is a quantity. The suite's other tables,
+        such as "pima", need the `study` extra, and `floss.suite.sources.NAMES` lists them.
 
     Returns
     -------
@@ -34,7 +36,9 @@ def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
     >>> X.shape, y.nunique()
     ((208, 60), 2)
     """
-    table = pd.read_csv(dataset_path(check_choice("dataset", name, DATASETS)))
+    if check_choice("dataset", name, dict.fromkeys(DATASETS + sources.NAMES)) not in DATASETS:
+        return sources.load_from_package(name)
+    table = pd.read_csv(dataset_path(name))
     table.attrs["name"] = name
     return table.iloc[:, :-1], table.iloc[:, -1]
 

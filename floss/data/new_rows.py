@@ -31,10 +31,12 @@ def read_new_rows(
     missing: Codes = None,
     dates: str | None = None,
     skip: LineNumbers = None,
+    id_column: str | None = None,
 ) -> tuple[pd.DataFrame, list[str]]:
     """The features, with categories as written, and notes. The options override the rules.
 
-    A row of nothing but gaps is kept, so that each answer stays beside its row.
+    A row of nothing but gaps is kept, so that each answer stays beside its row. The index is the
+    `id_column` as it is written, if one is named.
     """
     flags.check_header(header)
     mark = flags.check_decimal(decimal)
@@ -79,7 +81,12 @@ def read_new_rows(
             f"Found {counted(len(empty), 'empty row')}, the first on line {empty[0]}. "
             "Each gets the answer for a row of gaps."
         )
-    X = pd.DataFrame(columns).reindex(sorted(layout.lines + empty)).reset_index(drop=True)
+    lines = sorted(layout.lines + empty)
+    X = pd.DataFrame(columns).reindex(lines).reset_index(drop=True)
+    if id_column is not None:
+        name = flags.find_column("--id", id_column, layout.columns)
+        ids = ["" if cell is None else as_text(cell) for cell in layout.columns[name].values]
+        X.index = pd.Index(pd.Series(ids, layout.lines).reindex(lines, fill_value=""), name=name)
     return attach(X, rules), notes
 
 

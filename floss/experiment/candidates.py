@@ -12,8 +12,8 @@ from sklearn.model_selection import ParameterGrid
 
 from floss.experiment.models import model_named
 from floss.experiment.models.model import Candidate, Grid, Model
-from floss.experiment.variants import AUTO, PLACEBO, SQRT, Variant
-from floss.losses import name_of
+from floss.experiment.variants import AUTO, IDENTITY, NO_F, PLACEBO, SQRT, Variant
+from floss.losses import as_loss, name_of
 from floss.similarity import WITHOUT_WIDTH
 
 
@@ -32,7 +32,7 @@ def expand(grid: Grid, name: str) -> tuple[list[Candidate], dict[Variant, list[i
     candidates = [model.fixed | point | standard for point in ParameterGrid(settings)]
     variants = defaultdict(list)
     # A variant that tunes its loss is free to keep the standard one.
-    for variant in (model.standard, *_tuned_variants(grid)):
+    for variant in (model.standard, *_tuned_variants(grid, model)):
         variants[variant] = list(range(len(candidates)))
     for coupling, choosers in _couplings_and_choosers(grid, model):
         for variant in choosers:
@@ -41,11 +41,9 @@ def expand(grid: Grid, name: str) -> tuple[list[Candidate], dict[Variant, list[i
     return candidates, dict(variants)
 
 
-def _tuned_variants(grid: Grid) -> list[Variant]:
+def _tuned_variants(grid: Grid, model: Model) -> list[Variant]:
     """`auto`, its placebo and any other control of it, and the grid's extra rows."""
-    variants = [AUTO, PLACEBO]
-    if "row_sums" in grid["coupling"].get("controls", []):
-        variants.append(PLACEBO._replace(control="row_sums"))
+    variants = [AUTO, *_placebos(grid["coupling"], model).values()]
     return variants + [Variant(name, AUTO.kind) for name in grid.get("extra", {})]
 
 
@@ -53,13 +51,24 @@ def _couplings_and_choosers(grid: Grid, model: Model) -> Iterator[tuple[Candidat
     """Each coupling, with the variants that may choose it. Those that share an F are adjacent."""
     section = grid["coupling"]
     controls = section.get("controls", [])
+    placebos = _placebos(section, model)
     for coupling in _couplings(section, model):
+        if not as_loss(coupling["loss"]).uses_f:
+            # No control can change it, so the placebo may choose it as it is.
+            yield coupling, [Variant(name_of(coupling["loss"]), NO_F), AUTO, *placebos.values()]
+            continue
         yield coupling, _variants(coupling, section)
         for control in ("shuffled", "row_sums"):
-            choosers = _controls(coupling, control, controls) + _placebo(control, controls)
+            choosers = _controls(coupling, control, controls)
+            if control in placebos:
+                choosers.append(placebos[control])
             if choosers:
                 yield coupling | {"control": control}, choosers
-    if SQRT.control in controls and model.suits(SQRT.loss):
+    for loss in model.coupled_losses(section["losses"]):
+        if as_loss(loss).uses_f and not as_loss(loss).built_in:
+            coupling = {"loss": loss, "f_kind": "I", "f_normalize": section["normalize"]}
+            yield coupling, [Variant(name_of(loss), "I", IDENTITY)]
+    if SQRT.control in controls and model.suits(SQRT.loss) and placebos:
         yield {"loss": SQRT.loss, "f_kind": SQRT.kind, "control": SQRT.control}, [SQRT]
     for name, extra in grid.get("extra", {}).items():
         for coupling in _couplings(extra, model):
@@ -75,17 +84,24 @@ def _variants(coupling: Candidate, section: Grid) -> list[Variant]:
 
 
 def _controls(coupling: Candidate, control: str, listed: list[str]) -> list[Variant]:
-    """Under a control that the grid lists, it serves that control of its own loss and kind."""
-    if control not in listed or coupling["f_kind"] == "I":
+    """Under a control that the grid lists, it serves that control of its own loss and kind.
+
+    A user's loss is always shuffled, listed or not.
+    """
+    is_own_placebo = control == PLACEBO.control and not as_loss(coupling["loss"]).built_in
+    if coupling["f_kind"] == "I" or not (control in listed or is_own_placebo):
         return []
     return [Variant(name_of(coupling["loss"]), name_of(coupling["f_kind"]), control)]
 
 
-def _placebo(control: str, listed: list[str]) -> list[Variant]:
-    """It serves that control of `auto` too. The shuffled one, the placebo, is always run."""
-    if control == PLACEBO.control or control in listed:
-        return [PLACEBO._replace(control=control)]
-    return []
+def _placebos(section: Grid, model: Model) -> dict[str, Variant]:
+    """`auto`'s search again under each control: always with F shuffled, unless no loss uses F."""
+    if not any(as_loss(loss).uses_f for loss in model.coupled_losses(section["losses"])):
+        return {}
+    placebos = {"shuffled": PLACEBO}
+    if "row_sums" in section.get("controls", []):
+        placebos["row_sums"] = PLACEBO._replace(control="row_sums")
+    return placebos
 
 
 def _couplings(section: Grid, model: Model) -> Iterator[Candidate]:
@@ -93,6 +109,10 @@ def _couplings(section: Grid, model: Model) -> Iterator[Candidate]:
     losses = model.coupled_losses(section["losses"])
     if "L5" in losses:  # L2 is the same function
         losses = list(dict.fromkeys("L5" if loss == "L2" else loss for loss in losses))
+    for loss in losses:
+        if not as_loss(loss).uses_f:
+            yield {"loss": loss, "f_kind": "I"}
+    losses = [loss for loss in losses if as_loss(loss).uses_f]
     if "neighbours" in section:
         widths = [{"neighbours": count} for count in section["neighbours"]]
     else:

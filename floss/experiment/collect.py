@@ -103,6 +103,8 @@ def _row_errors(data: Dataset, finished: Finished) -> list[dict[str, Any]]:
         if AUTO in outcome.choices:
             ours = outcome.choices[AUTO].prediction
             for rival in (search.model.standard, PLACEBO):
+                if rival not in outcome.choices:
+                    continue
                 theirs = outcome.choices[rival].prediction
                 against = rival.control or rival.loss
                 comparisons[search.name, against].append((split.test, ours, theirs))

@@ -9,11 +9,19 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 
 from floss._util.checks import check_side, counted, did_you_mean
 from floss.experiment.copies import find_copies, join_groups
-from floss.experiment.preprocess import Rows, as_numbers, number_columns, to_rows
+from floss.experiment.preprocess import (
+    PASSTHROUGH,
+    Features,
+    Preprocess,
+    Rows,
+    as_numbers,
+    number_columns,
+    to_rows,
+)
+from floss.similarity import dense
 
 MAX_CLASSES = 20
 MAX_FEATURES = 5_000
@@ -31,7 +39,8 @@ class Splitter(Protocol):
 class Dataset:
     """A table of l rows, ready to be divided into folds.
 
-    A user's `transformer` takes the `frame`, and our own preprocessing its encoded `rows`.
+    `given` is what a fold's preprocessing starts from: the encoded `rows` for our own, the `frame`
+    for a user's `transformer`, and X as it came for "passthrough".
     `is_number` (d,) marks the frame's numeric columns. y (l,) holds indices into the sorted
     `classes`, or real targets if there are none. `groups` (l,) index the user's `group_names`.
     """
@@ -45,7 +54,8 @@ class Dataset:
     groups: NDArray | None
     group_names: NDArray | None
     side: NDArray | None
-    transformer: BaseEstimator | None
+    transformer: Preprocess
+    given: Features
 
     @cached_property
     def copies(self) -> NDArray | None:
@@ -99,13 +109,21 @@ def make_dataset(
     groups: ArrayLike | None = None,
     positive: object = None,
     side: ArrayLike | None = None,
-    transformer: BaseEstimator | None = None,
+    transformer: Preprocess = None,
 ) -> Dataset:
     """X is a DataFrame or array (l, d). y, groups and side are matched with it by position."""
     _check_order({"X": X, "y": y, "groups": groups, "side": side})
-    if transformer is not None and not hasattr(transformer, "fit_transform"):
-        raise ValueError("preprocess: give a scikit-learn transformer, such as StandardScaler().")
-    frame = _frame(X)
+    if transformer not in (None, PASSTHROUGH) and not hasattr(transformer, "fit_transform"):
+        raise ValueError(
+            "preprocess: give a scikit-learn transformer, such as StandardScaler(), or "
+            f'"{PASSTHROUGH}".'
+        )
+    if transformer == PASSTHROUGH:
+        given = X if isinstance(X, pd.DataFrame) else np.asarray(dense(X))
+        # Flattened, the rows can still be compared and hashed.
+        frame = _frame(given if given.ndim == 2 else given.reshape(len(given), -1))
+    else:
+        given = frame = _frame(X)
     rows, is_number = to_rows(frame), number_columns(frame)
     _check_finite(rows.numbers, frame.columns[is_number])
 
@@ -133,6 +151,7 @@ def make_dataset(
         group_names=group_names,
         side=None if side is None else check_side(side, len(frame)),
         transformer=transformer,
+        given=rows if transformer is None else given,
     )
     _check_width(dataset)
     return dataset
@@ -156,6 +175,11 @@ def _check_order(inputs: dict[str, object]) -> None:
 
 
 def _frame(X: ArrayLike) -> pd.DataFrame:
+    if getattr(X, "ndim", 2) > 2:
+        raise ValueError(
+            f'X has the shape {np.shape(X)}. Flatten it, or give preprocess="{PASSTHROUGH}", '
+            "which hands it to your own estimators as it is."
+        )
     frame = pd.DataFrame(X).infer_objects()
     if frame.empty:
         raise ValueError("The table has no rows, or no feature columns.")

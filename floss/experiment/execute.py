@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -12,6 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
+import cloudpickle
 import psutil
 from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
@@ -80,7 +82,9 @@ def _run_numbered(run: Callable[[Task], Outcome], number: int, task: Task) -> Nu
 def _on_cores(
     calls: Iterable[Call], n_jobs: int | None, needs_torch: bool
 ) -> Generator[Numbered, None, None]:
-    with parallel_config("loky", initializer=_start_worker, initargs=(os.getpid(), needs_torch)):
+    # joblib keeps its workers for the next call, unless these arguments have changed.
+    arguments = os.getpid(), needs_torch, list(sys.path)
+    with parallel_config("loky", initializer=_start_worker, initargs=arguments):
         parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
         results = parallel(delayed(call)() for call in calls)
     try:
@@ -91,7 +95,8 @@ def _on_cores(
             results.close()
 
 
-def _start_worker(parent: int, needs_torch: bool) -> None:
+def _start_worker(parent: int, needs_torch: bool, path: list[str]) -> None:
+    sys.path[:] = path  # where a user's modules are
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     if needs_torch:
         # joblib takes a late import of torch for a memory leak, and keeps restarting the worker.
@@ -110,7 +115,6 @@ def _on_cluster(calls: Iterable[Call], scheduler: str) -> Generator[Numbered, No
     try:
         from distributed import Client, KilledWorker, as_completed
         from distributed.comm import CommClosedError
-        from distributed.protocol.pickle import dumps
     except ImportError:
         raise ValueError("A scheduler needs Dask: install floss with its [dask] extra.") from None
 
@@ -134,7 +138,7 @@ def _on_cluster(calls: Iterable[Call], scheduler: str) -> Generator[Numbered, No
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
-                futures = client.map(run, [dumps(call) for call in calls], pure=False)
+                futures = client.map(run, [cloudpickle.dumps(call) for call in calls], pure=False)
             for future in as_completed(futures, loop=client.loop):
                 yield future.result()
         except KilledWorker:

@@ -14,7 +14,13 @@ from floss._util.checks import check_choice
 from floss.experiment.dataset import Splitter
 from floss.experiment.models.estimators import fit_with_side
 from floss.experiment.plan import Search, check_inputs
-from floss.experiment.preprocess import make_preprocessor, seeds_for
+from floss.experiment.preprocess import (
+    PASSTHROUGH,
+    Preprocess,
+    flattened,
+    make_preprocessor,
+    seeds_for,
+)
 from floss.experiment.scores import Scores
 from floss.experiment.splits import Split, derive_seed, make_split
 from floss.experiment.statistics import primary_model
@@ -32,7 +38,7 @@ def fit_chosen(
     *,
     side: ArrayLike | None = None,
     cv: Splitter | None = None,
-    preprocess: BaseEstimator | None = None,
+    preprocess: Preprocess = None,
 ) -> Pipeline:
     """What the `auto` row of `model` does in each fold, done once on the whole table.
 
@@ -55,14 +61,18 @@ def fit_chosen(
     split = make_split(data, grid, (everyone, everyone[:1]), derive_seed(grid["seed"]), cv)
     estimator = _tuned_estimator(search, split)
 
+    rows = data.frame
     if preprocess is None:
         first = make_preprocessor(data.frame, keep_order=search.model.is_users)
+    elif preprocess == PASSTHROUGH:
+        rows = data.given
+        first = FunctionTransformer(None if search.model.is_users else flattened)
     else:
         own = clone(preprocess).set_params(**seeds_for(preprocess, split.seed))
         first = Pipeline([("own", own), ("dense", FunctionTransformer(dense))])
     targets = data.labels(data.y[split.train])
     with config_context(enable_metadata_routing=False):
-        features = first.fit_transform(data.frame.take(split.train), targets)
+        features = first.fit_transform(rows.take(split.train, axis=0), targets)
         side_rows = None if data.side is None else data.side[split.train]
         fit_with_side(estimator, features, targets, side_rows)
     return Pipeline([("preprocess", first), ("model", estimator)])

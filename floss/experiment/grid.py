@@ -32,7 +32,7 @@ from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from floss.experiment.migration import migrate_grid
 from floss.experiment.models import MODELS, model_named
 from floss.experiment.models.model import Grid
-from floss.experiment.variants import AUTO, PLACEBO
+from floss.experiment.variants import AUTO, NO_F, PLACEBO
 from floss.losses import LOSSES, check_loss, loss_names, name_of
 from floss.similarity import check_kind
 
@@ -48,6 +48,7 @@ PROTOCOL = {
     "widen": flag,
 }
 SETTINGS = OPTIONS | {"gamma_scale": POSITIVE, "n_estimators": COUNT, "max_depth": COUNT}
+IMPORT = "In a grid file, your own code needs --import MODULE."
 # Words that one version of YAML or the other leaves as text.
 WORDS = {"none": None, "yes": True, "on": True, "no": False, "off": False}
 
@@ -143,7 +144,7 @@ def _built_in_model(name: str, section: object) -> Grid:
 def _users_model(where: str, settings: Mapping[str, Any]) -> Grid:
     estimator = settings["estimator"]
     if not isinstance(estimator, BaseEstimator):
-        raise ValueError(f"{where}.estimator: give a scikit-learn estimator, in Python.")
+        raise ValueError(f"{where}.estimator: give a scikit-learn estimator. {IMPORT}")
     check_keys(where, settings, ["estimator", *estimator.get_params()])
     return {
         key: value if key == "estimator" else _as_list(f"{where}.{key}", value)
@@ -154,8 +155,8 @@ def _users_model(where: str, settings: Mapping[str, Any]) -> Grid:
 def _coupling(where: str, given: object, regression: bool, default_kinds: list[str]) -> Grid:
     """The section that lists the losses and the F to try."""
     readers: dict[str, Reader] = {
-        "losses": partial(check_loss, valid=loss_names(regression)),
-        "kinds": check_kind,
+        "losses": _or_own(partial(check_loss, valid=loss_names(regression))),
+        "kinds": _or_own(check_kind),
         "neighbours": POSITIVE,
         "gamma": OPTIONS["f_gamma"],
         "nearest": OPTIONS["f_nearest"],
@@ -173,8 +174,22 @@ def _coupling(where: str, given: object, regression: bool, default_kinds: list[s
         section["controls"] = CONTROLS if controls is True else controls
     coupling = {key: _list_of(readers[key], f"{where}.{key}", section[key]) for key in section}
     _check_names(f"{where}.losses", coupling["losses"], [*papers_losses, AUTO.loss, PLACEBO.loss])
-    _check_names(f"{where}.kinds", coupling["kinds"], ["R", "Q", "M", "L", "I", AUTO.kind])
+    _check_names(f"{where}.kinds", coupling["kinds"], ["R", "Q", "M", "L", "I", NO_F, AUTO.kind])
     return coupling | {"normalize": normalize}
+
+
+def _or_own(reader: Reader) -> Reader:
+    """`reader`, which also says how to name something that is not built in."""
+
+    def read(key: str, value: object) -> Any:
+        try:
+            return reader(key, value)
+        except ValueError as error:
+            if isinstance(value, str):
+                raise ValueError(f"{error} {IMPORT}") from None
+            raise
+
+    return read
 
 
 def _check_names(where: str, options: list[Any], reserved: list[str]) -> None:

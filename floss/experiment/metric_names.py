@@ -1,13 +1,12 @@
 """What the results call a user's metric, so that it is never taken for another."""
 
-import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from types import CodeType
 from typing import Any
 
+from floss._util.fingerprint import Opaque, fingerprint
 from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from floss.experiment.scores import DETAILS, KEYS
 
@@ -51,30 +50,18 @@ def _name(function: Callable[..., float]) -> str:
         name = _name(inner)
         if getattr(function, "_sign", 1) < 0:
             name = f"neg_{name}"
-        listed = ", ".join(f"{key}={_text(value)[:30]}" for key, value in options.items())
+        listed = ", ".join(f"{key}={_short(value)}" for key, value in options.items())
         return f"{name}({listed})" if listed else name
     name = getattr(function, "__name__", type(function).__name__)
     return f"metric_{_digest(function)[:6]}" if name == "<lambda>" else name
 
 
+def _short(value: object) -> str:
+    return re.sub(r" at 0x\w+", "", repr(value))[:30]
+
+
 def _digest(function: Callable[..., float]) -> str:
-    return hashlib.sha256(_text(function).encode()).hexdigest()[:16]
-
-
-def _text(thing: Any, depth: int = 4) -> str:
-    """Like `repr`, but it shows a function's code and no address, so another process agrees."""
-    if isinstance(thing, CodeType):
-        inside = [thing.co_code, thing.co_names, *thing.co_consts]
-    elif callable(thing) and (parts := _parts(thing)):
-        inside = [*parts, getattr(thing, "args", ()), getattr(thing, "_sign", 1)]
-    elif str(getattr(thing, "__module__", "")).startswith("sklearn") and hasattr(thing, "__name__"):
-        return thing.__name__  # whose code changes between versions, and whose meaning does not
-    elif hasattr(thing, "__code__"):
-        remembered = [cell.cell_contents for cell in thing.__closure__ or ()]
-        inside = [thing.__code__, thing.__defaults__, thing.__kwdefaults__, *remembered]
-    elif callable(thing) and hasattr(thing, "__dict__"):
-        inside = [type(thing).__name__, vars(thing)]
-    else:
-        return re.sub(r" at 0x\w+", "", repr(thing))
-    # A function may remember itself.
-    return " ".join(_text(part, depth - 1) for part in inside) if depth else ""
+    try:
+        return fingerprint(function)
+    except Opaque:  # so it is taken for no other function
+        return fingerprint(repr(function))

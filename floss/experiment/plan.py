@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator
 
 from floss._util.checks import check_side, counted
 from floss._util.fitting import class_weights
@@ -19,6 +18,7 @@ from floss.experiment.grid import is_regression, resolve_grid
 from floss.experiment.metrics import Metric
 from floss.experiment.models import model_named
 from floss.experiment.models.model import Grid
+from floss.experiment.preprocess import Preprocess
 from floss.experiment.scorers import make_metric
 from floss.experiment.splits import Split, make_splits
 from floss.experiment.task import Task
@@ -56,14 +56,13 @@ class Search:
 
     def task(self, split: Split) -> Task:
         data = self.data
-        features = data.rows if data.transformer is None else data.frame
         return Task(
             model=self.model,
             grid=self._own_grid(),
-            train=features.take(split.train),
+            train=data.given.take(split.train, axis=0),
             y=data.y[split.train],
             side=None if data.side is None else data.side[split.train],
-            held_out=features.take(split.test),
+            held_out=data.given.take(split.test, axis=0),
             inner=split.inner,
             classes=data.classes,
             metric=self.metric,
@@ -88,7 +87,7 @@ def check_inputs(
     groups: ArrayLike | None,
     positive: object,
     side: ArrayLike | None,
-    preprocess: BaseEstimator | None,
+    preprocess: Preprocess,
 ) -> tuple[Dataset, Grid]:
     """The arguments of `nested_cv` as an encoded dataset, and a grid with its defaults."""
     resolved = resolve_grid(grid, None if side is None else check_side(side))
@@ -169,7 +168,7 @@ def _try_out(search: Search, split: Split) -> None:
     if not data.regression:
         one_of_each_class = np.unique(task.y, return_index=True)[1]
         rows = np.union1d(rows, one_of_each_class)
-    fold = task.fold(np.arange(len(task.y)), task.held_out.take([0]))
+    fold = task.fold(np.arange(len(task.y)), task.held_out.take([0], axis=0))
     fold.train = fold.train.take(rows)
     model.warm_up(task.grid)
     options = search.variants.values()

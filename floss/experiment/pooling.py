@@ -10,13 +10,19 @@ import pandas as pd
 from scipy.stats import wilcoxon
 
 from floss._util.checks import check_choice
-from floss._util.options import CONTROLS
-from floss.experiment.intervals import t_interval
-from floss.experiment.scores import Scores
-from floss.experiment.statistics import compare_variants
+from floss.experiment.intervals import ALPHA, t_interval
+from floss.experiment.scores import ROW, Scores
+from floss.experiment.statistics import compare_models, compare_variants
 from floss.experiment.summary import against_standard
-from floss.experiment.variants import AUTO
+from floss.experiment.variants import AUTO, CONTROLS
+from floss.experiment.verdicts import holm, judge
 
+# A row of `pool` is one of these, over the datasets.
+POOLED_ROW = ["model", "loss", "f_kind", "metric"]
+# With fewer, Wilcoxon's p cannot fall below 0.05.
+LEAST_TABLES = 6
+# The greatest mean change that is too small to matter, of a share such as accuracy and of an error.
+SHARE_MARGIN, RELATIVE_MARGIN = 0.005, 0.01
 BUILT_IN = "built in"
 
 
@@ -32,13 +38,17 @@ class LeftOut(NamedTuple):
 
 
 def pool(
-    runs: Mapping[str, Scores], *, metric: str | None = None, against: str | None = None
+    runs: Mapping[str, Scores],
+    *,
+    metric: str | None = None,
+    against: str | None = None,
+    loss: str | None = None,
 ) -> pd.DataFrame:
-    """Average the change that coupling brought over several datasets.
+    """Average a change over several datasets, and give a verdict on it.
 
-    A dataset's change is its `auto` row's score minus its standard loss's. For each model and
-    metric, only the first run of a table counts. Nor does a run count if a fold lacks a score, or
-    if all its coupled candidates failed in a fold. A warning names each that is left out.
+    By default a dataset's change is its `auto` row's score minus its standard loss's. For each
+    model and metric, only the first run of a table counts. Nor does a run count if a fold lacks a
+    score, or if all its coupled candidates failed in one. A warning names each that is left out.
 
     Parameters
     ----------
@@ -46,19 +56,29 @@ def pool(
         The results of each dataset, under its name.
     metric : str, optional
         A metric that all the runs have. By default each brings the one that it was tuned by.
-    against : {"shuffled", "row_sums", "sqrt"}, optional
-        A control to take the standard loss's place. "shuffled" is the placebo.
+    against : str, optional
+        A control to take the standard loss's place: "shuffled", which is the placebo, "row_sums",
+        "sqrt", or for a loss of your own "identity". Or a model, which every other model is then
+        set against, as in `compare`.
+    loss : str, optional
+        The name of a loss to take the place of `auto`. It gets a row for each kind of F.
 
     Returns
     -------
     DataFrame
-        A row for each `model` and `metric`, with these columns. Different metrics of one name get
-        a row each, such as "cost (as in sonar)".
+        A row for each `model`, `loss`, `f_kind` and `metric`, with these columns. Different metrics
+        of one name get a row each, such as "cost (as in sonar)".
 
-        - `datasets`, `wins`, `ties`, `losses`: how many there were, and how coupling did on them.
+        - `datasets`, `wins`, `ties`, `losses`: how many there were, and how they came out.
         - `difference`, `low`, `high`: the mean change and its 95% t-interval. One dataset gives
           no interval.
-        - `p`: from Wilcoxon's signed-rank test.
+        - `p`, `p_holm`: from Wilcoxon's signed-rank test, before and after Holm's adjustment over
+          the rows returned.
+        - `verdict`: "equivalent" if the interval lies within the `margin`, which is half a point,
+          or 1% for a `relative` change. Otherwise "better" or "worse" if `p_holm` < 0.05, and else
+          "undecided". To be better than the standard loss, a row must also beat each control that
+          was run, at p < 0.05. With fewer than six datasets it is "undecided".
+        - `reason`: why it is undecided, if that is for too few datasets or for a control.
         - `relative`: whether each change is a share of its dataset's baseline, as it is for an
           error or a metric of your own. From a baseline of 0, any change counts as 100%.
 
@@ -74,17 +94,59 @@ def pool(
         model    metric  datasets
     0  svm_mm  accuracy         2
     """
-    return pool_changes(changes(runs, metric, against))
+    return pool_changes(changes(runs, metric, against, loss))
 
 
 def pool_changes(table: pd.DataFrame) -> pd.DataFrame:
     """The rows of `pool`, from those of `changes`."""
     records = []
-    for (model, metric), rows in table.groupby(["model", "metric"], sort=False):
-        numbers = over_datasets(rows["difference"], rows["lower_is_better"].all())
-        relative = rows["relative"].all()
-        records.append({"model": model, "metric": metric, **numbers, "relative": relative})
-    return pd.DataFrame(records)
+    for names, rows in table.groupby(POOLED_ROW, sort=False):
+        lower_is_better = rows["lower_is_better"].all()
+        over_controls = {control: rows[control].dropna() for control in CONTROLS if control in rows}
+        records.append(
+            dict(zip(POOLED_ROW, names, strict=True))
+            | over_datasets(rows["difference"], lower_is_better)
+            | {"relative": rows["relative"].all(), "lower_is_better": lower_is_better}
+            | {"unbeaten": unbeaten_controls(over_controls, lower_is_better)}
+        )
+    return with_pooled_verdicts(pd.DataFrame(records))
+
+
+def unbeaten_controls(differences: Mapping[str, pd.Series], lower_is_better: bool) -> list[str]:
+    """The controls that were run and not clearly beaten, given each dataset's change from them."""
+    unbeaten = []
+    for control, values in differences.items():
+        if len(values):
+            test = over_datasets(values, lower_is_better)
+            gain = -test["difference"] if lower_is_better else test["difference"]
+            if not (gain > 0 and test["p"] < ALPHA):
+                unbeaten.append(control)
+    return unbeaten
+
+
+def with_pooled_verdicts(table: pd.DataFrame) -> pd.DataFrame:
+    """Pooled rows with their verdicts, by the rule of docs/suite-plan.md.
+
+    Beside the numbers of `over_datasets`, a row has `relative`, `lower_is_better` and `unbeaten`.
+    """
+    table = table.assign(
+        margin=np.where(table["relative"], RELATIVE_MARGIN, SHARE_MARGIN),
+        p_holm=holm(table["p"].fillna(1).to_numpy()),  # where every dataset ties, there is no p
+        verdict="undecided",
+        reason="",
+    )
+    for index, row in table.iterrows():
+        (verdict,) = judge(table.loc[[index]], row["lower_is_better"])
+        if row["datasets"] < LEAST_TABLES:
+            table.loc[index, "reason"] = "fewer than six tables cannot decide"
+        elif verdict == "better" and row["unbeaten"]:
+            controls = " or ".join(row["unbeaten"])
+            table.loc[index, "reason"] = (
+                f"it gained, but did not clearly beat the control {controls}"
+            )
+        else:
+            table.loc[index, "verdict"] = verdict
+    return table.drop(columns=["lower_is_better", "unbeaten"])
 
 
 def over_datasets(differences: pd.Series, lower_is_better: bool = False) -> dict[str, float]:
@@ -107,10 +169,13 @@ def over_datasets(differences: pd.Series, lower_is_better: bool = False) -> dict
 
 
 def changes(
-    runs: Mapping[str, Scores], metric: str | None = None, against: str | None = None
+    runs: Mapping[str, Scores],
+    metric: str | None = None,
+    against: str | None = None,
+    loss: str | None = None,
 ) -> pd.DataFrame:
     """The rows of `changes_that_count`, after a warning about any that were left out."""
-    table, left_out = changes_that_count(runs, metric, against)
+    table, left_out = changes_that_count(runs, metric, against, loss)
     account = " ".join(map(str, left_out))
     if table.empty:
         raise ValueError(f"No run can be pooled. {account}")
@@ -120,27 +185,29 @@ def changes(
 
 
 def changes_that_count(
-    runs: Mapping[str, Scores], metric: str | None = None, against: str | None = None
+    runs: Mapping[str, Scores],
+    metric: str | None = None,
+    against: str | None = None,
+    loss: str | None = None,
 ) -> tuple[pd.DataFrame, list[LeftOut]]:
-    """The runs' `auto` rows of `compare`, in units that can be averaged, and those left out.
+    """The runs' rows of `compare`, in units that can be averaged, and those left out.
 
-    The rows gain the columns `dataset`, `relative` and `lower_is_better`.
+    The rows gain the columns `dataset`, `relative` and `lower_is_better`. Against the standard
+    loss they also have a column for each control, with the change from that.
     """
     if not isinstance(runs, Mapping) or not runs:
         raise ValueError('Give the runs by name, as in {"sonar": results}.')
-    if against is not None:
-        check_choice("against", against, CONTROLS)
     table = pd.concat(
-        [_changes_of(name, results, metric, against) for name, results in runs.items()],
+        [_changes_of(name, results, metric, against, loss) for name, results in runs.items()],
         ignore_index=True,
     )
     table["metric"] = _distinct_metric_names(table, runs)
 
-    counted_in: dict[tuple[str, str], list[str]] = {}
+    counted_in: dict[tuple[str, ...], list[str]] = {}
     kept, left_out = [], []
     for index, row in table.iterrows():
         name = row["dataset"]
-        earlier = counted_in.setdefault((row["model"], row["metric"]), [])
+        earlier = counted_in.setdefault(tuple(row[POOLED_ROW]), [])
         twins = [other for other in earlier if _is_same_table(runs, name, other)]
         if np.isnan(row["difference"]):
             left_out.append(LeftOut(name, row["model"], f"{row['reason'].capitalize()}."))
@@ -154,26 +221,50 @@ def changes_that_count(
 
 
 def _changes_of(
-    name: str, results: Scores, metric: str | None, against: str | None
+    name: str, results: Scores, metric: str | None, against: str | None, loss: str | None
 ) -> pd.DataFrame:
-    """One run's `auto` rows."""
+    """One run's part of `changes_that_count`."""
     metric = metric or results.metric
     if metric not in results.metrics:
         raise ValueError(f"{name} has no {metric}. It has {', '.join(results.metrics)}.")
-    compared = compare_variants(results, metric)
-    rows = compared[compared["loss"] == AUTO.loss]
-    if rows.empty:
-        raise ValueError(f"{name} has no coupled model, so it cannot be pooled.")
-    rows = against_standard(rows) if against is None else rows[rows["against"] == against].copy()
-    if rows.empty:
-        raise ValueError(f"{name} has no control {against!r}, so it cannot be pooled.")
+    compared = _comparisons(name, results, metric, against, loss)
     relative = not results.is_share(metric)
     if relative:
-        sizes = list(map(_size_of_scores, rows["baseline"], rows["score"]))
+        sizes = list(map(_size_of_scores, compared["baseline"], compared["score"]))
         scaled = ["difference", "low", "high", "margin"]
-        rows[scaled] = rows[scaled].div(sizes, axis=0)
+        compared[scaled] = compared[scaled].div(sizes, axis=0)
+
+    if against is None:
+        rows = against_standard(compared)
+        for control in CONTROLS:
+            controlled = compared.loc[compared["against"] == control, [*ROW, "difference"]]
+            rows = rows.merge(controlled.rename(columns={"difference": control}), "left", ROW)
+    else:
+        rows = compared[compared["against"] == against]
+    if rows.empty:
+        raise ValueError(f"{name} has no control {against!r}, so it cannot be pooled.")
     lower_is_better = results.lower_is_better(metric)
     return rows.assign(dataset=name, relative=relative, lower_is_better=lower_is_better)
+
+
+def _comparisons(
+    name: str, results: Scores, metric: str, against: str | None, loss: str | None
+) -> pd.DataFrame:
+    """The rows of `compare` for `loss` or `auto`, or with a model as `against`, for the others."""
+    if against is not None and against not in CONTROLS:
+        check_choice(f"against, for {name}", against, [*results.variants(), *CONTROLS])
+        compared = compare_models(results, against, metric, loss=loss)
+    else:
+        compared = compare_variants(results, metric)
+        if compared.empty:
+            raise ValueError(
+                f"{name} has no coupled model. To pool its models, name one as against."
+            )
+        check_choice(f"loss, for {name}", loss or AUTO.loss, compared["loss"].unique())
+        compared = compared[compared["loss"] == (loss or AUTO.loss)].copy()
+    if compared.empty:
+        raise ValueError(f"In {name}, no model but {against} has the loss {loss}.")
+    return compared
 
 
 def _size_of_scores(baseline: float, score: float) -> float:

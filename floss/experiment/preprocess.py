@@ -6,7 +6,7 @@ One-hot columns stay 0 or 1: standardised, a rare category would swamp every dis
 from decimal import Decimal
 from itertools import groupby
 from numbers import Real
-from typing import NamedTuple
+from typing import Final, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,8 +29,17 @@ class Rows(NamedTuple):
     numbers: NDArray
     codes: NDArray
 
-    def take(self, index: ArrayLike) -> "Rows":
-        return Rows(self.numbers[np.asarray(index)], self.codes[np.asarray(index)])
+    def take(self, index: ArrayLike, axis: int = 0) -> "Rows":
+        return Rows(
+            self.numbers.take(np.asarray(index), axis), self.codes.take(np.asarray(index), axis)
+        )
+
+
+# Features before preprocessing. Each of these has `take(index, axis=0)`.
+Features = Rows | pd.DataFrame | NDArray
+# Our own preprocessing, a user's transformer, or none at all.
+Preprocess = BaseEstimator | Literal["passthrough"] | None
+PASSTHROUGH: Final = "passthrough"
 
 
 def to_rows(X: pd.DataFrame) -> Rows:
@@ -114,6 +123,11 @@ def transform(
 
     fresh = clone(transformer).set_params(**seeds_for(transformer, seed))
     return checked(fresh.fit_transform(train, y)), checked(fresh.transform(test))
+
+
+def flattened(X: pd.DataFrame | NDArray) -> NDArray:
+    """Rows of any shape as numbers (l, d), which is all that floss's own models take."""
+    return check_array(np.asarray(X).reshape(len(X), -1), dtype=np.float64, input_name="X")
 
 
 def seeds_for(estimator: BaseEstimator, seed: int) -> dict[str, int]:

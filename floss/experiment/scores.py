@@ -9,8 +9,8 @@ import pandas as pd
 from floss._util.checks import counted
 from floss.experiment.metrics import CLASSIFICATION_METRICS, LOWER_IS_BETTER, REGRESSION_METRICS
 from floss.experiment.migration import distinct_folds
-from floss.experiment.variants import AUTO, BASELINES, SQRT, Variant
-from floss.losses import name_of
+from floss.experiment.variants import AUTO, BASELINES, NO_F, SQRT, Variant
+from floss.losses import LOSSES, name_of
 
 # The columns that name a row of the results: a model and one of its variants.
 ROW = ["model", "loss", "f_kind"]
@@ -84,6 +84,20 @@ class Scores:
         for model, loss, f_kind in self.folds[ROW].drop_duplicates().to_numpy():
             variants.setdefault(model, []).append(Variant.from_columns(loss, f_kind))
         return variants
+
+    @property
+    def own_loss(self) -> str | None:
+        """The name of the user's own loss, if the run has just one. Its report leads with it."""
+        names = {variant.loss for variant in self._singles()} - set(LOSSES)
+        return names.pop() if len(names) == 1 else None
+
+    @property
+    def couples(self) -> bool:
+        """False if the losses that were tested all ignore F."""
+        return {variant.kind for variant in self._singles()} != {NO_F}
+
+    def _singles(self) -> list[Variant]:
+        return [each for listed in self.variants().values() for each in listed if each.is_single]
 
     def distinct_folds(self) -> pd.DataFrame:
         """`folds` without the repeats in which version 1 divided the groups as it had before."""

@@ -139,9 +139,11 @@ def _folds_of_groups(
 ) -> Iterator[list[Pair]]:
     """One division of the groups after another, in case a class is missing from the first."""
     if len(np.unique(groups)) < count:
-        total = counted(len(np.unique(data.units)), "group")
+        total = counted(len(np.unique(groups)), "group")
         joined = "" if data.copies is None else ", once any that share copies of a row are joined"
-        raise ValueError(f"The table has {total}{joined}, too few for the folds. {ADVICE}")
+        raise ValueError(
+            f"The rows to divide have {total}{joined}, too few for the folds. {ADVICE}"
+        )
     if data.regression:
         yield list(GroupKFold(count, shuffle=True, random_state=seed).split(rows, groups=groups))
         return

@@ -15,11 +15,10 @@ import numpy as np
 import pandas as pd
 
 from floss._util.checks import check_choice, check_number
-from floss._util.options import CONTROLS
 from floss.experiment.intervals import Interval, fold_interval, stored_row_interval
 from floss.experiment.models import model_named
 from floss.experiment.scores import ROW, Scores
-from floss.experiment.variants import AUTO, BASELINES, PLACEBO, SQRT, Variant
+from floss.experiment.variants import AUTO, CONTROLS, IDENTITY, NO_F, PLACEBO, SQRT, Variant
 from floss.experiment.verdicts import holm, with_verdicts
 
 COLUMNS = [
@@ -128,7 +127,7 @@ def compare(
         check_choice("interval", interval, [NADEAU_BENGIO])
         results = Scores(results.folds, results.predictions, results.run | {"row_errors": []})
     if against is not None:
-        return _compare_models(results, against, metric, margin)
+        return compare_models(results, against, metric, margin)
     table = compare_variants(results, metric, margin)
     if table.empty:
         message = "No model has a coupled loss. To compare the models, name one as against=."
@@ -158,10 +157,10 @@ def rivals_of(variant: Variant, variants: list[Variant]) -> list[Variant]:
     standard = variants[0]
     if variant == standard or variant.control:
         return []
-    if variant.kind == AUTO.kind and variant != AUTO:  # an extra row has no controls
+    if variant.kind in (AUTO.kind, NO_F) and variant != AUTO:  # an extra row, or one without F
         return [standard]
     if variant == AUTO:
-        if PLACEBO not in variants:  # as in some stored runs
+        if PLACEBO not in variants:  # if no loss uses F, and in some stored runs
             return [standard]
         controlled = PLACEBO
     elif variant.loss == "L2" and variant._replace(loss="L5") in variants:
@@ -171,12 +170,8 @@ def rivals_of(variant: Variant, variants: list[Variant]) -> list[Variant]:
         controlled = variant
     shuffled = controlled._replace(control="shuffled")
     row_sums = controlled._replace(control="row_sums")
-    return [rival for rival in (standard, shuffled, row_sums, SQRT) if rival in variants]
-
-
-def is_single(variant: Variant) -> bool:
-    """Whether a variant is one coupled loss with one kind of F, and no control."""
-    return variant not in BASELINES and variant.kind != AUTO.kind and not variant.control
+    rivals = [standard, shuffled, row_sums, SQRT, Variant(variant.loss, "I", IDENTITY)]
+    return [rival for rival in rivals if rival in variants]
 
 
 def primary_model(results: Scores) -> str | None:
@@ -188,21 +183,35 @@ def primary_model(results: Scores) -> str | None:
     return coupled[0] if coupled else None
 
 
-def _compare_models(
-    results: Scores, against: str, metric: str | None, margin: float | None
+def compare_models(
+    results: Scores,
+    against: str,
+    metric: str | None = None,
+    margin: float | None = None,
+    loss: str | None = None,
 ) -> pd.DataFrame:
-    speakers = {
-        model: AUTO if AUTO in variants else variants[0]
-        for model, variants in results.variants().items()
-    }
-    check_choice("against", against, speakers)
-    rival = speakers.pop(against)
-    if not speakers:
+    """The table of `compare` with `against`. A `loss` speaks for the other models."""
+    variants = results.variants()
+    check_choice("against", against, variants)
+    rival = _speaker(variants.pop(against))
+    if not variants:
         raise ValueError(f"against: the results have no model but {against}.")
-    comparisons = [Comparison(model, own, against, rival) for model, own in speakers.items()]
+    comparisons = []
+    for model, its_own in variants.items():
+        speakers = [_speaker(its_own)]
+        if loss is not None:
+            speakers = [each for each in its_own if each.loss == loss and not each.control]
+        comparisons += [Comparison(model, speaker, against, rival) for speaker in speakers]
     table = _measure_all(results, comparisons, metric, margin)
+    if table.empty:
+        return table
     table["p_holm"] = holm(table["p"].to_numpy())
     return with_verdicts(results, table)[COLUMNS]
+
+
+def _speaker(variants: list[Variant]) -> Variant:
+    """The variant that stands for a whole model."""
+    return AUTO if AUTO in variants else variants[0]
 
 
 def _measure_all(
@@ -280,7 +289,7 @@ def _failed_coupling(variants: dict[Variant, pd.DataFrame], variant: Variant, me
     """
     if variant != AUTO:
         return ""
-    singles = [folds[metric] for single, folds in variants.items() if is_single(single)]
+    singles = [folds[metric] for single, folds in variants.items() if single.is_single]
     if not singles:
         return ""
     all_failed = pd.concat(singles, axis=1).isna().all(axis=1)

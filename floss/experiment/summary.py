@@ -5,11 +5,10 @@ from collections.abc import Callable
 import pandas as pd
 
 from floss._util.display import Table, duration
-from floss._util.options import CONTROLS
 from floss.experiment.score_format import format_of
 from floss.experiment.scores import ROW, Scores
-from floss.experiment.statistics import compare_variants, is_single
-from floss.experiment.variants import AUTO, BASELINES, PLACEBO, Variant
+from floss.experiment.statistics import compare_variants
+from floss.experiment.variants import AUTO, BASELINES, CONTROLS, PLACEBO, Variant
 
 MAIN = (*BASELINES, AUTO)
 
@@ -47,7 +46,7 @@ def main_rows(table: pd.DataFrame) -> pd.DataFrame:
 
 def distinct_variants(table: pd.DataFrame) -> pd.DataFrame:
     """The rows of one coupled loss and one kind of F, where L2 and L5 share a row."""
-    rows = rows_where(table, is_single)
+    rows = rows_where(table, lambda variant: variant.is_single)
     if {"L2", "L5"} <= set(rows["loss"]):
         rows = rows[rows["loss"] != "L2"].replace({"loss": {"L5": "L2=L5"}})
     return rows

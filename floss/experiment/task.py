@@ -4,14 +4,21 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 
 from floss.coupling import TrainingSet
 from floss.experiment.metrics import Metric
 from floss.experiment.models.model import Candidate, Fold, Grid, Model, Prediction
-from floss.experiment.preprocess import Rows, preprocess, table_order, transform
+from floss.experiment.preprocess import (
+    PASSTHROUGH,
+    Features,
+    Preprocess,
+    Rows,
+    flattened,
+    preprocess,
+    table_order,
+    transform,
+)
 from floss.experiment.splits import Pair
 from floss.experiment.variants import Variant
 from floss.experiment.widening import Edge
@@ -22,40 +29,40 @@ class Task:
     """All that a worker needs. It is never given the held-out labels.
 
     `grid` lists this one model. `train` and `held_out` are encoded `Rows`, in which `is_number`
-    (d,) says where the table had its numbers, or DataFrames for a user's `transformer`. y (l,)
+    (d,) says where the table had its numbers, or with a `transformer` the user's own rows. y (l,)
     holds indices into `classes`, or real targets. `inner` indexes `train`, `y` and `side`.
     """
 
     model: Model
     grid: Grid
-    train: Rows | pd.DataFrame
+    train: Features
     y: NDArray
     side: NDArray | None
-    held_out: Rows | pd.DataFrame
+    held_out: Features
     inner: list[Pair]
     classes: NDArray
     metric: Metric
     seed: int
     is_number: NDArray
-    transformer: BaseEstimator | None = None
+    transformer: Preprocess = None
     device: str = "cpu"
     # If given, the other variants are not fitted.
     only: tuple[Variant, ...] | None = None
 
     def inner_fold(self, fit_rows: NDArray, check_rows: NDArray) -> Fold:
-        return self.fold(fit_rows, self.train.take(check_rows))
+        return self.fold(fit_rows, self.train.take(check_rows, axis=0))
 
     def outer_fold(self) -> Fold:
         return self.fold(np.arange(len(self.y)), self.held_out)
 
-    def fold(self, rows: NDArray, held_out: Rows | pd.DataFrame) -> Fold:
+    def fold(self, rows: NDArray, held_out: Features) -> Fold:
         """Preprocess these training rows, and the held-out ones in the same way."""
         regression = not len(self.classes)
         y = self.y[rows]
         targets = y if regression else self.classes[y]
-        X, held_out_X = self._features(self.train.take(rows), targets, held_out)
-        # Rounded, the variance of d standardised columns is exactly d.
-        variance = float(f"{X.var(axis=0).sum():.9g}") or 1
+        X, held_out_X = self._features(self.train.take(rows, axis=0), targets, held_out)
+        # Rounded, the variance of d standardised columns is exactly d. A user's model needs none.
+        variance = 1 if self.model.is_users else float(f"{X.var(axis=0).sum():.9g}") or 1
         mean, spread = 0.0, 1.0
         if regression:
             mean, spread = y.mean(), y.std() or 1.0
@@ -74,9 +81,13 @@ class Task:
         )
 
     def _features(
-        self, train: Rows | pd.DataFrame, targets: NDArray, held_out: Rows | pd.DataFrame
+        self, train: Features, targets: NDArray, held_out: Features
     ) -> tuple[NDArray, NDArray]:
-        if self.transformer is not None:
+        if self.transformer == PASSTHROUGH:
+            if self.model.is_users:
+                return train, held_out  # type: ignore[return-value]
+            return flattened(train), flattened(held_out)
+        if not isinstance(train, Rows) or not isinstance(held_out, Rows):
             return transform(self.transformer, train, targets, held_out, self.seed)
         X, held_out_X = preprocess(train, held_out)
         if self.model.is_users:  # whose settings may name a column by its place

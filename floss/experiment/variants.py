@@ -2,8 +2,14 @@
 
 from typing import NamedTuple
 
-from floss._util.options import CONTROLS
+from floss._util import options
 from floss.losses import LOSSES
+
+# A user's loss has one more control than an estimator offers: itself, with F = I.
+IDENTITY = "identity"
+CONTROLS = (*options.CONTROLS, IDENTITY)
+# The kind of a loss that ignores F.
+NO_F = "none"
 
 
 class Variant(NamedTuple):
@@ -20,6 +26,11 @@ class Variant(NamedTuple):
     def from_columns(cls, loss: str, f_kind: str) -> "Variant":
         kind, _, control = f_kind.rpartition(":")
         return cls(loss, kind, control) if kind and control in CONTROLS else cls(loss, f_kind)
+
+    @property
+    def is_single(self) -> bool:
+        """Whether it is one loss with one kind of F, and neither a baseline nor a control."""
+        return self not in BASELINES and self.kind != AUTO.kind and not self.control
 
 
 # The inner folds choose the loss and F too.

@@ -39,7 +39,9 @@ def with_verdicts(results: Scores, table: pd.DataFrame) -> pd.DataFrame:
     flaw = _flaw_of_the_folds(results)
     table = table.assign(
         verdict=judge(table, results.lower_is_better(table["metric"].iloc[0])),
-        reason=[row["reason"] or flaw or _lack_of_variance(row) for _, row in table.iterrows()],
+        reason=[
+            row["reason"] or flaw or _lack_of_variance(results, row) for _, row in table.iterrows()
+        ],
     )
     table.loc[table["reason"] != "", "verdict"] = NO_VERDICT
 
@@ -77,10 +79,11 @@ def _flaw_of_the_folds(results: Scores) -> str:
     return "one repeat is too few"
 
 
-def _lack_of_variance(row: pd.Series) -> str:
+def _lack_of_variance(results: Scores, row: pd.Series) -> str:
     """Why a comparison's differences do not vary, which leaves it no p, or "" if they do."""
     if not np.isnan(row["p"]):
         return ""
     if row["coupled_share"] == 0:
-        return "the inner folds never preferred a coupled loss"
+        other = "a coupled loss" if results.couples else "a new loss"
+        return f"the inner folds never preferred {other}"
     return "the difference was the same in every fold, so it has no variance"

@@ -37,8 +37,8 @@ class OwnLoss(NamedTuple):
     """A user's `Loss` with its F, and the members that it trains."""
 
     members: list[int]
-    function: Callable[[Tensor, Tensor, Tensor], Tensor]
-    F: Tensor
+    function: Callable[[Tensor, Tensor | None, Tensor], Tensor]
+    F: Tensor | None
 
 
 class Batch:
@@ -66,7 +66,8 @@ class Batch:
         penalties = make_penalties(data, members_of, seed)
         for (source, members), penalty in zip(members_of.items(), penalties, strict=True):
             if source.loss.needs_torch:
-                self._own.append(OwnLoss(members, penalty.function, like.new_tensor(penalty.F)))
+                F = None if penalty.F is None else like.new_tensor(penalty.F)
+                self._own.append(OwnLoss(members, penalty.function, F))
             elif penalty.root:
                 linear[members] = penalty.G
             elif penalty.G.ndim == 1:

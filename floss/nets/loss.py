@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -49,6 +50,12 @@ class FLoss(torch.nn.Module):
         "none" gives each row's term √eᵢ·(G√e)ᵢ, which a `Loss` does not have.
     label_smoothing : float, default=0.0
         As in `CrossEntropyLoss`.
+    control : "shuffled", optional
+        The placebo: each call shuffles F within each class, so that it ties the wrong rows
+        together. A gain that the placebo shares is not due to similarity.
+    random_state : int, default=0
+        Seeds the placebo's own generator, so that dropout and all else that draws from torch's
+        is as it would be without it.
 
     Examples
     --------
@@ -73,6 +80,8 @@ class FLoss(torch.nn.Module):
         ignore_index: int = -100,
         reduction: str = "mean",
         label_smoothing: float = 0.0,
+        control: str | None = None,
+        random_state: int = 0,
     ) -> None:
         super().__init__()
         self.loss = check_loss("loss", loss, loss_names(regression=False, solver="network"))
@@ -89,6 +98,9 @@ class FLoss(torch.nn.Module):
         check_number("label_smoothing", label_smoothing, 0, 1)
         self.ignore_index = int(ignore_index)
         self.label_smoothing = float(label_smoothing)
+        self.control = None if control is None else check_choice("control", control, ["shuffled"])
+        check_number("random_state", random_state, 0, 2**32 - 1, whole=True)
+        self._generator = np.random.default_rng(int(random_state))
 
         if weight is not None:
             weight = torch.as_tensor(weight)
@@ -205,7 +217,9 @@ class FLoss(torch.nn.Module):
         if loss.standard or not len(errors):
             return errors
 
-        if F is not None:
+        if not loss.uses_f:
+            inputs = F = None
+        elif F is not None:
             F = checked_matrix("F", F, len(errors), errors.dtype).to(errors.device)
         elif self.f_kind != "I" and (inputs is None or len(inputs) != len(errors)):
             raise ValueError(f"Pass the batch's {len(errors)} inputs, or a precomputed F=.")
@@ -233,6 +247,8 @@ class FLoss(torch.nn.Module):
         """The paper's steps: build F, normalise it, make G, and take uᵢ(Gu)ᵢ."""
         loss, normalize = as_loss(self.loss), self.f_normalize
         assert not loss.convex
+        if loss.needs_torch and not loss.uses_f:
+            return loss.value(floored(errors), None, labels)
         if F is not None:
             normalize = "mean" if normalize == "mean" else False
         elif inputs is None or self.f_kind == "I":
@@ -243,6 +259,9 @@ class FLoss(torch.nn.Module):
                 gamma = pooled_scale(inputs, self.f_kind, keep)
             F = similarities(inputs, self.f_kind, gamma, self.f_nearest, keep, errors.dtype)
         F = masked(F.to(errors), keep)
+        if self.control == "shuffled":
+            order = self._shuffle(labels if keep is None else labels.where(keep, -1))
+            F = F[order][:, order]
         errors = floored(errors)
 
         if loss.needs_torch:
@@ -259,3 +278,11 @@ class FLoss(torch.nn.Module):
             G = user_matrix("G", loss.function, F, labels, F.dtype)
         factor = factor_for(masked(G, keep), "mean", keep) if normalize == "mean" else 1.0
         return factor * loss.terms(errors, G)
+
+    @torch.compiler.disable  # tracing would swap NumPy's generator for torch's
+    def _shuffle(self, labels: Tensor) -> Tensor:
+        """A random permutation (b,) that sends each row to one with the same label."""
+        anyhow = torch.from_numpy(self._generator.permutation(len(labels))).to(labels.device)
+        order = torch.empty_like(anyhow)
+        order[labels.argsort(stable=True)] = anyhow[labels[anyhow].argsort(stable=True)]
+        return order

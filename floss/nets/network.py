@@ -62,7 +62,7 @@ def keeps_matrix(coupling: Coupling) -> bool:
     """Whether training keeps a dense (b, b) matrix, where others need a vector or a sparse one."""
     loss, similarity = coupling.loss, coupling.similarity
     if loss.needs_torch or loss.convex:
-        return True
+        return loss.uses_f
     if loss.standard or loss.root or coupling.control == "row_sums":
         return False
     return loss.needs_dense_f or (similarity.nearest is None and similarity.kind != "I")

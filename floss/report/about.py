@@ -16,9 +16,9 @@ from floss.experiment.grid import Grid, is_regression
 from floss.experiment.results import Results
 from floss.experiment.score_format import metric_name
 from floss.experiment.statistics import primary_model
-from floss.experiment.variants import BASELINES, PLACEBO, Variant
-from floss.losses import name_of
-from floss.report.names import kind_name, loss_name, model_name
+from floss.experiment.variants import PLACEBO
+from floss.losses import as_loss, name_of
+from floss.report.names import auto_name, kind_name, loss_name, model_name
 
 
 def describe(
@@ -115,6 +115,15 @@ def method(results: Results) -> Text:
     )
     if primary_model(results) is None:
         return Text([protocol])
+    if not results.couples:
+        idea = (
+            "A model learns by making a loss small. The standard loss adds up the errors on the "
+            "training rows. This run also tried a loss of your own, with the same settings and "
+            "folds. A loss is equivalent if the 95% interval of the difference lies within a "
+            "margin that is too small to matter. Otherwise it is better or worse if the interval "
+            "excludes zero, and undecided if not."
+        )
+        return Text([idea, protocol])
     source = "the side columns" if results.run["data"].get("side") else "the features"
     idea = (
         "A model learns by making a loss small. The standard loss adds up the errors on the "
@@ -171,7 +180,7 @@ def kept_model(pipeline: Pipeline, results: Results) -> Text:
     estimator = getattr(pipeline[-1], "regressor", pipeline[-1])
     if primary := primary_model(results):
         name = f"“{model_name(primary)}”"
-        estimate = "Its “free to couple” score above estimates how well it will do."
+        estimate = f"Its “{auto_name(results.couples)}” score above estimates how well it will do."
     else:
         name = f"the best baseline, a {type(estimator).__name__}"
         estimate = "Its score above estimates how well it will do."
@@ -194,7 +203,7 @@ def _settings_of(estimator: BaseEstimator) -> str:
     parts = [f"the loss “{loss_name(loss)}”"]
     if loss_name(loss) != loss:
         parts[0] += f" ({loss})"
-    if Variant(loss) not in BASELINES and "f_kind" in settings:
+    if "f_kind" in settings and as_loss(settings["loss"]).uses_f:
         parts.append(f"an F of the kind “{kind_name(name_of(settings['f_kind']))}”")
     if "C" in settings:
         parts.append(f"C = {settings['C']:g}, where C is the price of errors")

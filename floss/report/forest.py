@@ -12,11 +12,11 @@ from floss._util.display import plot_text
 from floss.experiment.pooling import changes
 from floss.experiment.score_format import ScoreFormat, format_of, metric_name
 from floss.experiment.scores import Scores
-from floss.experiment.statistics import compare_variants, primary_model
+from floss.experiment.statistics import compare_variants
 from floss.experiment.summary import against_standard, distinct_variants, main_rows
-from floss.experiment.variants import AUTO
 from floss.report.figures import BLUE, GREEN, GREY, NARROW, ORANGE, figure
-from floss.report.names import model_name, variant_name
+from floss.report.names import model_name, rival_name, variant_name
+from floss.report.words import condition, leading_rows
 
 MODEL_COLOURS = {"svm_mm": BLUE, "svr_mm": BLUE, "svm_pso": ORANGE, "svr_pso": ORANGE, "mlp": GREEN}
 LONGEST_NAME = 22
@@ -59,7 +59,7 @@ def draw_forest(
 
 
 def plot_verdict(results: Scores) -> Figure | None:
-    """Plot the interval that gives a run's verdict: free to couple, against the standard loss.
+    """Plot the interval that gives a run's verdict, against the standard loss.
 
     Parameters
     ----------
@@ -77,15 +77,15 @@ def plot_verdict(results: Scores) -> Figure | None:
     >>> plot_verdict(example.results()).axes[0].get_xlabel()
     'change in accuracy (points) when free to couple'
     """
-    compared = against_standard(compare_variants(results))
-    row = compared[(compared["model"] == primary_model(results)) & (compared["loss"] == AUTO.loss)]
-    if row["difference"].isna().all():
+    leading = leading_rows(results, compare_variants(results))
+    if not leading or np.isnan(leading[0]["difference"]):
         return None
+    row = pd.DataFrame(leading[:1])
     shown = format_of(results)
     fig, ax = figure(NARROW, 1.3)
     row = row.assign(name="", colour=BLUE)
     draw_forest(ax, row, row["margin"].item(), results.lower_is_better(), shown.factor)
-    ax.set(xlabel=f"{_change_label(shown)} when free to couple", yticks=[])
+    ax.set(xlabel=f"{_change_label(shown)} {plot_text(condition(results, leading[0]))}", yticks=[])
     ax.spines["left"].set_visible(False)
     return fig
 
@@ -121,7 +121,10 @@ def plot_differences(results: Scores, model: str | None = None) -> Figure | None
     for name, rows in compared.groupby("model", sort=False):
         auto = main_rows(rows).assign(colour=BLUE)
         rows = pd.concat([auto, distinct_variants(rows).assign(colour=GREY)])
-        panels[name] = rows.assign(name=list(map(variant_name, rows["loss"], rows["f_kind"])))
+        variants = rows[["loss", "f_kind"]].to_numpy()
+        panels[name] = rows.assign(
+            name=[variant_name(*each, couples=results.couples) for each in variants]
+        )
 
     shown = format_of(results)
     share_names = len({tuple(rows["name"]) for rows in panels.values()}) == 1
@@ -137,13 +140,17 @@ def plot_differences(results: Scores, model: str | None = None) -> Figure | None
     return fig
 
 
-def plot_forest(runs: Mapping[str, Scores]) -> Figure:
-    """Plot what being free to couple gained on each dataset, with a panel for each metric.
+def plot_forest(
+    runs: Mapping[str, Scores], *, loss: str | None = None, against: str | None = None
+) -> Figure:
+    """Plot each dataset's gain that `floss.pool` averages, with a panel for each metric.
 
     Parameters
     ----------
     runs : dict
         The results of each dataset, under its name, as `floss.pool` takes them.
+    loss, against : str, optional
+        As in `floss.pool`. By default it is `auto` against the standard loss.
 
     Returns
     -------
@@ -156,21 +163,25 @@ def plot_forest(runs: Mapping[str, Scores]) -> Figure:
     >>> plot_forest({"heart": example.results()}).axes[0].get_xlabel()
     'accuracy gained, against the standard loss (points)'
     """
-    panels = dict(list(changes(runs).groupby("metric", sort=False)))
+    panels = dict(list(changes(runs, None, against, loss).groupby("metric", sort=False)))
     heights = [rows["dataset"].nunique() for rows in panels.values()]
-    height = 0.9 * len(panels) + 0.5 * sum(heights)
+    # A dataset's line is as high as its dots need.
+    dots = max(rows["dataset"].value_counts().max() for rows in panels.values())
+    height = 0.9 * len(panels) + min(0.25 * dots, 0.5) * sum(heights)
     fig, axes = figure(8.5, height, len(panels), 1, height_ratios=heights, squeeze=False)
     for ax, (metric, rows) in zip(axes.flat, panels.items(), strict=True):
-        rows = rows.assign(
-            name=rows["dataset"],
-            series=rows["model"].map(model_name),
-            colour=rows["model"].map(MODEL_COLOURS).fillna(GREY),
-        )
+        series = rows["model"].map(model_name)
+        colours = rows["model"].map(MODEL_COLOURS)
+        if loss is not None:
+            series += ": " + rows["loss"].combine(rows["f_kind"], variant_name)
+        if colours.isna().any() or colours.nunique() < series.nunique():
+            colours = [f"C{number}" for number in pd.factorize(series)[0]]
+        rows = rows.assign(name=rows["dataset"], series=series, colour=colours)
         is_error = rows["lower_is_better"].all()
         draw_forest(ax, rows, rows["margin"].max(), factor=-100 if is_error else 100)
         verb = "saved" if is_error else "gained"
         unit = "%" if rows["relative"].all() else "points"
-        label = f"{metric_name(metric)} {verb}, against the standard loss ({unit})"
+        label = f"{metric_name(metric)} {verb}, against {rival_name(against)} ({unit})"
         ax.set_xlabel(plot_text(label))
         ax.patches[-1].set_label("too small to matter")
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
@@ -179,7 +190,7 @@ def plot_forest(runs: Mapping[str, Scores]) -> Figure:
 
 def plot_pooled(rows: pd.DataFrame, mean: pd.Series, factor: float, label: str) -> Figure:
     """Plot a row of `pool`, the `mean`, below the `rows` of `changes` that are behind it."""
-    count, margin = len(rows), rows["margin"].max()
+    count, margin = len(rows), mean["margin"]
     span = ["difference", "low", "high"]
     total = {**mean[span], "name": "the mean", "colour": BLUE}
     # The rows go by number, since two names may be the same once they are shortened.

@@ -5,7 +5,7 @@ import pandas as pd
 from floss._util.display import Table
 from floss.experiment.scores import Scores
 from floss.experiment.summary import MAIN
-from floss.experiment.variants import AUTO, Variant
+from floss.experiment.variants import AUTO, NO_F, Variant
 
 SVM = "a support vector machine"
 SVR = "support vector regression"
@@ -62,6 +62,7 @@ CONTROLS = {
     "shuffled": ("shuffled F", "a control in which F ties the wrong rows together"),
     "row_sums": ("weights alone", "a control that keeps only the weight which F gives each row"),
     "sqrt": ("roots alone", "a control that adds up the roots of the errors, with no F"),
+    "identity": ("F = I", "a control in which your loss gets an F that ties no rows together"),
 }
 SETTINGS = {
     "gamma": "kernel γ",
@@ -91,10 +92,26 @@ def setting_name(code: str) -> str:
     return f"{SETTINGS[code]} ({code})" if code in SETTINGS else code
 
 
-def variant_name(loss: str, f_kind: str) -> str:
+def rival_name(against: str | None) -> str:
+    """What `pool` sets its rows against, in words."""
+    if against is None:
+        return "the standard loss"
+    if against == "shuffled":
+        return "the placebo"
+    return f"the control “{loss_name(against)}”" if against in CONTROLS else model_name(against)
+
+
+def auto_name(couples: bool) -> str:
+    """The name of the `auto` row. It is not said to couple if no loss of its run uses F."""
+    return loss_name(AUTO.loss) if couples else "free to choose"
+
+
+def variant_name(loss: str, f_kind: str, *, couples: bool = True) -> str:
     """The name of a row of the results, without its model."""
     variant = Variant.from_columns(loss, f_kind)
-    if variant in MAIN:
+    if variant == AUTO:
+        return auto_name(couples)
+    if variant in MAIN or variant.kind == NO_F:
         return loss_name(loss)
     if variant.kind == AUTO.kind and variant.control:
         return f"{loss}, {loss_name(variant.control)}"
@@ -103,9 +120,9 @@ def variant_name(loss: str, f_kind: str) -> str:
     return f"{loss_name(loss)}, F: {kind_name(f_kind)}"
 
 
-def full_name(model: str, loss: str, f_kind: str) -> str:
+def full_name(model: str, loss: str, f_kind: str, *, couples: bool = True) -> str:
     """The name of a row of the results."""
-    return f"{model_name(model)} ({variant_name(loss, f_kind)})"
+    return f"{model_name(model)} ({variant_name(loss, f_kind, couples=couples)})"
 
 
 def key(results: Scores) -> Table:
@@ -130,9 +147,15 @@ def key(results: Scores) -> Table:
     variants = {variant for listed in results.variants().values() for variant in listed}
     # The loss of a single control is that of the variant which it controls, or L3 for √e alone.
     losses = {v.loss for v in variants if not v.control or v.kind == AUTO.kind}
+    meanings = LOSSES
+    if not results.couples:
+        meanings = LOSSES | {
+            "L0": ("standard", "adds up the rows' errors"),
+            "auto": (auto_name(False), "tuning chose the loss, and could keep the standard one"),
+        }
     used = {
         "model": (MODELS, set(results.folds["model"])),
-        "loss": (LOSSES, losses),
+        "loss": (meanings, losses),
         "kind of F": (KINDS, {variant.kind for variant in variants}),
         "control": (CONTROLS, {variant.control for variant in variants}),
     }

@@ -45,7 +45,7 @@ def page(results: Results, table: Table, kept: Pipeline | None = None, story: st
     name = escape(str(results.run["data"]["name"]))
     compared = compare_variants(results)
     parts = [
-        f"<h1>Does a coupled loss help on {name}?</h1>",
+        f"<h1>Does {escape(results.own_loss or 'a coupled loss')} help on {name}?</h1>",
         *_opening(results, compared, table),
         "<h2>What was compared</h2>",
         about.method(results)._repr_html_(),
@@ -79,17 +79,20 @@ def document(name: str, parts: list[str]) -> str:
 def _opening(results: Results, compared: pd.DataFrame, table: Table) -> list[str]:
     """The task and the verdict, short enough for a phone's first screen."""
     task = f"Predicting {table.y.name!r} from {counted(table.X.shape[1], 'feature')}"
-    idea = "A coupled loss ties together the errors of similar rows in training."
-    parts = [f"<p>{escape(task)}, in {len(table.y):,} rows. {idea}</p>"]
+    task += f", in {len(table.y):,} rows."
+    if results.own_loss is None:
+        task += " A coupled loss ties together the errors of similar rows in training."
+    parts = [f"<p>{escape(task)}</p>"]
     for line in words.headlines(results, compared):
         parts.append(f'<p class="verdict">{escape(line)}</p>')
     if changes := words.changes(results, compared):
+        tested = words.condition(results, words.leading_rows(results, compared)[0])
         caption = (
-            "The dot is the change when the model is free to couple, and the bar is its 95% "
+            f"The dot is the change {tested}, and the bar is its 95% "
             f"interval, if it has one. {words.margin(results, compared)}"
         )
         parts.append(embedded(forest.plot_verdict(results), changes[0], caption))
-        parts.append(f"<p>{escape(changes[0])}</p>")
+        parts.append(Text(changes if results.own_loss else changes[:1])._repr_html_())
     return parts
 
 
@@ -112,11 +115,16 @@ def _coupling(results: Results, compared: pd.DataFrame, table: Table) -> list[st
         f"Each kind of F at its widest. Rows are sorted {order}. Two rows' errors are coupled "
         "wherever F is dark, so a bare diagonal would couple nothing."
     )
-    return [
+    parts = [
         "<h2>Does any model or loss gain?</h2>",
         tables.comparison_table(results)._repr_html_(),
         embedded(forest.plot_differences(results, model), "An interval for each variant", variants),
         Text([" ".join(words.single_variants(results, compared))])._repr_html_(),
+    ]
+    if not results.couples:
+        return parts
+    return [
+        *parts,
         "<h2>Was there anything to couple?</h2>",
         embedded(f_plots.plot_f(*inputs), "Each matrix F, darker for similar rows", matrices),
         f_plots.f_table(*inputs)._repr_html_(),

@@ -54,7 +54,9 @@ def plot_scores(results: Scores) -> Figure:
         sds = shown.factor * rows[f"{results.metric}_sd"]
         places = len(names) + np.arange(len(rows))
         ax.errorbar(means, places, xerr=sds, fmt="o", markersize=4, color=colour, label=label)
-        names += [plot_text(full_name(*row)) for row in rows[ROW].to_numpy()]
+        names += [
+            plot_text(full_name(*row, couples=results.couples)) for row in rows[ROW].to_numpy()
+        ]
     ax.set_yticks(range(len(names)), names)
     ax.set(xlabel=plot_text(f"{shown.label}, mean ± sd"), ylim=(len(names) - 0.4, -0.6))
     fig.legend(loc="outside upper center", ncols=3, frameon=False, fontsize=9)
@@ -97,7 +99,7 @@ def _plot_against_truth(results: Scores) -> Figure:
     first_repeat = rows[(rows["model"] == model) & (rows["repeat"] == 0)]
     fig, ax = figure(NARROW, 4.0)
     for row, part in first_repeat.groupby(ROW, sort=False):
-        label = plot_text(full_name(*row))
+        label = plot_text(full_name(*row, couples=results.couples))
         ax.scatter(part["actual"], part["predicted"], s=10, alpha=0.5, label=label)
     middle = rows["actual"].mean()
     ax.axline((middle, middle), slope=1, color=GREY, linewidth=0.8)

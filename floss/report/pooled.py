@@ -9,19 +9,18 @@ import pandas as pd
 
 from floss._util.checks import counted
 from floss._util.display import Table, Text
-from floss.experiment.pooling import LeftOut, changes_that_count, pool_changes
+from floss.experiment.pooling import POOLED_ROW, LeftOut, changes_that_count, pool_changes
 from floss.experiment.score_format import ScoreFormat, metric_name
 from floss.experiment.scores import Scores
-from floss.experiment.variants import PLACEBO
+from floss.experiment.variants import CONTROLS, IDENTITY, PLACEBO
 from floss.report.forest import plot_pooled
-from floss.report.names import model_name
+from floss.report.names import auto_name, full_name, model_name, rival_name
 from floss.report.page import document, embedded
 from floss.report.words import explanations
 
-RIVALS = {"standard": "the standard loss", "shuffled": "the placebo"}
 FOREST = (
     "A dot is one table's change, and the diamond is their mean. Bars are 95% intervals, which "
-    "may run off the edge. A change within the band is too small to matter."
+    "may run off the edge. A change within the band is too small to matter for the mean."
 )
 
 
@@ -41,34 +40,70 @@ class Gathered(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """The rows of `pool` against one of the RIVALS, the `changes` behind them, and the rest."""
+    """The rows of `pool` for a `loss` and a rival, the `changes` behind them, and the rest.
 
-    against: str
+    `subject` is what was tested, in words.
+    """
+
+    loss: str | None
+    against: str | None
+    subject: str
     pooled: pd.DataFrame
     changes: pd.DataFrame
     left_out: list[LeftOut]
 
+    @property
+    def title(self) -> str:
+        return f"{self.subject}, against {rival_name(self.against)}"
 
-def answers(runs: Mapping[str, Scores]) -> list[Answer]:
-    """The answer against the standard loss, and against the placebo if any run has one."""
-    changed = {"standard": changes_that_count(runs)}
-    with_placebo = {
-        name: run for name, run in runs.items() if (run.folds["loss"] == PLACEBO.loss).any()
-    }
-    if with_placebo:
-        changed["shuffled"] = changes_that_count(with_placebo, against="shuffled")
-    return [
-        Answer(against, pool_changes(rows), rows, left_out)
-        for against, (rows, left_out) in changed.items()
-        if not rows.empty
-    ]
+
+def answers(
+    runs: Mapping[str, Scores], loss: str | None = None, against: str | None = None
+) -> list[Answer]:
+    """Each answer that the page gives, the leading one first.
+
+    Unless a `loss` is named, they are for the user's own, if the runs share just one, and then for
+    `auto`. Unless a rival is named, each is against the standard loss, and then against any
+    placebo, and against F = I.
+    """
+    losses: list[str | None] = [loss]
+    own_losses = {run.own_loss for run in runs.values()}
+    if loss is None and against is None and len(own_losses) == 1:
+        losses = list(dict.fromkeys([*own_losses, None]))
+    given = []
+    for tested in losses:
+        for rival in [against] if against else [None, PLACEBO.control, IDENTITY]:
+            taking_part = runs
+            if rival != against:
+                taking_part = {name: run for name, run in runs.items() if _has(run, tested, rival)}
+            if taking_part:
+                rows, left_out = changes_that_count(taking_part, None, rival, tested)
+                if not rows.empty:
+                    subject = _subject(runs, tested, rival)
+                    given.append(Answer(tested, rival, subject, pool_changes(rows), rows, left_out))
+    return given
+
+
+def _has(run: Scores, loss: str | None, control: str | None) -> bool:
+    """Whether a run has this control for a loss, or for `auto`."""
+    wanted = (loss or PLACEBO.loss, control)
+    return any(wanted == (v.loss, v.control) for listed in run.variants().values() for v in listed)
+
+
+def _subject(runs: Mapping[str, Scores], loss: str | None, against: str | None) -> str:
+    if loss is not None:
+        return loss
+    if against is not None and against not in CONTROLS:
+        return "Each model"
+    return auto_name(any(run.couples for run in runs.values())).capitalize()
 
 
 def pooled_table(answer: Answer) -> Table:
     """An answer's rows of `pool`, written for a reader."""
     cells = pd.DataFrame(
         {
-            "model": model_name(row["model"]),
+            "model": _row_name(answer, row),
+            "verdict": row["verdict"],
             "metric": metric_name(row["metric"]),
             "tables": str(row["datasets"]),
             **_change(row),
@@ -77,46 +112,57 @@ def pooled_table(answer: Answer) -> Table:
         }
         for _, row in answer.pooled.iterrows()
     )
-    caption = (
-        f"The mean change when free to couple, against {RIVALS[answer.against]}. Each table is "
-        "one observation, under the metric that it was tuned by."
-    )
-    if answer.against == "shuffled":
-        caption += " The placebo is the same search with F shuffled. A run without one is left out."
+    sentences = [
+        f"{answer.title}: the mean change. Each table is one observation, under the metric that "
+        "it was tuned by."
+    ]
+    if answer.against == PLACEBO.control:
+        sentences.append("The placebo has F shuffled. A run without one is left out.")
     if answer.pooled["relative"].any():
-        caption += f" A change in % is a share of the score with {RIVALS[answer.against]}."
+        sentences.append(f"A change in % is a share of the score of {rival_name(answer.against)}.")
     if (answer.changes["relative"] & (answer.changes["baseline"] == 0)).any():
-        caption += " Where that score is 0, any change counts as 100%."
+        sentences.append("Where that score is 0, any change counts as 100%.")
     if answer.changes["lower_is_better"].any():
-        caption += " For an error, a fall is a win."
-    if (answer.pooled["wins"] + answer.pooled["losses"] < 6).any():
-        caption += " With fewer than six wins and losses, Wilcoxon's p cannot fall below 0.05."
-    return Table(cells, " ".join([caption, *map(str, answer.left_out)]))
+        sentences.append("For an error, a fall is a win.")
+    sentences += [*explanations(answer.pooled), *map(str, answer.left_out)]
+    return Table(cells, " ".join(sentences))
 
 
 def pooled_page(gathered: Gathered, all_answers: list[Answer]) -> str:
-    """The HTML of pooled.html: the account, and each answer's table and forest plots."""
-    count, *notes = gathered.account()
+    """The HTML of pooled.html: the leading verdicts, the account, and each answer in full."""
     tables = counted(len(gathered.runs), "table")
-    parts = [
-        f"<h1>Does a coupled loss help on {tables}?</h1>",
-        "<p>A coupled loss ties together the errors of similar rows in training.</p>",
-        f'<p class="verdict">{count}</p>',
-        Text(notes)._repr_html_(),
-    ]
+    first = all_answers[0]
+    if first.subject == auto_name(couples=True).capitalize():
+        parts = [
+            f"<h1>Does a coupled loss help on {tables}?</h1>",
+            "<p>A coupled loss ties together the errors of similar rows in training.</p>",
+        ]
+    else:
+        parts = [f"<h1>{escape(first.title)}, on {tables}</h1>"]
+    for _, row in first.pooled.iterrows():
+        change = f"{metric_name(row['metric'])} changed by {_change(row)['change']}"
+        line = f"{row['verdict'].capitalize()}: for {_row_name(first, row)}, {change}."
+        parts.append(f'<p class="verdict">{escape(line)}</p>')
+    parts.append(Text(gathered.account())._repr_html_())
     for answer in all_answers:
-        parts += [f"<h2>Against {RIVALS[answer.against]}</h2>", pooled_table(answer)._repr_html_()]
+        parts += [f"<h2>{escape(answer.title)}</h2>", pooled_table(answer)._repr_html_()]
         for _, mean in answer.pooled.iterrows():
-            parts += _panel(answer.changes, mean)
+            parts += _panel(answer, mean)
     return document(tables, parts)
 
 
-def _panel(changed: pd.DataFrame, mean: pd.Series) -> list[str]:
+def _row_name(answer: Answer, row: pd.Series) -> str:
+    if answer.loss is None:
+        return model_name(row["model"])
+    return full_name(row["model"], row["loss"], row["f_kind"])
+
+
+def _panel(answer: Answer, mean: pd.Series) -> list[str]:
     """A plot and a list of the tables behind one pooled row, the best first."""
-    rows = changed[(changed["model"] == mean["model"]) & (changed["metric"] == mean["metric"])]
+    rows = answer.changes[(answer.changes[POOLED_ROW] == mean[POOLED_ROW]).all(axis=1)]
     rows = rows.sort_values("difference", ascending=rows["lower_is_better"].iloc[0], kind="stable")
     shown, unit = _format_and_unit(mean)
-    title = f"{model_name(mean['model'])}: {shown.name} on {counted(len(rows), 'table')}"
+    title = f"{_row_name(answer, mean)}: {shown.name} on {counted(len(rows), 'table')}"
     label = f"change in {shown.name}"
     if unit:
         label += f" ({unit.strip()})"

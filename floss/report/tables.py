@@ -3,13 +3,12 @@
 import pandas as pd
 
 from floss._util.display import Table
-from floss._util.options import CONTROLS
 from floss.experiment.score_format import format_of
 from floss.experiment.scores import Scores
 from floss.experiment.statistics import BY_ROWS, compare_variants, primary_model
 from floss.experiment.summary import distinct_variants, main_rows, mean_scores, paper_table
-from floss.experiment.variants import AUTO
-from floss.report.names import kind_name, loss_name, model_name, variant_name
+from floss.experiment.variants import AUTO, CONTROLS
+from floss.report.names import auto_name, kind_name, loss_name, model_name, variant_name
 from floss.report.words import explanations
 
 NOTHING_COUPLED = Table(pd.DataFrame(), "The grid has no coupled model.")
@@ -45,7 +44,8 @@ def variant_table(results: Scores, model: str | None = None) -> Table:
     standard, auto = main_rows(rows)[results.metric]
     caption = (
         f"Mean {shown.label} of {model_name(model)}, by loss and kind of F. "
-        f"Standard loss: {shown.score(standard)}. Free to couple: {shown.score(auto)}."
+        f"Standard loss: {shown.score(standard)}. "
+        f"{auto_name(results.couples).capitalize()}: {shown.score(auto)}."
     )
     cells = scores.map(shown.score).rename(columns=kind_name).rename_axis(columns=None)
     return Table(cells.reset_index(), caption)
@@ -56,7 +56,7 @@ def score_table(results: Scores) -> Table:
     paper = paper_table(results)
     rows = paper.cells.rename(columns={"F": "f_kind"})
     numbers = rows.drop(columns=["group", "model", "loss", "f_kind"])
-    cells = _plain_names(rows).join(numbers).assign(group=rows["group"])
+    cells = _plain_names(rows, results.couples).join(numbers).assign(group=rows["group"])
     direction = "Lower" if results.lower_is_better() else "Higher"
     return Table(cells, f"{direction} is better. {paper.caption}")
 
@@ -81,7 +81,7 @@ def metric_table(results: Scores) -> Table:
     ['model', 'loss', 'accuracy (%)', 'balanced accuracy (%)']
     """
     rows = main_rows(mean_scores(results))
-    cells = _plain_names(rows)
+    cells = _plain_names(rows, results.couples)
     for metric in results.metrics:
         shown = format_of(results, metric)
         cells[shown.label] = rows[metric].map(shown.score)
@@ -114,11 +114,13 @@ def comparison_table(results: Scores) -> Table:
     ['standard', 'shuffled F']
     """
     compared = compare_variants(results)
-    rows = compared[(compared["f_kind"] == AUTO.kind) | compared["against"].isin(CONTROLS)]
+    is_own = compared["loss"] == results.own_loss
+    is_listed = (compared["f_kind"] == AUTO.kind) | compared["against"].isin(CONTROLS)
+    rows = pd.concat([compared[is_own], compared[is_listed & ~is_own]])
     if rows.empty:
         return NOTHING_COUPLED
     shown = format_of(results)
-    cells = _plain_names(rows)
+    cells = _plain_names(rows, results.couples)
     cells["against"] = rows["against"].map(loss_name)
     cells["verdict"] = rows["verdict"]
     cells["change"] = rows["difference"].map(shown.change)
@@ -127,19 +129,20 @@ def comparison_table(results: Scores) -> Table:
 
     unit = ", in points" if shown.is_percent else ""
     caption = (
-        f"The change in {shown.name} that coupling brought{unit}, on the same folds. The "
+        f"The change in {shown.name}{unit}, on the same folds. The "
         "intervals allow for folds that share their training rows."
     )
     if (rows["interval"] == BY_ROWS).any():
         caption += (
-            " Those against the standard loss and shuffled F, when free to couple, come from the "
-            "rows' own differences. Any others are Nadeau and Bengio's, which are wider."
+            f" When {auto_name(results.couples)}, those against the standard loss and any placebo "
+            "come from the rows' own differences. Any others are Nadeau and Bengio's, which are "
+            "wider."
         )
     caption = " ".join([caption, *explanations(rows)])
     return Table(cells.drop_duplicates(), caption)  # L2 and L5 are one loss
 
 
-def _plain_names(rows: pd.DataFrame) -> pd.DataFrame:
+def _plain_names(rows: pd.DataFrame, couples: bool) -> pd.DataFrame:
     """The columns `model` and `loss` for a reader, from `model`, `loss` and `f_kind`."""
-    variants = list(map(variant_name, rows["loss"], rows["f_kind"]))
+    variants = [variant_name(*row, couples=couples) for row in rows[["loss", "f_kind"]].to_numpy()]
     return pd.DataFrame({"model": rows["model"].map(model_name), "loss": variants})

@@ -6,7 +6,6 @@ import pandas as pd
 from floss._util.checks import counted
 from floss._util.display import Text
 from floss.experiment.scores import ROW, Scores
-from floss.experiment.statistics import is_single
 from floss.experiment.summary import main_rows, rows_where
 from floss.experiment.variants import AUTO, BASELINES
 from floss.report.names import full_name, model_name, setting_name
@@ -33,9 +32,9 @@ def cautions(results: Scores) -> Text:
     """
     lines = [f"Warning: {failure}" for failure in results.failures()]
     lines += _unscored(results)
-    lines += _unconverged(results.folds)
+    lines += _unconverged(results)
     lines += _stopped_by_design(results)
-    lines += _on_the_edge(results.folds)
+    lines += _on_the_edge(results)
     return Text(lines or ["Every fit converged, and no choice kept to the grid's edge."])
 
 
@@ -49,16 +48,17 @@ def _unscored(results: Scores) -> list[str]:
     ]
 
 
-def _unconverged(folds: pd.DataFrame) -> list[str]:
+def _unconverged(results: Scores) -> list[str]:
     """A warning for each baseline and tuned row with such fits, and one for a model's other rows.
 
     Rows share their fits, so the counts cannot be added up.
     """
-    counts = folds.groupby(ROW, sort=False, as_index=False)["stalled"].sum().query("stalled > 0")
+    counts = results.folds.groupby(ROW, sort=False, as_index=False)["stalled"].sum()
+    counts = counts.query("stalled > 0")
     named = rows_where(counts, lambda variant: variant in BASELINES or variant.kind == AUTO.kind)
     lines = [
-        f"Warning: {counted(count, 'fit')} of {full_name(model, loss, f_kind)} did not converge."
-        for model, loss, f_kind, count in named.to_numpy()
+        f"Warning: {counted(count, 'fit')} of {full_name(*row, couples=results.couples)} did not converge."
+        for *row, count in named.to_numpy()
     ]
     for model, rows in counts.drop(named.index).groupby("model", sort=False):
         lines.append(
@@ -91,15 +91,15 @@ def _stopped_by_design(results: Scores) -> list[str]:
 def _share_like_standard(folds: pd.DataFrame, metrics: list[str]) -> float:
     """The share of a model's coupled fits that equal its standard fit on their fold, or NaN."""
     keys = ["repeat", "fold", *metrics]
-    coupled = rows_where(folds, is_single)[keys]
+    coupled = rows_where(folds, lambda variant: variant.is_single)[keys]
     standard = rows_where(folds, lambda variant: variant in BASELINES)[keys]
     return len(coupled.merge(standard)) / len(coupled) if len(coupled) else np.nan
 
 
-def _on_the_edge(folds: pd.DataFrame) -> list[str]:
+def _on_the_edge(results: Scores) -> list[str]:
     """A warning about the settings whose lowest or highest value was chosen in most folds."""
     lines = []
-    for row, its_folds in main_rows(folds).groupby(ROW, sort=False):
+    for row, its_folds in main_rows(results.folds).groupby(ROW, sort=False):
         shares = its_folds["edges"].str.split().explode().value_counts() / len(its_folds)
         edges = []
         for edge, share in shares[shares > 0.5].items():
@@ -107,7 +107,9 @@ def _on_the_edge(folds: pd.DataFrame) -> list[str]:
             if end in ("low", "high"):  # past a "floor" or a "ceiling" there is nothing new to try
                 edges.append(f"{end}est {setting_name(setting)} in {share:.0%} of folds")
         if edges:
-            lines.append(f"{full_name(*row)} chose the {' and the '.join(edges)}.")
+            lines.append(
+                f"{full_name(*row, couples=results.couples)} chose the {' and the '.join(edges)}."
+            )
     if not lines:
         return []
     return ["Warning: a better setting may lie past the grid's edge.", *lines]

@@ -11,15 +11,15 @@ from floss.experiment.score_format import ScoreFormat, format_of
 from floss.experiment.scores import ROW, Scores
 from floss.experiment.statistics import compare_variants, primary_model
 from floss.experiment.summary import against_standard, distinct_variants, main_rows
-from floss.experiment.variants import AUTO, PLACEBO, SQRT
+from floss.experiment.variants import AUTO, IDENTITY, NO_F, PLACEBO, SQRT
 from floss.experiment.verdicts import NO_VERDICT
-from floss.report.names import full_name, model_name
+from floss.report.names import auto_name, full_name, kind_name, model_name
 
 HEADLINES = {
-    "better": "Better: the coupled loss beat the standard loss.",
-    "worse": "Worse: the coupled loss lost to the standard loss.",
-    "equivalent": "Equivalent: the coupled loss made no difference beyond the margin.",
-    "undecided": "Undecided: these data cannot tell whether the coupled loss helps.",
+    "better": "Better: {loss} beat the standard loss.",
+    "worse": "Worse: {loss} lost to the standard loss.",
+    "equivalent": "Equivalent: {loss} made no difference beyond the margin.",
+    "undecided": "Undecided: these data cannot tell whether {loss} helps.",
 }
 
 
@@ -27,6 +27,7 @@ def verdict(results: Scores) -> Text:
     """Say whether coupling helped, and then give each coupled model's numbers.
 
     The verdict is that of the first MM or convex model in the grid, when it is free to couple.
+    If the run has one loss of your own, it is about that loss, and `auto` comes second.
 
     Parameters
     ----------
@@ -60,24 +61,28 @@ def headlines(results: Scores, compared: pd.DataFrame) -> list[str]:
     """
     if compared.empty:
         return ["No verdict: the grid has no coupled model."]
-    row = _auto_rows(results, compared)[0]
-    headline = _with_reason(row) if row["reason"] else HEADLINES[row["verdict"]]
+    row = leading_rows(results, compared)[0]
+    if row["reason"]:
+        headline = _with_reason(row)
+    elif row["loss"] == AUTO.loss:
+        headline = HEADLINES[row["verdict"]].format(loss=_one_of_the_losses(results, "the"))
+    else:
+        headline = HEADLINES[row["verdict"]].format(
+            loss=condition(results, row).removeprefix("with ")
+        )
     return [*_learnt_nothing(results, row["model"]), headline]
 
 
 def changes(results: Scores, compared: pd.DataFrame) -> list[str]:
     """A paragraph for each coupled model, with its two scores and their difference."""
     shown = format_of(results)
-    return [
-        _change(row, _against_placebo(compared, row["model"]), shown)
-        for row in _auto_rows(results, compared)
-    ]
+    return [_change(results, compared, row, shown) for row in leading_rows(results, compared)]
 
 
 def margin(results: Scores, compared: pd.DataFrame) -> str:
     """A sentence that gives the verdict's margin of equivalence."""
     shown = format_of(results)
-    size = _auto_rows(results, compared)[0]["margin"]
+    size = leading_rows(results, compared)[0]["margin"]
     if np.isnan(size):  # a share of a score that is missing
         return ""
     return f"A change within ±{shown.score(size)}{shown.points} counts as too small to matter."
@@ -87,6 +92,8 @@ def single_variants(results: Scores, compared: pd.DataFrame) -> list[str]:
     """Sentences on how each loss and kind of F did alone, if there are repeats enough to tell."""
     singles = distinct_variants(compared)
     if singles.empty or results.folds["repeat"].nunique() == 1:
+        return []
+    if (singles["loss"] == results.own_loss).all():  # each has a paragraph of its own
         return []
     verdicts = against_standard(singles)["verdict"]
     sentences = [
@@ -117,21 +124,33 @@ def _with_reason(row: pd.Series) -> str:
     return f"{row['verdict'].capitalize()}: {row['reason']}."
 
 
-def _auto_rows(results: Scores, compared: pd.DataFrame) -> list[pd.Series]:
-    """Each model's `auto` row against its standard loss. The one that gives the verdict leads."""
-    autos = against_standard(compared[compared["loss"] == AUTO.loss])
+def leading_rows(results: Scores, compared: pd.DataFrame) -> list[pd.Series]:
+    """The rows that get a paragraph, against the standard loss. The first gives the verdict.
+
+    They are those of the user's own loss, if there is just one, and then each model's `auto`.
+    """
+    rows = against_standard(compared[compared["loss"].isin([results.own_loss, AUTO.loss])])
     primary = primary_model(results)
-    return sorted((row for _, row in autos.iterrows()), key=lambda row: row["model"] != primary)
+    return sorted(
+        (row for _, row in rows.iterrows()),
+        key=lambda row: (row["loss"] == AUTO.loss, row["model"] != primary),
+    )
 
 
-def _against_placebo(compared: pd.DataFrame, model: str) -> pd.Series | None:
-    """A model's `auto` row against its placebo, or None if the two have no scores to compare."""
-    autos = compared[(compared["model"] == model) & (compared["loss"] == AUTO.loss)]
-    rows = autos[autos["against"] == PLACEBO.control].dropna(subset="difference")
-    return None if rows.empty else rows.iloc[0]
+def condition(results: Scores, row: pd.Series) -> str:
+    """What a leading row tested, such as "when free to couple" or "with ramp"."""
+    if row["loss"] == AUTO.loss:
+        return f"when {auto_name(results.couples)}"
+    if row["f_kind"] == NO_F:
+        return f"with {row['loss']}"
+    return f"with {row['loss']} (F: {kind_name(row['f_kind'])})"
 
 
-def _change(row: pd.Series, placebo: pd.Series | None, shown: ScoreFormat) -> str:
+def _one_of_the_losses(results: Scores, article: str) -> str:
+    return f"{article} coupled loss" if results.couples else f"{article} new loss"
+
+
+def _change(results: Scores, compared: pd.DataFrame, row: pd.Series, shown: ScoreFormat) -> str:
     name = f"{model_name(row['model'])} ({row['model']})"
     if np.isnan(row["difference"]):
         return f"{name}: {row['reason']}."
@@ -142,13 +161,21 @@ def _change(row: pd.Series, placebo: pd.Series | None, shown: ScoreFormat) -> st
         outcome = f"95% interval {shown.interval(row['low'], row['high'])}; {outcome}"
     paragraph = (
         f"{name}: {shown.name} was {shown.score(row['baseline'])}{shown.percent} with the standard "
-        f"loss and {shown.score(row['score'])}{shown.percent} when free to couple, a change of "
-        f"{shown.change(row['difference'])}{shown.points} ({outcome}). "
-        f"Tuning chose a coupled loss in {row['coupled_share']:.0%} of the folds."
+        f"loss and {shown.score(row['score'])}{shown.percent} {condition(results, row)}, a change "
+        f"of {shown.change(row['difference'])}{shown.points} ({outcome})."
     )
-    if placebo is not None:
-        score = shown.score(placebo["baseline"])
-        paragraph += f" A placebo, with F shuffled, scored {score}{shown.percent}."
+    if row["loss"] == AUTO.loss:
+        chosen = _one_of_the_losses(results, "a")
+        paragraph += f" Tuning chose {chosen} in {row['coupled_share']:.0%} of the folds."
+
+    measured = compared[(compared[ROW] == row[ROW]).all(axis=1)].dropna(subset="difference")
+    rivals = measured.set_index("against")["baseline"].map(shown.score)
+    if PLACEBO.control in rivals:
+        paragraph += (
+            f" A placebo, with F shuffled, scored {rivals[PLACEBO.control]}{shown.percent}."
+        )
+    if IDENTITY in rivals:
+        paragraph += f" With F = I, the same loss scored {rivals[IDENTITY]}{shown.percent}."
     return paragraph
 
 
@@ -184,7 +211,7 @@ def _learnt_nothing(results: Scores, model: str) -> list[str]:
 def _credit(singles: pd.DataFrame) -> str:
     """A sentence on which variants beat every control, or on how to find that out."""
     survivors = []
-    for (model, loss, f_kind), tests in singles.groupby(ROW):
+    for (model, loss, f_kind), tests in singles[singles["f_kind"] != NO_F].groupby(ROW):
         needed = set(CONTROLS)
         if not model_named(model).suits(SQRT.loss):  # √e alone is no part of a convex loss
             needed.remove("sqrt")

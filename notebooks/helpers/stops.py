@@ -11,15 +11,15 @@ import floss
 from floss.data.findings import findings
 from floss.data.table import Table
 from floss.experiment.dataset import MAX_CLASSES, infer_task
-from helpers import suite_tables
+from floss.suite import sources
 
 # A table's name, its features, its target, and whether that is a quantity.
 Case = tuple[str, pd.DataFrame, pd.Series, bool]
 
 
 def suite() -> Iterator[Case]:
-    for name in suite_tables.NAMES:
-        yield name, *suite_tables.load(name), name in suite_tables.REGRESSION
+    for name in sources.NAMES:
+        yield name, *floss.load_dataset(name), name in sources.REGRESSION
     yield "breast", *floss.load_dataset("breast"), False
 
 

@@ -15,68 +15,35 @@ from floss.experiment.grid import resolve_grid
 from floss.experiment.record import data_hash
 from floss.experiment.results import Results
 from floss.experiment.scores import KEYS
-from helpers.suite_tables import NAMES, REGRESSION, load
+from floss.suite.grids import grid_of
+from floss.suite.sources import BUILT_IN, COMMON, NAMES, REGRESSION
 
-FAMILIES = ("mm", "convex", "network")
-SMALL, BATCHED, LARGE = 600, 1000, 5000
-MACHINE_ROWS, SPARSE_MACHINE_ROWS = 800, 2000
+MODELS = ("svm_mm", "svm_convex", "mlp", "svr_mm", "svr_convex")
 METRICS = ("accuracy", "balanced_accuracy", "auc", "rmse")
+# These, or another cut of the same source, had been scored before the plan was written.
+SEEN = (*BUILT_IN, *COMMON["binary_classification"][:12], "glass", "newthyroid")
 
 
-def grid_of(family: str, rows: int, regression: bool) -> dict[str, Any]:
-    """It depends on the table's size and task alone."""
-    is_large, prefix = rows >= LARGE, "svr" if regression else "svm"
-    grid: dict[str, Any] = {"repeats": 2 if rows < SMALL else 1, "widen": True}
-    coupling: dict[str, Any] = {
-        "kinds": ["R"],
-        "neighbours": [1, 12],
-        "controls": ["row_sums", "sqrt"],
-    }
-    machine = {"C": [1, 10, 100] if regression else [0.3, 3, 30], "gamma_scale": [0.08, 0.4, 2]}
-    papers: dict[str, Any] = {
-        "losses": ["same_side"] if regression else ["L1", "L5"],
-        "nearest": [None, 10],
-    }
-    if family == "network":
-        network: dict[str, Any] = {"hidden_layer_sizes": [[32, 16]], "learning_rate": [0.01]}
-        network |= {"epochs": [3, 10, 30, 100], "batch_size": [None]}
-        if rows >= BATCHED:
-            network |= {"learning_rate": [0.02], "epochs": [1, 3, 8, 20, 50], "batch_size": [128]}
-            grid["widen"] = False
-            papers |= {"neighbours": [4], "nearest": [None]}
-        return grid | {"coupling": coupling | papers, "models": {"mlp": network}}
-    sample = MACHINE_ROWS
-    if family == "convex":
-        coupling |= {"losses": ["surcharge", "discount"], "neighbours": [4]}
-    elif is_large:
-        coupling, sample = coupling | papers | {"nearest": [10]}, SPARSE_MACHINE_ROWS
-    else:
-        coupling |= papers
-    grid |= {"rows": sample} if 0.8 * rows > sample else {}
-    return grid | {"coupling": coupling, "models": {f"{prefix}_{family}": machine}}
+def suited(name: str, models: tuple[str, ...] = MODELS) -> list[str]:
+    """Those of the models that can run on a table."""
+    return [model for model in models if model.startswith("svr") == (name in REGRESSION)]
 
 
-def grids_of(name: str, rows: int, families: tuple[str, ...] = FAMILIES) -> list[dict[str, Any]]:
-    """A grid for each family. There is no network for regression."""
-    regression = name in REGRESSION
-    suited = [family for family in families if not (regression and family == "network")]
-    return [grid_of(family, rows, regression) for family in suited]
+def run_table(name: str, models: tuple[str, ...] = MODELS, **options: Any) -> list[Results]:
+    """A run for each model that suits the table. `options` go to `nested_cv`."""
+    return [
+        floss.run_suite(model=model, tables=[name], progress=False, **options)[name]
+        for model in suited(name, models)
+    ]
 
 
-def run_table(name: str, families: tuple[str, ...] = FAMILIES, **options: Any) -> list[Results]:
-    """A run for each family. `options` go to `nested_cv`."""
-    X, y = load(name)
-    grids = grids_of(name, len(y), families)
-    return [floss.nested_cv(X, y, grid, name=name, progress=False, **options) for grid in grids]
-
-
-def is_current(name: str, stored: list[Results], families: tuple[str, ...] = FAMILIES) -> bool:
+def is_current(name: str, stored: list[Results], models: tuple[str, ...] = MODELS) -> bool:
     """Whether a table's stored runs have today's grids and data.
 
     An edit to the code does not count. The tests recompute a slice, to see if one has mattered.
     """
-    X, y = load(name)
-    planned = [resolve_grid(grid) for grid in grids_of(name, len(y), families)]
+    X, y = floss.load_dataset(name)
+    planned = [resolve_grid(grid_of(model, len(y))) for model in suited(name, models)]
     hashes = {results.run["data"]["hash"] for results in stored}
     has_same_data = hashes == {data_hash(make_dataset(X, y, name in REGRESSION))}
     stored_grids = [resolve_grid(results.grid) for results in stored]
@@ -115,10 +82,10 @@ def load_suite(folder: Path) -> dict[str, dict[str, Results]]:
     return suite
 
 
-def run_suite(
+def store_suite(
     folder: Path,
     names: tuple[str, ...] = NAMES,
-    families: tuple[str, ...] = FAMILIES,
+    models: tuple[str, ...] = MODELS,
     force: bool = False,
     **options: Any,
 ) -> None:
@@ -126,8 +93,8 @@ def run_suite(
     stored = load_suite(folder) if (folder / "runs.jsonl").exists() else {}
     tables = {name: [runs[name] for runs in stored.values() if name in runs] for name in names}
     for name in tqdm(names):
-        if force or not is_current(name, tables[name], families):
-            tables[name] = run_table(name, families, **options)
+        if force or not is_current(name, tables[name], models):
+            tables[name] = run_table(name, models, **options)
             save([results for runs in tables.values() for results in runs], folder)
 
 
@@ -136,6 +103,4 @@ if __name__ == "__main__":
     parser.add_argument("reports", type=Path)
     parser.add_argument("--force", action="store_true", help="rerun the stored tables too")
     flags = parser.parse_args()
-    run_suite(
-        flags.reports / "suite", force=flags.force, n_jobs=-1, cache_dir=flags.reports / ".cache"
-    )
+    store_suite(flags.reports / "suite", force=flags.force, cache_dir=flags.reports / ".cache")

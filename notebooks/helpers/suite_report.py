@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,9 @@ from matplotlib.figure import Figure
 
 from floss._util.display import Table
 from floss._util.options import CONTROLS
-from floss.experiment.intervals import ALPHA
-from floss.experiment.pooling import over_datasets
+from floss.experiment.pooling import over_datasets, unbeaten_controls, with_pooled_verdicts
 from floss.experiment.score_format import ScoreFormat, metric_name
 from floss.experiment.variants import AUTO, BASELINES, Variant
-from floss.experiment.verdicts import holm, judge
 from floss.report.figures import BLUE, GREY, figure
 from floss.report.forest import draw_forest
 from floss.report.names import model_name
@@ -45,31 +44,26 @@ def planned_tests(scores: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(_every_test(scores)).sort_values(
         "metric", kind="stable", ignore_index=True
     )
-    table["gain"] = table["difference"].mask(table["metric"] == "rmse", -table["difference"])
-
-    main = table[(table["against"] == STANDARD) & (table["metric"] != "auc")].copy()
-    main["p_holm"] = holm(main["p"].to_numpy())
-    main["margin"] = main["metric"].map(MARGINS)
-    # The margin is the same on both sides, so of an error only the difference needs turning.
-    main["verdict"] = judge(main.assign(difference=main["gain"]))
-    beats_rival = (table["p"] < ALPHA) & (table["gain"] > 0)
-    beats_all = beats_rival.groupby([table["model"], table["metric"]]).transform("all")
-    main["credited"] = beats_all & (main["verdict"] == "better")
-    return table.join(main[["p_holm", "verdict", "credited"]])
+    main = table[(table["against"] == STANDARD) & (table["metric"] != "auc")]
+    is_error = main["metric"] == "rmse"
+    main = with_pooled_verdicts(main.assign(relative=is_error, lower_is_better=is_error))
+    return table.drop(columns="unbeaten").join(main[["p_holm", "verdict"]])
 
 
-def _every_test(scores: pd.DataFrame) -> Iterator[dict[str, str | float]]:
+def _every_test(scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """`auto` over the datasets, for each model, metric and rival that has scores."""
     for model, rows in scores.groupby("model", sort=False):
         for metric in MARGINS:
             if rows[metric].isna().all():
                 continue
             means = arm_means(rows, model, metric)
-            for against in (STANDARD, *CONTROLS):
-                if against in means:
-                    changes = differences(means, metric, against=against)
-                    numbers = over_datasets(changes, lower_is_better=metric == "rmse")
-                    yield {"model": model, "metric": metric, "against": against, **numbers}
+            is_error = metric == "rmse"
+            rivals = [against for against in (STANDARD, *CONTROLS) if against in means]
+            changes = {against: differences(means, metric, against=against) for against in rivals}
+            unbeaten = unbeaten_controls({key: changes[key] for key in rivals[1:]}, is_error)
+            for against in rivals:
+                names = {"model": model, "metric": metric, "against": against}
+                yield names | over_datasets(changes[against], is_error) | {"unbeaten": unbeaten}
 
 
 def results_table(tests: pd.DataFrame) -> Table:

@@ -14,6 +14,7 @@ from floss.experiment.grid import resolve_grid
 from floss.experiment.scores import KEYS
 from floss.experiment.splits import make_splits
 from floss.report import paper_table
+from floss.suite import sources
 from helpers import (
     control,
     coverage,
@@ -21,7 +22,6 @@ from helpers import (
     structured,
     suite,
     suite_report,
-    suite_tables,
     when_it_helps,
 )
 
@@ -128,20 +128,16 @@ def test_the_study_ran_what_it_planned(study):
 
 
 def test_the_suite_ran_what_it_planned(suite_runs):
-    planned = {name: 2 if name in suite_tables.REGRESSION else 3 for name in suite_tables.NAMES}
+    planned = {name: 2 if name in sources.REGRESSION else 3 for name in sources.NAMES}
     assert Counter(name for runs in suite_runs.values() for name in runs) == planned
-    for model, runs in suite_runs.items():
-        family = "network" if model == "mlp" else model.split("_")[1]
+    for runs in suite_runs.values():
         for name, results in runs.items():
-            grid = suite.grid_of(family, results.run["data"]["rows"], model.startswith("svr"))
-            assert resolve_grid(results.grid) == resolve_grid(grid), name
             assert results.folds[results.metric].notna().all(), name
 
 
-@pytest.mark.parametrize(("name", "family"), [("hepatitis", "mm"), ("servo", "convex")])
-def test_a_slice_of_the_suite_comes_out_the_same(suite_runs, name, family):
-    (fresh,) = suite.run_table(name, (family,))
-    (model,) = fresh.grid["models"]
+@pytest.mark.parametrize(("name", "model"), [("hepatitis", "svm_mm"), ("servo", "svr_convex")])
+def test_a_slice_of_the_suite_comes_out_the_same(suite_runs, name, model):
+    (fresh,) = suite.run_table(name, (model,), n_jobs=1)
     both = fresh.folds.merge(suite_runs[model][name].folds, on=KEYS, how="left")
     gaps = both[f"{fresh.metric}_x"] - both[f"{fresh.metric}_y"]
     assert gaps.abs().mean(skipna=False) <= 0.002

@@ -9,16 +9,19 @@ import floss
 from floss.experiment.dataset import make_dataset
 from floss.experiment.grid import resolve_grid
 from floss.experiment.splits import make_splits
-from helpers import suite, suite_report, suite_tables
+from floss.suite import sources
+from floss.suite.grids import grid_of
+from helpers import suite, suite_report
 
 pytestmark = pytest.mark.slow
 NAMES = ("scat", "ischemic_stroke", "servo", "cpu_performance")
+CONVEX = ("svm_convex", "svr_convex")
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("suite")
-    suite.run_suite(folder, NAMES, families=("convex",))
+    suite.store_suite(folder, NAMES, CONVEX, n_jobs=1)
     return folder
 
 
@@ -42,7 +45,7 @@ def test_a_stored_table_is_kept_until_its_grid_or_data_changes(
     stored = suite.load_suite(folder)
     stored, ran = stored["svm_convex"] | stored["svr_convex"], []
     monkeypatch.setattr(suite, "run_table", lambda name, _: ran.append(name) or [stored[name]])
-    suite.run_suite(tmp_path, NAMES, ("convex",), force)
+    suite.store_suite(tmp_path, NAMES, CONVEX, force)
     assert ran == expected
     assert (tmp_path / "scores.csv").read_text() == (folder / "scores.csv").read_text()
 
@@ -59,11 +62,11 @@ def test_the_planned_tests_are_those_of_pool(folder):
 
 
 def test_every_table_fills_its_folds_and_is_stored_with_todays_grids_and_data(monkeypatch):
-    monkeypatch.setattr(suite, "load", cache(suite_tables.load))
+    monkeypatch.setattr(floss, "load_dataset", cache(floss.load_dataset), raising=False)
     stored = suite.load_suite(Path(__file__).parents[2] / "reports/suite")
-    for name in suite_tables.NAMES:
-        (X, y), regression = suite.load(name), name in suite_tables.REGRESSION
-        grid = resolve_grid(suite.grid_of("mm", len(y), regression))
+    for name in sources.NAMES:
+        (X, y), regression = floss.load_dataset(name), name in sources.REGRESSION
+        grid = resolve_grid(grid_of("svr_mm" if regression else "svm_mm", len(y)))
         splits = make_splits(make_dataset(X, y, regression), grid)
         assert sum(len(split.test) for split in splits) == grid["repeats"] * len(y), name
         assert suite.is_current(name, [runs[name] for runs in stored.values() if name in runs]), (

@@ -1,6 +1,7 @@
 """What a family of models is given, what it gives back, and what it must say about itself."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -89,7 +90,7 @@ class Fold:
             params["f_gamma"] = self._gamma_for(params["f_kind"], params.pop("neighbours"), among)
         return params
 
-    def weighted(self, class_weight: dict[Any, float] | str | None) -> TrainingSet:
+    def weighted(self, class_weight: Mapping[Any, float] | str | None) -> TrainingSet:
         """The training rows with their class weights."""
         if class_weight is None:
             return self.train
@@ -117,6 +118,7 @@ class Model(ABC):
     never. `standard` is the variant that couples nothing. A coupled model also has `losses`, which
     it tries if the grid lists none that suit it. The first model that `leads` gives a run's
     verdict. `limits` has the least and greatest value of each setting that may be widened.
+    `solver` is the one that its coupled losses must declare.
     """
 
     defaults: dict[str, list[Any]]
@@ -127,6 +129,7 @@ class Model(ABC):
     losses: tuple[str, ...] = ()
     leads: bool = False
     limits: dict[str, tuple[float, float]] = field(default_factory=dict)
+    solver: str | None = None
     is_users: bool = False
 
     @abstractmethod
@@ -159,7 +162,7 @@ class Model(ABC):
 
     def suits(self, loss: LossLike) -> bool:
         """A convex loss and any other never share a model."""
-        return bool(self.losses) and as_loss(loss).convex == as_loss(self.losses[0]).convex
+        return bool(self.losses) and as_loss(loss).convex == (self.solver == "convex")
 
     def coupled_losses(self, listed: list[LossLike]) -> list[LossLike]:
         """Those of a grid's losses that this model tries beside its standard one."""

@@ -103,6 +103,7 @@ MODELS: dict[str, Model] = {
             "epochs": [10, 30, 100],
         },
         optional=SHARED,
+        solver="network",
         losses=tuple(loss_names(False, "network")[1:]),
         # Training could always go on, so the most epochs is a budget.
         limits={"epochs": (1, 300), "learning_rate": (0.001, 0.1)},

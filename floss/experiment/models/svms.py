@@ -133,7 +133,7 @@ def _standard(kernel: str, shape: dict[str, list[Any]], regression: bool = False
 
 def _coupled(solver: str, options: type, regression: bool = False) -> Machines:
     _, *losses = loss_names(regression, solver)
-    rest = {"losses": tuple(losses), "leads": solver == "mm"}
+    rest = {"losses": tuple(losses), "solver": solver, "leads": solver == "mm"}
     return _model(regression, COUPLED, {"solver": solver}, options, **rest)
 
 
@@ -141,7 +141,7 @@ def _convex(regression: bool = False) -> Machines:
     standard, *losses = loss_names(regression, "convex")
     defaults = COUPLED | {"f_strength": [1.0, 10.0]}
     rest: dict[str, Any] = {"standard": Variant(standard), "losses": tuple(losses), "leads": True}
-    return _model(regression, defaults, {}, **rest)
+    return _model(regression, defaults, {}, solver="convex", **rest)
 
 
 WIDTHS = {"gamma_scale": [0.1, 0.4, 1.6]}
