@@ -57,7 +57,8 @@ def _unconverged(results: Scores) -> list[str]:
     counts = counts.query("stalled > 0")
     named = rows_where(counts, lambda variant: variant in BASELINES or variant.kind == AUTO.kind)
     lines = [
-        f"Warning: {counted(count, 'fit')} of {full_name(*row, couples=results.couples)} did not converge."
+        f"Warning: {counted(count, 'fit')} of "
+        f"{full_name(*row, couples=results.couples)} did not converge."
         for *row, count in named.to_numpy()
     ]
     for model, rows in counts.drop(named.index).groupby("model", sort=False):
