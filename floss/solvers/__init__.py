@@ -8,7 +8,7 @@ starts.py          the standard SVMs from which MM and the swarm start
 mm.py              majorise-minimise, our solver for the paper's losses (the paper's is ../pso.py)
 convex.py          the solver for the convex losses
 smo.py             the ordinary SVM's dual, on which all three solvers rest
-active_set.py      its step for hard problems, with bounds.py and triangular.py
+active_set.py      its step for hard problems, with dual.py and triangular.py
 blocks.py          the dual again, for tables whose K is too large to hold
 kernels.py         K
 quiet_pyswarms.py  imports pyswarms without its logging

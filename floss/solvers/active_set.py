@@ -13,17 +13,19 @@ H is held as its Cholesky factor, which is edited as variables come and go, and 
 step and the next solve too. Work is counted roughly, in multiplications.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from floss._util.compiled import compiled
 from floss._util.products import add_rows
-from floss.solvers.bounds import halt, offsets
+from floss.solvers.dual import Dual, halt, offsets
 from floss.solvers.triangular import append, delete, solve, solve_transposed
 
-# The most variables in H. Its factor then takes 50 MB and about a quarter of a second.
-MAX_FREE = 2500
+# The most variables in H. Its factor then takes 72 MB and under half a second.
+MAX_FREE = 3000
 # Shares of H's diagonal that are added to it, the first with which it can be factored. Equal rows
 # make K singular. A ridge only shortens a step, so it does not move the minimum.
 RIDGES = (1e-12, 1e-9, 1e-6)
@@ -31,73 +33,139 @@ RIDGES = (1e-12, 1e-9, 1e-6)
 BURST = 2 * 10**8
 
 
+class Factor(NamedTuple):
+    """RᵀR = H = K + shift + a ridge, among the first so many `members`. There is room for more.
+
+    The shift, added to every entry, changes nothing while Σd = 0, and makes H better conditioned.
+    """
+
+    R: NDArray
+    members: NDArray
+    shift: float
+    ridge: float
+
+
+NO_FACTOR = Factor(np.empty((0, 0)), np.empty(0, dtype=np.int64), 1.0, 0.0)
+
+
 class ActiveSet:
-    """The factor of H for one K (l, l): its first `count` members are the variables in H."""
+    """What the solves on one K (l, l) share: a factor with `count` members, or none yet."""
 
     def __init__(self, K: NDArray) -> None:
         self.K = K
         self.diagonal = K.diagonal().copy()
-        # A constant added to all of H changes nothing while Σd = 0, and makes H better conditioned.
-        self.shift = float(self.diagonal.sum()) / len(K) or 1.0
+        self.factor = NO_FACTOR
         self.count = 0
-        self.members = np.empty(0, dtype=np.int64)
-        self.R = np.empty((0, 0))
-        self.ridge = RIDGES[0]
 
-    def step(
-        self,
-        a: NDArray,
-        residual: NDArray,
-        rise: NDArray,
-        fall: NDArray,
-        lower: NDArray,
-        upper: NDArray,
-        epsilon: float,
-    ) -> int:
-        """Move a, with its residual and its offsets, in place. Returns the work of the moves."""
-        self.count = _edit(
-            self.R, self.members, self.count, self.K, self.shift, self.ridge, rise, fall
-        )
-        if not self.count:
-            self._factor(_by_room(a, rise == fall, lower, upper))
-        self.count, work = _descend(
-            self.R, self.members, self.count, self.K, a, residual, rise, fall, lower, upper, epsilon
-        )
-        return work
-
-    def _factor(self, free: NDArray) -> None:
-        """Start afresh with these variables. If K is not even nearly definite, H stays empty."""
+    def refactor(self, dual: Dual) -> None:
+        """Start afresh with the free variables. If K is far from definite, `count` stays 0."""
+        free = _free_by_room(dual)
         size = len(free)
-        if size > len(self.members):
-            capacity = min(size + size // 2 + 32, len(self.K), MAX_FREE)
-            del self.R  # frees its memory first
-            self.R = np.empty((capacity, capacity))
-            self.members = np.empty(capacity, dtype=np.int64)
+        self.factor, self.count = NO_FACTOR, 0  # frees its memory first
+        if size < 2:
+            return
         H = np.empty((size, size))
-        for self.ridge in RIDGES:
-            _fill(H, self.K, free, self.shift, self.ridge)
+        shift = float(self.diagonal.sum()) / len(self.K) or 1.0
+        for ridge in RIDGES:
+            _fill(H, self.K, free, shift, ridge)
             # LAPACK sees the transpose, so its lower triangle is our upper one.
-            factor, failed = lapack.dpotrf(H.T, lower=True, clean=False, overwrite_a=True)
+            L, failed = lapack.dpotrf(H.T, lower=True, clean=False, overwrite_a=True)
             if not failed:
-                self.R[:size, :size] = factor.T
-                self.members[:size] = free
-                self.count = size
+                capacity = min(size + size // 2 + 32, len(self.K), MAX_FREE)
+                R, members = np.empty((capacity, capacity)), np.empty(capacity, dtype=np.int64)
+                R[:size, :size] = L.T
+                members[:size] = free
+                self.factor, self.count = Factor(R, members, shift, ridge), size
                 return
+
+
+@compiled
+def descend(dual: Dual, factor: Factor, count: int) -> tuple[int, int]:
+    """Take Newton steps until one fits whole. Returns how many members are left, and the work.
+
+    With z = R⁻ᵀg and e = R⁻ᵀ1, the move is d = R⁻¹(z − βe), where β = e·z/e·e. A share t of it
+    leaves (1 − t) of z − βe, so no step needs K, and the residuals are updated once at the end.
+    """
+    if count < 2:
+        return count, 0
+    a, R, members = dual.a, factor.R, factor.members
+    solved = np.ones((2, count))
+    z, e = solved[0], solved[1]
+    for p in range(count):
+        z[p] = dual.residual[members[p]] + dual.rise[members[p]]
+    z -= z[0]  # only the gains' differences matter, and rounding spares them if they are small
+    solve_transposed(R, count, z)
+    solve_transposed(R, count, e)
+    d = np.empty(count)
+    fallen = a.copy()
+    work = count * len(a)
+    while count > 1 and work < BURST:
+        beta = np.dot(e[:count], z[:count]) / np.dot(e[:count], e[:count])
+        for p in range(count):
+            d[p] = z[p] = z[p] - beta * e[p]
+        solve(R, count, d)
+        share, blocked = _move(dual, members[:count], d)
+        if blocked < 0:
+            break
+        for p in range(count):
+            z[p] *= 1 - share
+        _leave(factor, count, blocked, solved)
+        count -= 1
+        work += count * (count + 60)
+
+    for k in range(len(a)):
+        fallen[k] -= a[k]
+        if fallen[k]:
+            dual.rise[k], dual.fall[k] = offsets(a[k], dual.lower[k], dual.upper[k], dual.epsilon)
+    add_rows(dual.residual, fallen, dual.K)
+    return count, work
+
+
+@compiled
+def edit(dual: Dual, factor: Factor, count: int) -> int:
+    """Make the free variables H's members. Returns their count, or 0 if a new factor is cheaper."""
+    R, members, shift, ridge = factor
+    is_entering = dual.rise == dual.fall
+    free = int(np.count_nonzero(is_entering))
+    work = 0
+    for p in range(count):
+        if not is_entering[members[p]]:
+            work += count * (count - p)
+        is_entering[members[p]] = False
+    entering = np.flatnonzero(is_entering)
+    work += len(entering) * free * (free // 2 + 30)
+    if free > len(members) or work > factoring_work(free):
+        return 0
+
+    for p in range(count - 1, -1, -1):
+        if dual.rise[members[p]] != dual.fall[members[p]]:
+            _leave(factor, count, p, np.empty((0, 0)))
+            count -= 1
+    column = np.empty(free)
+    for k in entering:
+        for p in range(count):
+            column[p] = dual.K[k, members[p]] + shift
+        corner = dual.K[k, k] + shift
+        append(R, count, column, corner, ridge * corner)
+        members[count] = k
+        count += 1
+    return count
 
 
 @compiled
 def factoring_work(free: int) -> float:
     """The work of a new factor. LAPACK multiplies several times faster than our loops do."""
     free = min(free, MAX_FREE)
-    return free**3 / 25 + 4 * free**2 + 30_000
+    return free**3 / 25 + 4 * free**2 + 60_000
 
 
-def _by_room(a: NDArray, is_free: NDArray, lower: NDArray, upper: NDArray) -> NDArray:
+def _free_by_room(dual: Dual) -> NDArray:
     """The free variables, with those nearest to a bound last, where leaving H is cheapest."""
-    free = is_free.nonzero()[0]
-    if len(free) > MAX_FREE:  # another sample each time, since a has changed
-        free = np.random.default_rng(a.view(np.uint32)[free]).permutation(free)[:MAX_FREE]
-    room = np.minimum(np.minimum(upper - a, a - lower), np.abs(a))
+    a = dual.a
+    free = (dual.rise == dual.fall).nonzero()[0]
+    if len(free) > MAX_FREE:  # a sample, and another one each time, since a seeds it
+        free = np.random.default_rng(a[free].view(np.uint32)).permutation(free)[:MAX_FREE]
+    room = np.minimum(np.minimum(dual.upper - a, a - dual.lower), np.abs(a))
     return free[(-room[free]).argsort(kind="stable")]
 
 
@@ -112,98 +180,9 @@ def _fill(H: NDArray, K: NDArray, free: NDArray, shift: float, ridge: float) -> 
 
 
 @compiled
-def _edit(
-    R: NDArray,
-    members: NDArray,
-    count: int,
-    K: NDArray,
-    shift: float,
-    ridge: float,
-    rise: NDArray,
-    fall: NDArray,
-) -> int:
-    """Make the free variables H's members. Returns their count, or 0 if a new factor is cheaper."""
-    is_entering = rise == fall
-    free = int(np.count_nonzero(is_entering))
-    work = 0
-    for p in range(count):
-        if not is_entering[members[p]]:
-            work += count * (count - p)
-        is_entering[members[p]] = False
-    entering = np.flatnonzero(is_entering)
-    work += len(entering) * free * (free // 2 + 30)
-    if free > len(members) or work > factoring_work(free):
-        return 0
-
-    for p in range(count - 1, -1, -1):
-        if rise[members[p]] != fall[members[p]]:
-            _leave(R, members, count, p, np.empty((0, 0)))
-            count -= 1
-    column = np.empty(free)
-    for k in entering:
-        for p in range(count):
-            column[p] = K[k, members[p]] + shift
-        append(R, count, column, K[k, k] + shift, ridge * (K[k, k] + shift))
-        members[count] = k
-        count += 1
-    return count
-
-
-@compiled
-def _descend(
-    R: NDArray,
-    members: NDArray,
-    count: int,
-    K: NDArray,
-    a: NDArray,
-    residual: NDArray,
-    rise: NDArray,
-    fall: NDArray,
-    lower: NDArray,
-    upper: NDArray,
-    epsilon: float,
-) -> tuple[int, int]:
-    """Take Newton steps until one fits whole. Returns how many members are left, and the work.
-
-    With z = R⁻ᵀg and e = R⁻ᵀ1, the move is d = R⁻¹(z − βe), where β = e·z/e·e. A share t of it
-    leaves (1 − t) of z − βe, so no step needs K, and the residuals are updated once at the end.
-    """
-    solved = np.ones((2, count))
-    z, e = solved[0], solved[1]
-    for p in range(count):
-        # Only the gains' differences matter, and rounding spares them if they are small.
-        z[p] = residual[members[p]] + rise[members[p]] - (residual[members[0]] + rise[members[0]])
-    solve_transposed(R, count, z)
-    solve_transposed(R, count, e)
-    d = np.empty(count)
-    before = a.copy()
-    work = count * len(a)
-    while count > 1 and work < BURST:
-        beta = np.dot(e[:count], z[:count]) / np.dot(e[:count], e[:count])
-        for p in range(count):
-            d[p] = z[p] = z[p] - beta * e[p]
-        solve(R, count, d)
-        share, blocked = _move(a, members[:count], d, lower, upper, epsilon)
-        if blocked < 0:
-            break
-        for p in range(count):
-            z[p] *= 1 - share
-        _leave(R, members, count, blocked, solved)
-        count -= 1
-        work += count * (count + 60)
-
-    fallen = before - a
-    add_rows(residual, fallen, K)
-    for k in np.flatnonzero(fallen):
-        rise[k], fall[k] = offsets(a[k], lower[k], upper[k], epsilon)
-    return count, work
-
-
-@compiled
-def _move(
-    a: NDArray, members: NDArray, d: NDArray, lower: NDArray, upper: NDArray, epsilon: float
-) -> tuple[float, int]:
+def _move(dual: Dual, members: NDArray, d: NDArray) -> tuple[float, int]:
     """Add as much of d as fits. Returns that share, and the place that blocked more, or -1."""
+    a, lower, upper, epsilon = dual.a, dual.lower, dual.upper, dual.epsilon
     share, blocked = 1.0, -1
     for p, k in enumerate(members):
         room = abs(halt(a[k], d[p], lower[k], upper[k], epsilon) - a[k])
@@ -217,8 +196,8 @@ def _move(
 
 
 @compiled
-def _leave(R: NDArray, members: NDArray, count: int, place: int, solved: NDArray) -> None:
+def _leave(factor: Factor, count: int, place: int, solved: NDArray) -> None:
     """Take one member out of H."""
-    delete(R, count, place, solved)
+    delete(factor.R, count, place, solved)
     for p in range(place, count - 1):
-        members[p] = members[p + 1]
+        factor.members[p] = factor.members[p + 1]

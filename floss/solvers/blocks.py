@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floss.solvers.active_set import ActiveSet
-from floss.solvers.bounds import make_feasible, set_offsets
+from floss.solvers.dual import make_feasible, set_offsets
 from floss.solvers.kernels import LazyKernel
 from floss.solvers.smo import improve, intercept, is_precise
 

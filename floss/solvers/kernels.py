@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from floss._util.distances import (
     TILE_COLUMNS,
@@ -19,6 +20,9 @@ from floss._util.distances import (
     rbf_exponents,
     squared_norms,
 )
+
+# The height of a strip of a symmetric K. Its square on the diagonal is computed whole.
+SQUARE_ROWS = 48
 
 
 class Kernel(NamedTuple):
@@ -34,6 +38,19 @@ class Kernel(NamedTuple):
         K = np.empty((A.shape[0], B.shape[0]))
         for rows, strip in self.pairs(A, B).strips():
             self._apply(strip, K[rows])
+        return K
+
+    def square(self, A: Rows) -> NDArray:
+        """K among the rows of A (l, d), of which half is computed and half mirrored."""
+        if sparse.issparse(A):  # slicing CSR costs more than it saves
+            return self.matrix(A, A)
+        left, right, combine = self.pairs(A, A)
+        K = np.empty((len(A), len(A)))
+        for rows in pieces(len(A), SQUARE_ROWS):
+            strip = combine(left[rows], right[rows.start :])
+            self._apply(strip, strip)
+            K[rows.start :, rows] = strip.T
+            K[rows, rows.start :] = strip
         return K
 
     def diagonal(self, A: Rows) -> NDArray:
@@ -99,7 +116,7 @@ class LazyKernel:
         return LazyKernel(self.kernel, self.X[rows], self.ridge[rows])
 
     def toarray(self) -> NDArray:
-        K = self.kernel.matrix(self.X, self.X)
+        K = self.kernel.square(self.X)
         K[np.diag_indices(len(K))] += self.ridge
         return K
 

@@ -133,14 +133,16 @@ class _Tangent(NamedTuple):
 
 
 def _tangent_at(problem: Problem, point: Point, delta: float) -> _Tangent:
-    slacks = problem.slacks(point.f)
-    lower, upper = problem.limits(problem.box(slacks, delta))
+    """Each row's C becomes C·∂Φ/∂ξ, at its slack + δ."""
+    errors = problem.slacks(point.f, delta)
+    slopes = problem.penalty.tangent(errors, problem.weights[None])
+    lower, upper = problem.limits(problem.C, slopes)
     start = point.a.copy()
-    return _Tangent(lower, upper, start, _follow_box(start, slacks, lower, upper))
+    return _Tangent(lower, upper, start, _follow_box(start, errors, delta, lower, upper))
 
 
 @compiled
-def _follow_box(a: NDArray, slacks: NDArray, lower: NDArray, upper: NDArray) -> float:
+def _follow_box(a: NDArray, errors: NDArray, delta: float, lower: NDArray, upper: NDArray) -> float:
     """Put a where the KKT conditions want it in a new box. Returns the largest relative move.
 
     A row with slack belongs on its bound, and any other row within it.
@@ -148,7 +150,7 @@ def _follow_box(a: NDArray, slacks: NDArray, lower: NDArray, upper: NDArray) -> 
     move = 0.0
     for k in range(len(a)):
         bound = upper[k] if a[k] > 0 else lower[k]
-        has_slack = slacks[0, k] + slacks[-1, k] > 1e-8
+        has_slack = max(errors[0, k], errors[-1, k]) > delta + 1e-8
         if a[k] != 0 and (has_slack or abs(a[k]) > abs(bound)):
             move = max(move, abs(bound - a[k]) / max(abs(bound), abs(a[k])))
             a[k] = bound

@@ -77,17 +77,15 @@ class Problem:
         add_products(f, np.ascontiguousarray(a), self.K)
         return f
 
-    def slacks(self, f: NDArray) -> NDArray:
-        """ξ (sides, l) for outputs f (l,), or (n, sides, l) for (n, l)."""
-        batch = f.reshape(-1, len(self.y))
-        slacks = np.empty((len(batch), 2 if self.same_side else 1, len(self.y)))
-        _fill_slacks(slacks, batch, self.y, self.epsilon)
-        return slacks if f.ndim > 1 else slacks[0]
+    def slacks(self, f: NDArray, delta: float = 0.0) -> NDArray:
+        """ξ + δ, (..., sides, l), for outputs f (..., l)."""
+        slacks = np.empty((*f.shape[:-1], 2 if self.same_side else 1, len(self.y)))
+        _fill_slacks(slacks, f, self.y, self.epsilon, delta)
+        return slacks
 
     def objective(self, a: NDArray, b: NDArray | float, f: NDArray, delta: float = 0.0) -> NDArray:
         """J for a and f (..., l), with ξ + δ in place of ξ. A batch passes b as (..., 1)."""
-        slacks = self.slacks(f) + delta if delta else self.slacks(f)
-        loss = self.penalty.value(slacks, self.weights).sum(axis=-1)
+        loss = self.penalty.value(self.slacks(f, delta), self.weights).sum(axis=-1)
         return np.vecdot(a, f - b) / 2 + self.C * loss
 
     def objectives(self, points: list[Point]) -> NDArray:
@@ -103,19 +101,15 @@ class Problem:
         stop = Stop.CONVERGED if point.converged else Stop.CUT_SHORT
         return Solution(point.a, point.b, float(history[0]), history, stop)
 
-    def box(self, slacks: NDArray, delta: float) -> NDArray:
-        """One C for each side and sample, (sides, l): the tangent of C·Φ at ξ + δ."""
-        return self.C * self.penalty.tangent(slacks + delta, self.weights)
-
-    def limits(self, box: NDArray) -> tuple[NDArray, NDArray]:
-        """The lower and upper bounds on a, each (l,)."""
+    def limits(self, C: float, prices: NDArray) -> tuple[NDArray, NDArray]:
+        """The lower and upper bounds (l,) on a, if slack costs C·prices, which is (sides, l)."""
         lower, upper = np.empty(len(self.y)), np.empty(len(self.y))
-        _fill_limits(lower, upper, box, self.y, self.epsilon is None)
+        _fill_limits(lower, upper, float(C), prices, self.y, self.epsilon is None)
         return lower, upper
 
     def standard_limits(self, C: float) -> tuple[NDArray, NDArray]:
         """The `limits` of the standard SVM at some C."""
-        return self.limits(C * self.weights[None])
+        return self.limits(C, self.weights[None])
 
     def solve(
         self, lower: NDArray, upper: NDArray, start: NDArray, tol: float, max_iter: int
@@ -158,21 +152,25 @@ def solve_dual(
 
 
 @compiled
-def _fill_slacks(slacks: NDArray, f: NDArray, y: NDArray, epsilon: float | None) -> None:
-    for n in range(len(f)):
+def _fill_slacks(out: NDArray, f: NDArray, y: NDArray, epsilon: float | None, delta: float) -> None:
+    outputs = f.reshape(-1, len(y))
+    slacks = out.reshape(len(outputs), -1, len(y))
+    for n in range(len(outputs)):
         for k in range(len(y)):
             if epsilon is None:
-                slacks[n, 0, k] = max(1 - y[k] * f[n, k], 0)
+                slacks[n, 0, k] = max(1 - y[k] * outputs[n, k], 0) + delta
             elif slacks.shape[1] == 1:
-                slacks[n, 0, k] = max(abs(y[k] - f[n, k]) - epsilon, 0)
+                slacks[n, 0, k] = max(abs(y[k] - outputs[n, k]) - epsilon, 0) + delta
             else:
-                slacks[n, 0, k] = max(y[k] - f[n, k] - epsilon, 0)
-                slacks[n, 1, k] = max(f[n, k] - y[k] - epsilon, 0)
+                slacks[n, 0, k] = max(y[k] - outputs[n, k] - epsilon, 0) + delta
+                slacks[n, 1, k] = max(outputs[n, k] - y[k] - epsilon, 0) + delta
 
 
 @compiled
-def _fill_limits(lower: NDArray, upper: NDArray, box: NDArray, y: NDArray, signed: bool) -> None:
+def _fill_limits(
+    lower: NDArray, upper: NDArray, C: float, prices: NDArray, y: NDArray, signed: bool
+) -> None:
     """With `signed`, each aₖ keeps to the side of its label."""
     for k in range(len(y)):
-        lower[k] = 0 if signed and y[k] > 0 else -box[-1, k]
-        upper[k] = 0 if signed and y[k] < 0 else box[0, k]
+        lower[k] = 0 if signed and y[k] > 0 else -C * prices[-1, k]
+        upper[k] = 0 if signed and y[k] < 0 else C * prices[0, k]

@@ -9,13 +9,24 @@ should leave their bounds, but can be very slow to settle them. So a solve that 
 a few pair steps with one step of active_set.py, which moves all the free variables at once.
 """
 
+import sys
+
 import numpy as np
 from numpy.typing import NDArray
 
 from floss._util.compiled import compiled
 from floss._util.products import add_rows
-from floss.solvers.active_set import BURST, MAX_FREE, ActiveSet, factoring_work
-from floss.solvers.bounds import halt, make_feasible, offsets, set_offsets
+from floss.solvers.active_set import (
+    BURST,
+    MAX_FREE,
+    NO_FACTOR,
+    ActiveSet,
+    Factor,
+    descend,
+    edit,
+    factoring_work,
+)
+from floss.solvers.dual import Dual, halt, make_feasible, offsets, set_offsets
 
 SIGN_BIT_OFF = np.int64(2**63 - 1)
 ROUNDING = float(np.finfo(np.float64).eps)
@@ -58,31 +69,35 @@ def improve(
 
     A pair step and an active-set step each count as one iteration.
     """
-    K, size = active.K, len(a)
+    size = len(a)
     rise, fall = np.empty(size), np.empty(size)
-    pair_work = 5 * size + 300
-    iterations = 0
-    last_step = 0  # the iteration of the last active-set step
-    pairs = 0 if active.count else size // 6
+    dual = Dual(active.K, active.diagonal, float(epsilon), lower, upper, a, residual, rise, fall)
+    most = max_iter if max_iter >= 0 else sys.maxsize
+    iterations = last_factored = 0
+    pairs = 0 if active.count else size
     while True:
-        pairs = min(pairs, BURST // pair_work, max_iter - iterations if max_iter >= 0 else pairs)
-        taken, gap, b, free, is_sound = _pair_steps(
-            K, active.diagonal, a, residual, rise, fall, lower, upper, epsilon, tol, pairs
+        used, active.count, gap, b, is_sound = _alternate(
+            dual, active.factor, active.count, pairs, tol, most - iterations
         )
-        iterations += taken
-        if not is_sound or gap <= tol or iterations == max_iter:
+        iterations += used
+        if not is_sound or gap <= tol or iterations == most:
             return b, iterations, is_sound and gap <= tol
+        if active.count:  # it only paused
+            pairs = _pairs_between(active.count, 0, size)
+            continue
 
-        if not active.count or free > MAX_FREE:
-            # Pairs alone finish most easy problems, so they first get half a new factor's work.
-            pairs = last_step + int(factoring_work(free) / 2 / pair_work) - iterations
+        free = np.count_nonzero(rise == fall)
+        if active.factor is NO_FACTOR or free > MAX_FREE:
+            # Pairs alone finish most easy problems, so they first get twice a factor's work.
+            allowance = min(int(2 * factoring_work(free) / _pair_work(size)), 3 * size)
+            pairs = last_factored + allowance - iterations
             if pairs > 0:
                 continue
-        work = active.step(a, residual, rise, fall, lower, upper, epsilon)
+        active.refactor(dual)
+        active.count, work = descend(dual, active.factor, active.count)
         iterations += 1
-        last_step = iterations
-        # Enough to free a few new variables. These shares were tuned on noisy and on easy tables.
-        pairs = 8 + active.count // 5 + work // (20 * pair_work)
+        last_factored = iterations
+        pairs = _pairs_between(active.count, work, size)
 
 
 @compiled
@@ -92,32 +107,62 @@ def _begin(K: NDArray, a: NDArray, residual: NDArray, lower: NDArray, upper: NDA
 
 
 @compiled
-def _pair_steps(
-    K: NDArray,
-    diagonal: NDArray,
-    a: NDArray,
-    residual: NDArray,
-    rise: NDArray,
-    fall: NDArray,
-    lower: NDArray,
-    upper: NDArray,
-    epsilon: float,
-    tol: float,
-    most: int,
-) -> tuple[int, float, float, int, bool]:
-    """Take up to `most` steps, and leave the offsets in `rise` and `fall`.
+def _alternate(
+    dual: Dual, factor: Factor, count: int, pairs: int, tol: float, most: int
+) -> tuple[int, int, float, float, bool]:
+    """Take so many `pairs` steps, and then active-set steps and pair steps in turn.
 
-    Returns the steps taken, the largest violation, b, how many variables are free, and whether
-    these numbers can be trusted.
+    It ends at the minimum, after `most` iterations or a burst of work, or for want of a factor.
+    Returns the iterations, the factor's count, the largest violation, b, and whether rounding
+    lets us trust them.
     """
-    set_offsets(rise, fall, a, lower, upper, epsilon)
+    size = len(dual.a)
+    set_offsets(dual.rise, dual.fall, dual.a, dual.lower, dual.upper, dual.epsilon)
+    iterations = work = 0
+    while True:
+        pairs = min(pairs, most - iterations, BURST // _pair_work(size))
+        taken, top, gap = _pair_steps(dual, tol, pairs)
+        iterations += taken
+        work += taken * _pair_work(size)
+        if not gap > tol or iterations == most or work > BURST or count == 0:
+            break
+        count = edit(dual, factor, count)
+        if count == 0:
+            break
+        count, step_work = descend(dual, factor, count)
+        iterations += 1
+        work += step_work + count**3 // 25  # an edit may cost as much as a new factor
+        pairs = _pairs_between(count, step_work, size)
+
+    b = intercept(top, np.min(dual.residual + dual.fall))
+    # On the way a may be larger than at the end, so only hopeless rounding ends a solve early.
+    is_sound = is_precise(dual.a, dual.diagonal, 1000 * tol if gap > tol else tol)
+    return iterations, count, gap, b, is_sound and np.isfinite(b)
+
+
+@compiled
+def _pair_work(size: int) -> int:
+    """The work of one pair step, in active_set.py's units."""
+    return 5 * size + 300
+
+
+@compiled
+def _pairs_between(count: int, step_work: int, size: int) -> int:
+    """Enough pair steps to free a few new variables. The shares were tuned on many tables."""
+    return 20 + count // 5 + step_work // (20 * _pair_work(size))
+
+
+@compiled
+def _pair_steps(dual: Dual, tol: float, most: int) -> tuple[int, float, float]:
+    """Returns the steps taken, the most that a rise gains, and the largest violation."""
+    K, diagonal, epsilon, lower, upper, a, residual, rise, fall = dual
     taken = 0
     while True:
         i = _steepest(residual, rise)
         top = residual[i] + rise[i]
         j, gap = _partner(residual, fall, top, K[i], diagonal, diagonal[i])
         if not gap > tol or taken == most:
-            break
+            return taken, top, gap
         taken += 1
         curvature = max(diagonal[i] + diagonal[j] - 2 * K[i, j], 1e-12)
         stop_i = halt(a[i], 1.0, lower[i], upper[i], epsilon)
@@ -129,11 +174,6 @@ def _pair_steps(
         rise[j], fall[j] = offsets(a[j], lower[j], upper[j], epsilon)
         for k in range(len(a)):
             residual[k] -= step * (K[i, k] - K[j, k])
-
-    b = intercept(top, np.min(residual + fall))
-    # On the way a may be larger than at the end, so only hopeless rounding ends a solve early.
-    is_sound = np.isfinite(b) and is_precise(a, diagonal, 1000 * tol if gap > tol else tol)
-    return taken, gap, b, int(np.count_nonzero(rise == fall)), is_sound
 
 
 @compiled

@@ -32,7 +32,8 @@ def test_the_smoothed_objective_never_rises_beyond_the_tolerance(blobs, loss, se
     problem, tol = make_problem(*blobs(seed), loss, seed), 1e-6
     point = standard_svm(problem, tol, 10**6)
     for step in islice(mm_steps(problem, point, delta, 0, tol, 10**6), 15):
-        allowance = tol * problem.box(problem.slacks(point.f), delta).sum()
+        slopes = problem.penalty.tangent(problem.slacks(point.f, delta), problem.weights)
+        allowance = tol * problem.C * slopes.sum()
         before = problem.objective(point.a, point.b, point.f, delta)
         assert problem.objective(step.a, step.b, step.f, delta) <= before + allowance
         point = step

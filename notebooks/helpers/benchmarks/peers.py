@@ -3,6 +3,7 @@
 Each peer of a family takes a fold of two classes and gives every candidate's held-out scores.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import groupby
@@ -135,12 +136,17 @@ def mm_through_svc(fold: Fold, recordings: list[Recording]) -> list[NDArray]:
     return scores
 
 
-def global_best_pso(fold: Fold, candidates: list[Candidate]) -> list[NDArray]:
+def global_best_pso(
+    fold: Fold, candidates: list[Candidate], share_starts: bool = False
+) -> list[NDArray]:
     """`GlobalBestPSO` with an objective for one particle, and K and F rebuilt for each fit.
 
-    It starts where our swarm does. Like ours, its starting SVMs are shared by the whole grid.
+    It starts where our swarm does, from 20 SVMs that libsvm fits. With `share_starts` it fits
+    them once for the whole grid, as we do, and otherwise for each fit.
     """
-    starts = cache(partial(_starting_svms, fold))
+    starts: Callable[..., NDArray] = partial(_starting_svms, fold)
+    if share_starts:
+        starts = cache(starts)
     machines = [FlossSVC(**fold.params_of(candidate)) for candidate in candidates]
     state = np.random.get_state()
     try:

@@ -1,6 +1,6 @@
 """Time the engine beside its peers: one thread each, warm, in CPU seconds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -21,10 +21,14 @@ from floss.ncv import nested_cv
 from helpers.benchmarks import peers
 from helpers.benchmarks.measure import timed
 
-PEERS: dict[str, Callable[..., list[NDArray]]] = {
-    "svm_mm": peers.mm_through_svc,
-    "svm_pso": peers.global_best_pso,
-    "mlp": peers.one_network_at_a_time,
+# Each model's peers, by the name of the contest.
+PEERS: dict[str, dict[str, Callable[..., list[NDArray]]]] = {
+    "svm_mm": {"svm_mm": peers.mm_through_svc},
+    "svm_pso": {
+        "svm_pso": peers.global_best_pso,
+        "svm_pso, starts shared": partial(peers.global_best_pso, share_starts=True),
+    },
+    "mlp": {"mlp": peers.one_network_at_a_time},
 }
 
 
@@ -46,9 +50,13 @@ class Contest(NamedTuple):
     peer: Callable[[], float]
 
     def run(self) -> dict[str, str | float]:
-        """Both sides' seconds and accuracy. `ratio` is the peer's time over ours."""
-        seconds, accuracy = timed(self.ours)
+        """Both sides' seconds and accuracy. `ratio` is the peer's time over ours.
+
+        Ours is the mean of a run before the peer's and one after, since a machine's speed drifts.
+        """
+        before, accuracy = timed(self.ours)
         peer_seconds, peer_accuracy = timed(self.peer)
+        seconds = (before + timed(self.ours)[0]) / 2
         return {
             "model": self.model,
             "seconds": seconds,
@@ -68,12 +76,11 @@ def speed_table(grids: dict[str, Grid]) -> pd.DataFrame:
     for name, grid in grids.items():
         data = make_dataset(*load_dataset(name), regression=False)
         for model in grid["models"]:
-            contest = (
-                nested_contest(data, grid)
-                if model == "svm_rbf"
-                else fold_contest(data, grid, model)
-            )
-            records.append({"dataset": name} | contest.run())
+            if model == "svm_rbf":
+                contests = [nested_contest(data, grid)]
+            else:
+                contests = list(fold_contests(data, grid, model))
+            records += [{"dataset": name} | contest.run() for contest in contests]
     return pd.DataFrame(records)
 
 
@@ -95,7 +102,7 @@ def nested_contest(data: Dataset, grid: Grid) -> Contest:
     return Contest("svm_rbf", ours, peer)
 
 
-def fold_contest(data: Dataset, grid: Grid, model: str) -> Contest:
+def fold_contests(data: Dataset, grid: Grid, model: str) -> Iterator[Contest]:
     """A coupled model's candidates on the first inner fold, without the placebo's."""
     grid = resolve_grid(grid | {"repeats": 1})
     split = make_splits(data, grid)[0]
@@ -115,8 +122,9 @@ def fold_contest(data: Dataset, grid: Grid, model: str) -> Contest:
         scores = side(replace(fold, _gammas={}), work)  # each side finds the widths of F anew
         return float(np.mean((np.array(scores) > 0) == task.y[check]))
 
-    # Warm both sides.
-    accuracy(engine, candidates[:1])
-    accuracy(PEERS[model], peer_work[:1])
     ours = partial(accuracy, engine, candidates)
-    return Contest(model, ours, partial(accuracy, PEERS[model], peer_work))
+    for name, peer in PEERS[model].items():
+        # Warm both sides.
+        accuracy(engine, candidates[:10])
+        accuracy(peer, peer_work[:10])
+        yield Contest(name, ours, partial(accuracy, peer, peer_work))

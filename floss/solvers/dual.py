@@ -1,12 +1,31 @@
-"""Where each variable of the dual in smo.py may move, and at what price.
+"""The variables of the dual in smo.py: where each may move, and at what price.
 
 A variable is *free* if it is off its bounds and off the kink that ε|a| has at zero.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from floss._util.compiled import compiled
+
+
+class Dual(NamedTuple):
+    """A solve in progress. K is (l, l), and all the other arrays are (l,).
+
+    Steps change a, its `residual` t − Ka, and its `offsets` rise and fall, in place.
+    """
+
+    K: NDArray
+    diagonal: NDArray
+    epsilon: float
+    lower: NDArray
+    upper: NDArray
+    a: NDArray
+    residual: NDArray
+    rise: NDArray
+    fall: NDArray
 
 
 @compiled
