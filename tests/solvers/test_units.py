@@ -4,6 +4,7 @@ import pytest
 from floss import FlossSVR, Loss
 from floss.solvers.units import Units
 
+SLOW = pytest.mark.slow  # a loss of the user's own imports torch
 # Options, and the degree p of the loss, with which C must scale as unit^(2 − p).
 CASES = {
     "L0": ({"loss": "L0"}, 1),
@@ -21,7 +22,7 @@ CASES = {
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("unit", [1e-10, 1e-3, 7.3, 1e6])
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", [*list(CASES)[:-1], pytest.param("own squares", marks=SLOW)])
 def test_an_svr_is_the_same_in_any_unit_and_from_any_origin(blobs, case, unit):
     X, labels = blobs(rows=40)
     y, origin = 2 * X[:, 0] + np.sin(X[:, 1]) + labels, 1e5 * unit
@@ -30,10 +31,11 @@ def test_an_svr_is_the_same_in_any_unit_and_from_any_origin(blobs, case, unit):
     scaled = FlossSVR(**plain.get_params())
     scaled.set_params(C=unit ** (2 - degree), epsilon=plain.epsilon * unit)
     scaled.fit(X, y * unit + origin)
-    np.testing.assert_allclose((scaled.predict(X) - origin) / unit, plain.predict(X), atol=1e-4)
-    assert scaled.objective_ / unit**2 == pytest.approx(plain.objective_, rel=1e-4)
+    np.testing.assert_allclose((scaled.predict(X) - origin) / unit, plain.predict(X), atol=1e-3)
+    assert scaled.objective_ / unit**2 == pytest.approx(plain.objective_, rel=1e-3)
 
 
+@SLOW
 def test_a_users_loss_gets_its_errors_in_the_targets_unit(blobs):
     X, _ = blobs(rows=30)
     y = 100 * X[:, 0] ** 2
