@@ -81,8 +81,14 @@ def _add_run_flags(parser: Parser) -> None:
     add("--target", metavar="COL", help="the column to predict (default: the last)")
     add("--task", help="binary, multiclass or regression (default: inferred)")
     add("--positive", metavar="LABEL", help="the positive class (default: the minority)")
-    add("--groups", metavar="COL", help="rows that share this value stay on one side of a split")
-    add("--side", action="extend", nargs="+", metavar="COL", help="build F from these columns")
+    add("--groups", metavar="COL", help="rows that share this value stay in one fold")
+    add(
+        "--side",
+        action="extend",
+        nargs="+",
+        metavar="COL",
+        help="build F from these, not from features",
+    )
     add("--drop", action="extend", nargs="+", metavar="COL", help="columns to leave out")
     add("--categorical", action="extend", nargs="+", metavar="COL", help="columns to keep as text")
     add("--meant", action="store_true", help="run a table that seems to leak, as it is")

@@ -4,13 +4,18 @@ Let eᵢ ≥ 0 be the error of row i, and u = √e. The paper replaces the usual
 
     Φ = Σᵢⱼ √eᵢ Gᵢⱼ √eⱼ = uᵀGu,
 
-where G is made from the similarities F. Let S be F's pairs within a class, and X = F − S:
+where G is made from the similarities F. With F_within for its pairs of one class, and F_across for
+the others:
 
-    loss   L0   L1   L2, L5   L4        L6
-    G      I    S    F        S + X/2   I + X/2
+    L0       I                         the standard loss
+    L1       F_within
+    L2, L5   F                         the paper writes these differently, but they are equal
+    L4       F_within + F_across/2
+    L6       I + F_across/2
 
-L3 is Σᵢ uᵢ Σⱼ Fᵢⱼ. All of these are a `RootLoss`. A `ConvexLoss` is our variation on the idea, and
-a `Loss` is a user's own. Given F, a loss makes its *penalty*, which is all that a solver needs.
+L3 is Σᵢ uᵢ Σⱼ Fᵢⱼ. The paper's loss is Φ over the number of rows, l. All of these are a `RootLoss`.
+A `ConvexLoss` is our variation on the idea, and a `Loss` is a user's own. Given F, a loss makes its
+*penalty*, which is all that a solver needs.
 
 Each of the three classes declares what it supports, so that no caller has to test its type:
 
@@ -18,7 +23,7 @@ Each of the three classes declares what it supports, so that no caller has to te
     solvers        which of "mm", "pso", "convex" and "network" can minimise it
     standard       whether it is the usual loss, against which the others are judged
     uses_f         whether it depends on F
-    convex         whether it has one minimum, which the convex solver finds
+    convex         whether it is one of our convex losses, which have a solver of their own
     built_in       whether it runs none of a user's code
     needs_torch    whether it works on tensors
     needs_dense_f  whether it takes an (l, l) array even where F is sparse
@@ -51,7 +56,7 @@ CLASSIFICATION, REGRESSION = "classification", "regression"
 class RootLoss:
     """The paper's Φ = uᵀGu with u = √e, or with `root` Σᵢ uᵢ Σⱼ Gᵢⱼ. Both are concave in e.
 
-    G is `own`·I + `same`·S + `cross`·X, unless a user's `function(F, y)` gives it.
+    G is `own`·I + `same`·F_within + `cross`·F_across, unless a user's `function(F, y)` gives it.
     """
 
     name: str
@@ -94,6 +99,7 @@ class RootLoss:
             pairs = F.tocoo(copy=True)
             pairs.data *= np.where(y[pairs.row] == y[pairs.col], self.same, self.cross)
             return (pairs + self.own * sparse.eye_array(len(y))).tocsr()
+        # `same` where two rows are of one class, and else `cross`. NumPy and torch both take this.
         in_one_class = y[:, None] == y
         G = F * (self.cross + (self.same - self.cross) * in_one_class)
         if self.own:
@@ -322,9 +328,10 @@ def coupled_loss(errors: ArrayLike, F: ArrayLike, y: ArrayLike, loss: LossLike =
     y : array-like of shape (l,)
         Class labels.
     loss : {"L0", ..., "L6"}, function or Loss, default="L5"
-        With S the part of F within classes and X = F − S, G is I for L0, S for L1, F for L2 and
-        L5, S + X/2 for L4 and I + X/2 for L6. L3 is Σᵢ √eᵢ Σⱼ Fᵢⱼ / l. A function `(F, y) -> G`
-        must give a symmetric, non-negative matrix. The Φ of a `Loss` is divided by l.
+        G is I for L0, and F for L2 and L5. L1 keeps F's pairs within a class, and L4 adds half of
+        those across classes. L6 is I plus half of those across classes. L3 is Σᵢ √eᵢ Σⱼ Fᵢⱼ / l.
+        A function `(F, y) -> G` must give a symmetric, non-negative matrix. The Φ of a `Loss` is
+        divided by l.
 
     Returns
     -------
@@ -353,7 +360,7 @@ def coupled_loss(errors: ArrayLike, F: ArrayLike, y: ArrayLike, loss: LossLike =
 
 
 def coupling_matrix(F: NDArray, y: NDArray, loss: LossLike) -> NDArray:
-    """The (l, l) matrix G of one of the paper's losses."""
+    """The (l, l) matrix G of one of the paper's losses, which chapter 02 draws."""
     chosen = as_loss(loss)
     if chosen.convex or chosen.needs_torch:
         raise ValueError(f"The loss {chosen.name} is not of the form √eᵀG√e.")
@@ -447,6 +454,11 @@ def loss_names(regression: bool, solver: str | None = None) -> list[str]:
     task = REGRESSION if regression else CLASSIFICATION
     names = [name for name, loss in LOSSES.items() if task in loss.tasks]
     return [name for name in names if solver is None or solver in LOSSES[name].solvers]
+
+
+def coupled_loss_names(regression: bool, solver: str) -> list[str]:
+    """`loss_names` without the standard loss."""
+    return [name for name in loss_names(regression, solver) if not LOSSES[name].standard]
 
 
 def check_loss(name: str, loss: LossLike, valid: list[str]) -> LossLike:

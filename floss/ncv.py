@@ -4,11 +4,17 @@ The outer loop, in `nested_cv`, holds out each fold of the table in turn. The in
 `tune_and_predict`, divides the remaining rows again, to choose a model's settings. So the rows
 that score a model have played no part in choosing or fitting it.
 
-Three words recur:
+These words recur, here and in experiment/:
 
+    grid        the models, losses and settings to try. experiment/grid.py shows one
     candidate   one value for each of a model's settings, its loss and F included
-    variant     a row of the results, such as "L1 with F of kind R". It takes its best candidate
-    task        one model on one outer fold. Tasks run in parallel, and are cached
+    variant     a line of the results, such as "L1 with F of kind R". It takes its best candidate
+    auto        the variant that may take any candidate, so the inner folds choose the loss too.
+                The verdict is `auto` against the standard loss. Reports call it "free to couple"
+    placebo     `auto` with F shuffled: the same search, with no information in F
+    split       the indices of one outer fold, and of its inner folds
+    task        one model on one split, with its rows. Tasks run in parallel, and are cached
+    trial       a candidate within a task, with its scores so far
 """
 
 import time
@@ -21,7 +27,7 @@ from numpy.typing import ArrayLike
 from floss._util.threads import one_thread
 from floss.experiment.collect import collect_results
 from floss.experiment.dataset import Splitter
-from floss.experiment.execute import Job, execute
+from floss.experiment.execute import PlannedTask, execute
 from floss.experiment.plan import check_inputs, make_plan
 from floss.experiment.preprocess import Preprocess
 from floss.experiment.results import Results
@@ -109,15 +115,15 @@ def nested_cv(
     searches, splits = make_plan(data, grid, cv, n_jobs, device, local=scheduler is None)
 
     # The outer loop. Its turns do not depend on each other, so they are listed, and then run.
-    jobs = []
+    plan = []
     for split in splits:  # each outer fold of each repeat
         for search in searches:  # each model of the grid
-            jobs.append(Job(search, split))
-    outcomes = execute(tune_and_predict, jobs, n_jobs, cache_dir, scheduler, progress)
+            plan.append(PlannedTask(search, split))
+    outcomes = execute(tune_and_predict, plan, n_jobs, cache_dir, scheduler, progress)
 
     # Only now do the held-out labels come out, to score the predictions.
     name = name or getattr(X, "attrs", {}).get("name")
-    return collect_results(jobs, outcomes, cv, name, device)
+    return collect_results(plan, outcomes, cv, name, device)
 
 
 def tune_and_predict(task: Task) -> Outcome:
@@ -129,7 +135,7 @@ def tune_and_predict(task: Task) -> Outcome:
     started = time.thread_time()
     tuning = Tuning(task)
     with one_thread():
-        while trials := tuning.untried():
+        while trials := tuning.take_untried():
             # The inner loop.
             for fit_rows, check_rows in task.inner:
                 fold = task.inner_fold(fit_rows, check_rows)

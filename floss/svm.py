@@ -5,7 +5,11 @@
 where ξ are the slacks. With Φ = Σᵢ ξᵢ that is the standard SVM, and here Φ is a coupled loss. The
 fitted model has the usual form, f(x) = Σᵢ aᵢK(x, xᵢ) + b, so F plays no part in predicting.
 
-To follow one fit, start at `_CoupledMachine._fit`.
+Arrays have l training rows, m rows to predict and d features.
+
+To follow one fit, start at `_CoupledMachine._fit`. There is no `__init__` to read: the options are
+dataclass fields, most of them in solvers/settings.py and coupling.py. In the docstrings, each
+`$name` is filled in from _util/docstrings.py.
 """
 
 import warnings
@@ -104,7 +108,9 @@ class _CoupledMachine(Machine, BaseEstimator):
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         elif fit.converged is False:
-            message = "MM reached no fixed point. A larger max_steps may get there."
+            message = (
+                "MM's lowest J is at no fixed point. If n_iter_ has reached max_steps, raise that."
+            )
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
     @property

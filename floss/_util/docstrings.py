@@ -26,7 +26,7 @@ f_nearest : int, optional
     Couple each row only with this many nearest rows, in a sparse F.
 control : {"shuffled", "row_sums", "sqrt"}, optional
     Take similarity away, to see whether a gain is due to it: permute F within each class, keep
-    only the weight that it gives each row, or charge √e with no F.""",
+    only the weight that it gives each row, or charge √e with no F, whatever `loss` is.""",
     "svm_options": """\
 f_strength : float, default=1.0
     ρ of the convex losses. They charge rᵀSr for signed corrections r, where S is I for
@@ -76,9 +76,10 @@ random_state : int or RandomState, optional
 objective_ : float
     J of the fitted model, summed over the pairs of classes if there are several.
 objective_history_ : ndarray
-    J at the start and after each step.
+    J at the start and after each step, and with `restarts` one run after another. The model is
+    the lowest, which need not be the last.
 n_iter_ : int
-    The number of those steps.
+    The number of values in that history after the first, and at least 1.
 converged_ : bool
     Whether a fixed point was reached, which the swarm never claims.
 stopped_early_ : bool

@@ -1,11 +1,13 @@
 """The steps of the `floss` command, whose flags are in cli.py.
 
-`floss run` takes a grid from its file to the verdict through these:
+`floss run` prepares a table and its grid here. ncv.py then fits them, experiment/statistics.py
+judges the scores, and report/words.py says the verdict. Last, the run is published.
 
     run.py              the steps in order, for one table or many
     source.py           makes a Run of a source and the flags: a table, a grid and a notebook
     grid_file.py        reads a grid file
-    adapt.py            fits a general grid to one table
+    adapt.py            fits a general grid to a user's table
+    own_code.py         finds what a grid names in the modules of --import
     destination.py      refuses a result folder in which something would be lost
     publish.py          after `nested_cv`, saves the results, the notebook and the report
     kernel.py           executes that notebook

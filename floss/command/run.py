@@ -38,7 +38,8 @@ def run_all(arguments: Namespace) -> None:
 
 def _run_one(run: Run, flags: Flags) -> None:
     print(f"{run.name}: {introduce(run.table, run.grid)}", flush=True)
-    # Fitting here shows progress and plain errors. The notebook does not fit again.
+    # Fitting here shows progress and plain errors. The notebook does not fit again:
+    # it is handed the results, or for a built-in dataset finds every task in the cache.
     results = _fit_and_judge(run, flags)
     report = publish(run, flags, results)
     print(f"Report: {report}", flush=True)
@@ -60,7 +61,7 @@ def _fit_and_judge(run: Run, flags: Flags) -> Results:
         )
     answer = f"\n{paper_table(results)}\n\n{verdict(results)}\n"
     for warning in caught:
-        if str(warning.message) not in answer:  # which tells of failed fits itself
+        if str(warning.message) not in answer:  # the answer already tells of failed fits
             warnings.warn(warning.message, stacklevel=1)
     print(answer, flush=True)
     return results

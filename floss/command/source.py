@@ -69,51 +69,57 @@ class Run:
 
 
 def prepare(source: str, flags: Flags) -> Run:
-    """Read the table and settle its grid, or refuse either.
-
-    A flag outranks the source's own grid file, and that outranks --grid in all but the `grid`.
-    """
-    settings = _settings_of(source) | flags.table_options
-    shared_target = None
-    if flags.grid_file is not None:
-        shared = read_shared_grid(flags.grid_file)
-        shared_target = shared.pop("target", None)
-        settings = shared | settings | {"grid": shared["grid"]}
+    """Read the table and settle its grid, or refuse either."""
+    settings, shared_target = _merged_settings(source, flags)
     is_meant = settings.pop("meant", False) or flags.meant
-
     table, settings = _read_table(settings, shared_target)
     dataset = settings["dataset"]
-    if flags.own_code.imports:
-        settings["imports"] = flags.own_code.imports
-    is_as_shipped = dataset in DATASETS and not any(
-        key in settings for key in (*TABLE_OPTIONS, "imports")
-    )
+    # A built-in dataset has a notebook of its own, whose text is true only of it as it is.
+    is_changed = any(key in settings for key in (*TABLE_OPTIONS, "imports"))
+    has_own_notebook = dataset in DATASETS and not is_changed
 
     grid = flags.own_code.put_into(settings["grid"])
     if flags.grid_file is None and not _is_grid_file(source):  # a user's grid runs as written
-        if table.side is not None:
-            grid = offer_side(grid, table.side, table.groups)
-        if source not in DATASETS:
-            grid = offer_sample(grid, len(table.y))
-    if flags.grid_file is not None or not is_as_shipped:
+        grid = _default_grid_for(table, grid, may_sample=source not in DATASETS)
+    if flags.grid_file is not None or not has_own_notebook:
         grid = adapt_grid(grid, table.y, settings.get("task"), table.side)
-    settings["grid"] = resolve_grid(
-        resolve_grid(grid) | flags.own_code.put_into(flags.grid_options)
-    )
+    grid = resolve_grid(grid)  # first, since a malformed grid could not take the flags
+    settings["grid"] = resolve_grid(grid | flags.own_code.put_into(flags.grid_options))
 
-    if not is_as_shipped:
+    if not has_own_notebook:
         if is_meant:
             settings["meant"] = True
         else:
             check_table(table, is_regression(settings["grid"]))
     if "positive" in settings:
         settings["positive"] = _as_label(settings["positive"], table.y)
-    notebook = bundled(f"notebooks/datasets/{dataset if is_as_shipped else 'your_data'}.ipynb")
+    notebook = bundled(f"notebooks/datasets/{dataset if has_own_notebook else 'your_data'}.ipynb")
     # By way of JSON, since papermill would pass a tuple as text.
     parameters = json.loads(json.dumps(settings, default=flags.own_code.name_of))
-    return Run(
-        Path(dataset).stem.strip(". ") or "table", table, notebook, parameters, settings["grid"]
-    )
+    name = Path(dataset).stem.strip(". ") or "table"
+    return Run(name, table, notebook, parameters, settings["grid"])
+
+
+def _merged_settings(source: str, flags: Flags) -> tuple[Settings, str | None]:
+    """A source's settings with the flags, and apart from them the target that --grid names.
+
+    The `grid` comes from --grid if that is given. For any other key, a flag comes first, then the
+    source's own grid file, and then --grid.
+    """
+    settings = _settings_of(source) | flags.table_options
+    if flags.own_code.imports:
+        settings["imports"] = flags.own_code.imports
+    if flags.grid_file is None:
+        return settings, None
+    shared = read_shared_grid(flags.grid_file)
+    shared_target = shared.pop("target", None)
+    return shared | settings | {"grid": shared["grid"]}, shared_target
+
+
+def _default_grid_for(table: Table, grid: Grid, may_sample: bool) -> Grid:
+    if table.side is not None:
+        grid = offer_side(grid, table.side, table.groups)
+    return offer_sample(grid, len(table.y)) if may_sample else grid
 
 
 def read_shared_grid(file: str) -> Settings:

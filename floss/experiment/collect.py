@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from floss.experiment.dataset import Dataset, Splitter
-from floss.experiment.execute import Job
+from floss.experiment.execute import PlannedTask
 from floss.experiment.failures import describe_error
 from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, Metric
 from floss.experiment.models.model import Prediction
@@ -22,21 +22,25 @@ from floss.experiment.splits import Split
 from floss.experiment.task import Choice, Outcome
 from floss.experiment.variants import AUTO, PLACEBO
 
-Finished = list[tuple[Job, Outcome]]
+Finished = list[tuple[PlannedTask, Outcome]]
 
 
 def collect_results(
-    jobs: list[Job], outcomes: list[Outcome], cv: Splitter | None, name: str | None, device: str
+    plan: list[PlannedTask],
+    outcomes: list[Outcome],
+    cv: Splitter | None,
+    name: str | None,
+    device: str,
 ) -> Results:
     """Failed candidates give a warning, or an error if there were no others."""
-    first = jobs[0].search
+    first = plan[0].search
     data, grid, metric = first.data, first.grid, first.metric
     models = list(grid["models"])
-    finished = list(zip(jobs, outcomes, strict=True))
+    finished = list(zip(plan, outcomes, strict=True))
     finished.sort(key=lambda pair: models.index(pair[0].search.name))
 
     folds = _fold_table(data, metric, finished)
-    splits = [job.split for job in jobs if job.search is first]
+    splits = [planned.split for planned in plan if planned.search is first]
     run = describe_run(data, grid, splits, cv, name, device)
     run["lower_is_better"] = metric.lower_is_better
     run["row_errors"] = _row_errors(data, finished) if run["partitions"] else []
@@ -124,10 +128,10 @@ def _row_errors(data: Dataset, finished: Finished) -> list[dict[str, Any]]:
 def _prediction_table(data: Dataset, finished: Finished, folds: pd.DataFrame) -> pd.DataFrame:
     """A row for each held-out row of each row of `folds` that was fitted."""
     tests, predictions = [], list[Prediction]()
-    for job, outcome in finished:
+    for planned, outcome in finished:
         for choice in outcome.choices.values():
             if choice.prediction is not None:
-                tests.append(job.split.test)
+                tests.append(planned.split.test)
                 predictions.append(choice.prediction)
     fitted = folds.index[folds["params"] != ""]
     table = folds[KEYS].take(np.repeat(fitted, [len(test) for test in tests]))

@@ -23,15 +23,15 @@ from floss.experiment.plan import Search
 from floss.experiment.splits import Split
 from floss.experiment.task import Outcome, Task
 
-# Outcomes come back in the order that they finish, so each has its job's number.
+# Outcomes come back in the order that they finish, so each has its task's number.
 Numbered = tuple[int, Outcome]
 Call = Callable[[], Numbered]
 
 CONNECT_SECONDS = 10
 
 
-class Job(NamedTuple):
-    """One model on one outer fold. Its task holds a copy of the rows, so is made on demand."""
+class PlannedTask(NamedTuple):
+    """A task that is not yet made, since making it copies the rows."""
 
     search: Search
     split: Split
@@ -42,37 +42,37 @@ class Job(NamedTuple):
 
 def execute(
     run: Callable[[Task], Outcome],
-    jobs: Sequence[Job],
+    plan: Sequence[PlannedTask],
     n_jobs: int | None = None,
     cache_dir: str | Path | None = None,
     scheduler: str | None = None,
     progress: bool = True,
 ) -> list[Outcome]:
-    """`run(job.task())` for each job. Only this process uses the cache, so workers need no disk."""
+    """`run` each planned task. Only this process uses the cache, so workers need no disk."""
     entries, outcomes = {}, {}
     if cache_dir is not None:
         folder = Path(cache_dir).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
-        for number, job in enumerate(jobs):
-            if job.search.cacheable:
-                entries[number] = cache.entry_path(folder, job.task())
+        for number, planned in enumerate(plan):
+            if planned.search.cacheable:
+                entries[number] = cache.entry_path(folder, planned.task())
                 if outcome := cache.load(entries[number]):
                     outcomes[number] = outcome
 
-    pending = [number for number in range(len(jobs)) if number not in outcomes]
+    pending = [number for number in range(len(plan)) if number not in outcomes]
     if pending:
-        calls = (partial(_run_numbered, run, number, jobs[number].task()) for number in pending)
+        calls = (partial(_run_numbered, run, number, plan[number].task()) for number in pending)
         if scheduler:
             finished = _on_cluster(calls, scheduler)
         else:
-            finished = _on_cores(calls, n_jobs, any(job.search.needs_torch for job in jobs))
-        bar = partial(tqdm, total=len(jobs), initial=len(outcomes), unit="task", smoothing=0)
+            finished = _on_cores(calls, n_jobs, any(planned.search.needs_torch for planned in plan))
+        bar = partial(tqdm, total=len(plan), initial=len(outcomes), unit="task", smoothing=0)
         with closing(finished):
             for number, outcome in bar(finished, mininterval=1) if progress else finished:
                 if number in entries:
                     cache.store(entries[number], outcome)
                 outcomes[number] = outcome
-    return [outcomes[number] for number in range(len(jobs))]
+    return [outcomes[number] for number in range(len(plan))]
 
 
 def _run_numbered(run: Callable[[Task], Outcome], number: int, task: Task) -> Numbered:

@@ -1,6 +1,25 @@
 """The one validator of a grid, which also supplies its defaults.
 
-A grid's values come from YAML or from Python, and may be anything until they have been read here.
+A grid lists what an experiment tries. params/sonar.yaml has a whole one, and this is a small one:
+
+    repeats: 5                # of 5 outer folds, each with 3 inner folds
+    coupling:                 # the losses and the F that each coupled model tries
+      losses: [L1, L5]
+      kinds: [R]
+      neighbours: [1, 16]     # how wide F is
+    models:                   # each with the settings that it searches
+      svm_rbf: {C: [1, 10]}
+      svm_mm: {C: [1, 10], gamma_scale: [0.1, 0.4]}
+
+In each fold, a grid's keys become an estimator's options:
+
+    losses, kinds, nearest    `loss`, `f_kind` and `f_nearest`
+    normalize                 `f_normalize`. It is "mean" here, so that all losses can share a C
+    neighbours                the `f_gamma` at which a row's similarities add up to this
+    gamma, under coupling     `f_gamma` itself
+    gamma_scale               the kernel's `gamma` times the features' total variance
+
+The values come from YAML or from Python, and may be anything until they have been read here.
 """
 
 import math
@@ -33,7 +52,7 @@ from floss.experiment.migration import migrate_grid
 from floss.experiment.models import MODELS, model_named
 from floss.experiment.models.model import Grid
 from floss.experiment.variants import AUTO, NO_F, PLACEBO
-from floss.losses import LOSSES, check_loss, loss_names, name_of
+from floss.losses import LOSSES, check_loss, coupled_loss_names, loss_names, name_of
 from floss.similarity import check_kind
 
 MAX_VALUES = 1000
@@ -163,7 +182,11 @@ def _coupling(where: str, given: object, regression: bool, default_kinds: list[s
         "controls": choice(*CONTROLS),
     }
     papers_losses = loss_names(regression, "pso")
-    defaults = {"losses": papers_losses[1:], "neighbours": [0.5, 4, 32], "kinds": default_kinds}
+    defaults = {
+        "losses": coupled_loss_names(regression, "pso"),
+        "neighbours": [0.5, 4, 32],
+        "kinds": default_kinds,
+    }
     section = check_keys(where, given, [*readers, "normalize"])
     section = _with_defaults(where, section, defaults, "neighbours")
     normalize = _read(

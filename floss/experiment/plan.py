@@ -1,4 +1,4 @@
-"""Turn a table and a grid into tasks, and refuse what cannot run before anything is fitted."""
+"""Plan a run as searches and splits, each two of which make a task, and refuse what cannot run."""
 
 from collections.abc import Mapping
 from dataclasses import replace

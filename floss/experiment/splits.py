@@ -13,7 +13,7 @@ from floss.experiment.dataset import Dataset, Splitter
 from floss.experiment.models.model import Grid
 
 # Training and test indices.
-Pair = tuple[NDArray, NDArray]
+TrainTest = tuple[NDArray, NDArray]
 
 # How often to try again for folds that are usable, or that differ from an earlier repeat's.
 DRAWS = 20
@@ -30,7 +30,7 @@ class Split(NamedTuple):
     fold: int
     train: NDArray
     test: NDArray
-    inner: list[Pair]
+    inner: list[TrainTest]
     seed: int
 
 
@@ -47,7 +47,7 @@ def make_splits(data: Dataset, grid: Grid, cv: Splitter | None = None) -> list[S
 def make_split(
     data: Dataset,
     grid: Grid,
-    pair: Pair,
+    pair: TrainTest,
     seed: int,
     cv: Splitter | None = None,
     repeat: int = 0,
@@ -74,14 +74,14 @@ def derive_seed(seed: int, *path: int) -> int:
     return int(np.random.SeedSequence(seed, spawn_key=path).generate_state(1)[0])
 
 
-def _division(pairs: list[Pair]) -> frozenset[bytes]:
+def _division(pairs: list[TrainTest]) -> frozenset[bytes]:
     """Equal for two repeats whose folds differ only in their order."""
     return frozenset(np.sort(test).tobytes() for _, test in pairs)
 
 
-def _our_repeats(data: Dataset, grid: Grid) -> list[list[Pair]]:
+def _our_repeats(data: Dataset, grid: Grid) -> list[list[TrainTest]]:
     """A few groups can be divided in only a few ways, so there may be fewer than were asked for."""
-    repeats: dict[frozenset[bytes], list[Pair]] = {}
+    repeats: dict[frozenset[bytes], list[TrainTest]] = {}
     everyone = np.arange(len(data.y))
     for draw in range(grid["repeats"] * DRAWS):
         pairs = _our_folds(data, everyone, grid["outer_folds"], derive_seed(grid["seed"], draw))
@@ -91,13 +91,15 @@ def _our_repeats(data: Dataset, grid: Grid) -> list[list[Pair]]:
     return list(repeats.values())
 
 
-def _our_folds(data: Dataset, rows: NDArray, count: int, seed: int) -> list[Pair]:
+def _our_folds(data: Dataset, rows: NDArray, count: int, seed: int) -> list[TrainTest]:
     """Shuffled folds of `rows`: stratified by class, and keeping groups and copies together."""
     _check_sizes(data, rows, count)
     if data.units is None:
         return _folds_of_rows(data, rows, count, seed)
     if data.groups is None:
-        draws: Iterable[list[Pair]] = [_folds_of_copies(data, rows, data.units[rows], count, seed)]
+        draws: Iterable[list[TrainTest]] = [
+            _folds_of_copies(data, rows, data.units[rows], count, seed)
+        ]
     else:
         draws = _folds_of_groups(data, rows, data.units[rows], count, seed)
     for pairs in draws:
@@ -109,14 +111,14 @@ def _our_folds(data: Dataset, rows: NDArray, count: int, seed: int) -> list[Pair
     raise ValueError(f"A class lies in too few groups or distinct rows for the folds. {ADVICE}")
 
 
-def _folds_of_rows(data: Dataset, rows: NDArray, count: int, seed: int) -> list[Pair]:
+def _folds_of_rows(data: Dataset, rows: NDArray, count: int, seed: int) -> list[TrainTest]:
     splitter = KFold if data.regression else StratifiedKFold
     return list(splitter(count, shuffle=True, random_state=seed).split(rows, data.y[rows]))
 
 
 def _folds_of_copies(
     data: Dataset, rows: NDArray, copies: NDArray, count: int, seed: int
-) -> list[Pair]:
+) -> list[TrainTest]:
     """Divide the originals as usual, and let each copy follow its original."""
     _, originals, original_of_row = np.unique(copies, return_index=True, return_inverse=True)
     sizes = [len(originals)]
@@ -136,7 +138,7 @@ def _folds_of_copies(
 
 def _folds_of_groups(
     data: Dataset, rows: NDArray, groups: NDArray, count: int, seed: int
-) -> Iterator[list[Pair]]:
+) -> Iterator[list[TrainTest]]:
     """One division of the groups after another, in case a class is missing from the first."""
     if len(np.unique(groups)) < count:
         total = counted(len(np.unique(groups)), "group")
@@ -152,7 +154,9 @@ def _folds_of_groups(
         yield _deal_groups(data.y[rows], groups, count, rng)
 
 
-def _deal_groups(y: NDArray, groups: NDArray, count: int, rng: np.random.Generator) -> list[Pair]:
+def _deal_groups(
+    y: NDArray, groups: NDArray, count: int, rng: np.random.Generator
+) -> list[TrainTest]:
     """In random order, give each group to the fold that has the least of its classes.
 
     `StratifiedGroupKFold` takes the groups in an order that their sizes fix, whatever its seed.
@@ -170,14 +174,14 @@ def _deal_groups(y: NDArray, groups: NDArray, count: int, rng: np.random.Generat
     return _pairs(fold_of_group[codes], count)
 
 
-def _pairs(fold_of_row: NDArray, count: int) -> list[Pair]:
+def _pairs(fold_of_row: NDArray, count: int) -> list[TrainTest]:
     return [
         (np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold))
         for fold in range(count)
     ]
 
 
-def _users_repeats(data: Dataset, cv: Splitter) -> list[list[Pair]]:
+def _users_repeats(data: Dataset, cv: Splitter) -> list[list[TrainTest]]:
     """A repeat ends once every row has been tested. Splits of any other pattern are one repeat."""
     if not hasattr(cv, "split") or isinstance(cv, str):
         raise ValueError("cv: give a scikit-learn splitter, such as TimeSeriesSplit(5).")
@@ -190,7 +194,7 @@ def _users_repeats(data: Dataset, cv: Splitter) -> list[list[Pair]]:
     return list({_division(repeat): repeat for repeat in repeats}.values())
 
 
-def _users_folds(data: Dataset, rows: NDArray, cv: Splitter) -> list[Pair]:
+def _users_folds(data: Dataset, rows: NDArray, cv: Splitter) -> list[TrainTest]:
     """The splitter sees the user's own labels and groups, as it would in scikit-learn."""
     units, groups = rows, None
     if data.groups is not None and data.group_names is not None:
@@ -233,7 +237,7 @@ def _check_sizes(data: Dataset, rows: NDArray, count: int) -> None:
         raise ValueError(f"The table has {len(data.y)} rows, too few for the folds. {ADVICE}")
 
 
-def _are_usable(data: Dataset, rows: NDArray, pairs: list[Pair]) -> bool:
+def _are_usable(data: Dataset, rows: NDArray, pairs: list[TrainTest]) -> bool:
     """Whether each split has test rows, and training rows of every class."""
     needed = max(len(data.classes), 1)
     return bool(pairs) and all(

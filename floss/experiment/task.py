@@ -19,7 +19,7 @@ from floss.experiment.preprocess import (
     table_order,
     transform,
 )
-from floss.experiment.splits import Pair
+from floss.experiment.splits import TrainTest
 from floss.experiment.variants import Variant
 from floss.experiment.widening import Edge
 
@@ -39,7 +39,7 @@ class Task:
     y: NDArray
     side: NDArray | None
     held_out: Features
-    inner: list[Pair]
+    inner: list[TrainTest]
     classes: NDArray
     metric: Metric
     seed: int
@@ -69,15 +69,15 @@ class Task:
             y = (y - mean) / spread
         side = None if self.side is None else self.side[rows]
         return Fold(
-            TrainingSet(X, y, np.ones(len(y)), side, regression),
-            held_out_X,
-            self.classes,
-            self.seed,
-            variance,
-            self.device,
-            targets,
-            mean,
-            spread,
+            train=TrainingSet(X, y, np.ones(len(y)), side, regression),
+            held_out=held_out_X,
+            classes=self.classes,
+            seed=self.seed,
+            variance=variance,
+            device=self.device,
+            targets=targets,
+            target_mean=mean,
+            target_spread=spread,
         )
 
     def _features(

@@ -49,7 +49,7 @@ class Tuning:
         self._untried: list[Trial] = []
         self._search(task.grid)
 
-    def untried(self) -> list[Trial]:
+    def take_untried(self) -> list[Trial]:
         """The trials that have been added since the last call."""
         untried, self._untried = self._untried, []
         return untried
@@ -72,7 +72,8 @@ class Tuning:
         for trial, prediction in zip(trials, predictions, strict=True):
             trial.error = flaw_of(prediction)
             if not trial.error:
-                trial.stalled += prediction.converged is False
+                if prediction.converged is False:  # None is a stop by design
+                    trial.stalled += 1
                 fitted.append((trial, prediction))
         return fitted
 

@@ -49,9 +49,15 @@ def widened(grid: Grid, model: Model, chosen: Iterable[Edge]) -> Grid | None:
 
 def _beyond(values: list[float], end: str, least: float, greatest: float) -> float:
     """The next value past one end of `values`. It repeats the last step, as a ratio."""
-    last, before = sorted(values, reverse=end == "high")[:2]
-    step = max(max(last, before) / max(min(last, before), least), LEAST_STEP)
-    value = max(last / step, least) if end == "low" else min(last * step, greatest)
+    ordered = sorted(values)
+    if end == "low":
+        last = ordered[0]
+        step = max(ordered[1] / max(last, least), LEAST_STEP)
+        value = max(last / step, least)
+    else:
+        last = ordered[-1]
+        step = max(last / max(ordered[-2], least), LEAST_STEP)
+        value = min(last * step, greatest)
     return round(value) if isinstance(last, int) else float(f"{value:.3g}")
 
 

@@ -19,7 +19,7 @@ from tqdm import tqdm
 from floss._util.options import CONTROLS
 from floss.data.builtin import CLASSIFICATION, load_dataset
 from floss.experiment.dataset import Dataset, make_dataset
-from floss.experiment.execute import Job, execute
+from floss.experiment.execute import PlannedTask, execute
 from floss.experiment.grid import resolve_grid
 from floss.experiment.intervals import t_interval
 from floss.experiment.plan import Search
@@ -64,8 +64,8 @@ def run_study(
     for name in tqdm(names, unit="dataset"):
         data = load(name)
         runs = [(c, split) for c in CONDITIONS for split in make_splits(data, _grid(c, repeats))]
-        jobs = [make_job(data, condition, split) for condition, split in runs]
-        outcomes = execute(tune_and_predict, jobs, n_jobs, cache_dir, progress=False)
+        plan = [plan_task(data, condition, split) for condition, split in runs]
+        outcomes = execute(tune_and_predict, plan, n_jobs, cache_dir, progress=False)
         right: dict[tuple[str, str, int], NDArray] = {}
         for (condition, split), outcome in zip(runs, outcomes, strict=True):
             for variant, choice in outcome.choices.items():
@@ -127,7 +127,7 @@ def load(name: str) -> Dataset:
     return make_dataset(X.iloc[rows], y.iloc[rows], regression=False)
 
 
-def make_job(data: Dataset, condition: str, split: Split) -> Job:
+def plan_task(data: Dataset, condition: str, split: Split) -> PlannedTask:
     """The inner folds see the damaged labels too, as they would in practice."""
     rng, y, train = np.random.default_rng(split.seed), data.y.copy(), split.train
     if condition in FLIPPED:
@@ -138,7 +138,7 @@ def make_job(data: Dataset, condition: str, split: Split) -> Job:
         train = np.setdiff1d(train, rare[round((len(train) - len(rare)) / 9) :])
     damaged, grid = replace(data, y=y), _grid(condition, 1)
     split = make_split(damaged, grid, (train, split.test), split.seed)
-    return Job(Search(damaged, grid, "svm_mm"), split)
+    return PlannedTask(Search(damaged, grid, "svm_mm"), split)
 
 
 def subgroups(data: Dataset) -> NDArray:

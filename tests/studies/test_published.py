@@ -110,11 +110,13 @@ def test_a_slice_of_the_study_comes_out_the_same(study):
 def test_each_condition_does_its_damage_and_the_arms_share_a_grid(condition):
     data = when_it_helps.load("sonar")
     split = make_splits(data, {"repeats": 1, "outer_folds": 5, "inner_folds": 3, "seed": 0})[0]
-    job = when_it_helps.make_job(data, condition, split)
-    settings = [(candidate["C"], candidate["gamma_scale"]) for candidate in job.search.candidates]
-    (shared,) = {frozenset(settings[i] for i in rows) for rows in job.search.variants.values()}
-    assert len(shared) == 9 and job.search.grid["widen"]
-    y = job.task().y
+    planned = when_it_helps.plan_task(data, condition, split)
+    settings = [
+        (candidate["C"], candidate["gamma_scale"]) for candidate in planned.search.candidates
+    ]
+    (shared,) = {frozenset(settings[i] for i in rows) for rows in planned.search.variants.values()}
+    assert len(shared) == 9 and planned.search.grid["widen"]
+    y = planned.task().y
     if condition in when_it_helps.FLIPPED:
         flipped = np.mean(y != data.y[split.train])
         assert flipped == pytest.approx(when_it_helps.FLIPPED[condition], abs=0.005)

@@ -12,7 +12,7 @@ from scipy.special import expit, softmax
 from floss._util.decisions import classify
 from floss.coupling import Coupling, coupling_of
 from floss.experiment.models.model import Candidate, Fold, Grid, Model, Prediction
-from floss.losses import loss_names
+from floss.losses import coupled_loss_names
 from floss.nets.estimator import FlossMLPClassifier
 from floss.nets.network import Training, building_bytes, logits, stack_bytes
 
@@ -104,7 +104,7 @@ MODELS: dict[str, Model] = {
         },
         optional=SHARED,
         solver="network",
-        losses=tuple(loss_names(False, "network")[1:]),
+        losses=tuple(coupled_loss_names(False, "network")),
         # Training could always go on, so the most epochs is a budget.
         limits={"epochs": (1, 300), "learning_rate": (0.001, 0.1)},
     )

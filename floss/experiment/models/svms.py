@@ -12,7 +12,7 @@ from floss._util.decisions import classify, vote
 from floss._util.distances import pieces
 from floss.experiment.models.model import Candidate, Fold, Grid, Model, Prediction
 from floss.experiment.variants import Variant
-from floss.losses import loss_names
+from floss.losses import coupled_loss_names
 from floss.solvers.fit import Fit, fit_machines, kernel_of, memory_bound
 from floss.solvers.settings import MMOptions, SVMOptions, SwarmOptions
 from floss.svm import FlossSVC, FlossSVR
@@ -29,7 +29,10 @@ LIMITS = {"C": (0.01, 1e4), "gamma_scale": (0.005, 100.0), "f_strength": (1.0, 1
 
 
 class Machines(Model):
-    """The candidates of a fold share their kernels, their F and their starting points."""
+    """The candidates of a fold share their kernels, their F and their starting points.
+
+    So the estimators here only hold options: they all go to `fit_machines` at once.
+    """
 
     def estimator(self, params: dict[str, Any]) -> FlossSVC | FlossSVR:
         return FlossSVR(**params) if self.regression else FlossSVC(**params)
@@ -46,8 +49,12 @@ class Machines(Model):
             else:
                 decisions = vote(outputs[index], len(fold.classes))
                 predicted = classify(decisions)
-            state = fits[index].converged, fits[index].cut_short
-            predictions.append(Prediction(predicted, params, decisions, None, *state))
+            fit = fits[index]
+            predictions.append(
+                Prediction(
+                    predicted, params, decisions, converged=fit.converged, cut_short=fit.cut_short
+                )
+            )
         return predictions
 
     def offers(self, method: str, candidates: list[Candidate]) -> bool:
@@ -132,15 +139,15 @@ def _standard(kernel: str, shape: dict[str, list[Any]], regression: bool = False
 
 
 def _coupled(solver: str, options: type, regression: bool = False) -> Machines:
-    _, *losses = loss_names(regression, solver)
+    losses = coupled_loss_names(regression, solver)
     rest = {"losses": tuple(losses), "solver": solver, "leads": solver == "mm"}
     return _model(regression, COUPLED, {"solver": solver}, options, **rest)
 
 
 def _convex(regression: bool = False) -> Machines:
-    standard, *losses = loss_names(regression, "convex")
+    losses = coupled_loss_names(regression, "convex")
     defaults = COUPLED | {"f_strength": [1.0, 10.0]}
-    rest: dict[str, Any] = {"standard": Variant(standard), "losses": tuple(losses), "leads": True}
+    rest: dict[str, Any] = {"standard": Variant("squared"), "losses": tuple(losses), "leads": True}
     return _model(regression, defaults, {}, solver="convex", **rest)
 
 
