@@ -13,15 +13,22 @@ from scipy.linalg import null_space
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
-from floss.data.builtin import load_dataset
+from floss.data.builtin import CLASSIFICATION, load_dataset
 from floss.experiment.preprocess import preprocess, to_rows
 from floss.losses import LOSSES, Penalty
 from floss.similarity import f_matrix, gamma_for_neighbours
-from floss.svm import FlossSVC
+from floss.svm import FlossSVC, FlossSVR
 from helpers.benchmarks.measure import timed
 
 DISTINCT_LOSSES = ("L1", "L3", "L4", "L5", "L6")
 NEIGHBOURS = 4
+STARTS: dict[str, dict[str, Any]] = {
+    "scatter 0.01": {"scatter": 0.01},
+    "scatter 1": {"scatter": 1.0},
+    "scatter 0.01 to 1": {"scatter": (0.01, 1.0)},
+    "SVMs, no flight": {"n_updates": 0},
+    "SVMs": {},
+}
 # Points along each axis of a search in 0, 1, 2 or 3 dimensions.
 GRID_POINTS = (1, 401, 61, 21)
 
@@ -63,21 +70,34 @@ def bound_ratios(names: Iterable[str], scales: Sequence[float]) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
-def scatter_table(names: Iterable[str], scatters: Sequence[Any]) -> pd.DataFrame:
-    """PSO's J over its start for each initial scatter: the mean over three C and L1 and L5."""
-    table: dict[str, dict[str, float]] = {str(scatter): {} for scatter in scatters}
-    for name, scatter in product(names, scatters):
-        swarm = partial(_fit, *scaled(name), solver="pso", scatter=scatter)
-        fits = [swarm(C=C, loss=loss)[1] for C, loss in product([0.1, 1, 10], ["L1", "L5"])]
-        ends = [model.objective_ / model.objective_history_[0] for model in fits]
-        table[str(scatter)][name] = float(np.mean(ends))
-    return pd.DataFrame(table)
+def shares_of_the_fall(names: Iterable[str], Cs: Sequence[float]) -> pd.DataFrame:
+    """For each of the swarm's `STARTS`, the share that it gets of MM's fall in J.
 
-
-def fit_seconds(name: str, C: float, tries: int = 5) -> float:
-    """The least time of a default MM fit."""
-    X, y = scaled(name)
-    return min(_fit(X, y, C=C)[0] for _ in range(tries))
+    There is a row for each dataset, C and two losses, if MM lowers J by 1% or more there.
+    """
+    records = []
+    for name in names:
+        X, y = scaled(name)
+        estimator: type[FlossSVC | FlossSVR]
+        if name in CLASSIFICATION:
+            task, estimator, losses = "SVM", FlossSVC, ("L1", "L5")
+        else:
+            task, estimator, losses = "SVR", FlossSVR, ("same_side", "both_sides")
+            y = (y - y.mean()) / y.std()
+        width = gamma_for_neighbours(X, "R", NEIGHBOURS, len(X))
+        for C, loss in product(Cs, losses):
+            fit = partial(_fit, X, y, estimator, C=C, loss=loss, f_gamma=width, f_normalize="mean")
+            mm = fit()[1]
+            start = mm.objective_history_[0]
+            if mm.objective_ > 0.99 * start:
+                continue
+            shares = {
+                label: (start - fit(solver="pso", **options)[1].objective_)
+                / (start - mm.objective_)
+                for label, options in STARTS.items()
+            }
+            records.append({"task": task, "C": C, "dataset": name, "loss": loss} | shares)
+    return pd.DataFrame(records).set_index(["task", "C", "dataset", "loss"])
 
 
 def global_minimum_rates(problems: int, rows: int = 8) -> pd.DataFrame:
@@ -118,6 +138,8 @@ def brute_force(X: NDArray, y: NDArray, penalty: Penalty, reach: float = 4.0) ->
     return float(min([searches[0][0], *polished]))
 
 
-def _fit(X: NDArray, y: NDArray, **options: Any) -> tuple[float, FlossSVC]:
+def _fit(
+    X: NDArray, y: NDArray, estimator: type[FlossSVC | FlossSVR] = FlossSVC, **options: Any
+) -> tuple[float, FlossSVC | FlossSVR]:
     with catch_warnings(action="ignore", category=ConvergenceWarning):
-        return timed(lambda: FlossSVC(random_state=0, **options).fit(X, y))
+        return timed(lambda: estimator(random_state=0, **options).fit(X, y))
