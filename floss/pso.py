@@ -7,6 +7,7 @@ Each particle's position x is a whole model (a, b). The paper flies 20 of them f
 
 with an inertia of 0.7, φp = φg = 1, and rp and rg drawn from [0, 1) for every coordinate.
 The answer is the best position that any particle has seen. There is no test of convergence.
+pyswarms holds the swarm and keeps track of the bests.
 """
 
 from functools import lru_cache
@@ -44,26 +45,17 @@ def update(
 
 
 def solve_pso(problem: Problem, svms: list[Point], options: SwarmOptions, seed: int) -> Solution:
-    """Fly a swarm from rest. `history` begins with J at the first of `svms`, the standard SVM.
-
-    The paper starts from that SVM, and does not say where the other particles start. We make them
-    standard SVMs at other values of C. With `scatter`, they are random steps from the first, but
-    these seldom help: they give the rows on the margin a little slack, whose root is large.
-    """
+    """Fly a swarm from rest. `history` begins with J at the first of `svms`, the standard SVM."""
     shape = options.n_particles, len(problem.y) + 1
-    noise, pulls = _draws(seed, shape, options.n_updates)
-    position = np.column_stack([[svm.a for svm in svms], [svm.b for svm in svms]])
-    if options.scatter is not None:
-        ends = np.min(options.scatter), np.max(options.scatter)
-        distances = np.append(0, np.geomspace(*ends, options.n_particles - 1))
-        position = position + problem.C * (distances[:, None] * noise)
+    noise, random_factors = _draws(seed, shape, options.n_updates)
+    position = _starting_positions(svms, options.scatter, problem.C, noise)
     swarm = Swarm(position, velocity=np.zeros(shape), pbest_pos=position.copy())
     swarm.pbest_cost = np.full(options.n_particles, np.inf)
     constants = float(options.inertia), float(options.phi_p), float(options.phi_g)
 
     _remember_best(swarm, problem)
     history = [swarm.current_cost[0]]
-    for r_p, r_g in pulls:
+    for r_p, r_g in random_factors:
         update(
             swarm.position, swarm.velocity, swarm.pbest_pos, swarm.best_pos, r_p, r_g, *constants
         )
@@ -72,6 +64,21 @@ def solve_pso(problem: Problem, svms: list[Point], options: SwarmOptions, seed: 
     a, b = swarm.best_pos[:-1], float(swarm.best_pos[-1])
     stop = Stop.BY_DESIGN if all(svm.converged for svm in svms) else Stop.CUT_SHORT
     return Solution(a, b, float(swarm.best_cost), np.array(history), stop)
+
+
+def _starting_positions(
+    svms: list[Point], scatter: float | tuple[float, float] | None, C: float, noise: NDArray
+) -> NDArray:
+    """(particles, l + 1). The paper starts one at the standard SVM, and is silent on the others.
+
+    We make them standard SVMs at other values of C. With `scatter` they are random steps from the
+    first, but those seldom help: they give rows on the margin a little slack, whose root is large.
+    """
+    if scatter is None:
+        return np.column_stack([[svm.a for svm in svms], [svm.b for svm in svms]])
+    standard = np.append(svms[0].a, svms[0].b)
+    distances = np.append(0, np.geomspace(np.min(scatter), np.max(scatter), len(noise) - 1))
+    return standard + C * (distances[:, None] * noise)
 
 
 def _remember_best(swarm: Swarm, problem: Problem) -> None:

@@ -34,7 +34,7 @@ def solve_convex(
         upper[y < 0] = 0
     epsilon = epsilon or 0.0
     start = np.zeros(len(y))
-    a, b, corrected, _, converged = solve_dual(
+    a, b, corrected, converged = solve_dual(
         widened, y, epsilon, lower, upper, start, machine.tol, machine.max_iter
     )
     # The dual's value. It equals J at the minimum, and its error is only the square of a's.

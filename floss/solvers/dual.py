@@ -58,7 +58,7 @@ def halt(a: float, direction: float, lower: float, upper: float, epsilon: float)
 
 @compiled
 def make_feasible(a: NDArray, lower: NDArray, upper: NDArray) -> None:
-    """Clip to the box and restore Σa = 0, moving only free variables if they have the room."""
+    """Clip to the bounds and restore Σa = 0, moving only free variables if they have the room."""
     for k in range(len(a)):
         a[k] = min(max(a[k], lower[k]), upper[k])
     excess = a.sum()

@@ -1,8 +1,8 @@
 """From training rows and options to fitted SVMs or SVRs, which we call machines.
 
 `fit_machines` splits the classes into pairs. For each pair it builds the penalty Φ, and
-`_Table.solve` hands that and the kernel matrix K to a solver. An estimator fits one machine. A
-grid fits many at once, so that they share each K, each F and each standard SVM.
+`_PairOfClasses.solve` hands that and the kernel matrix K to a solver. An estimator fits one
+machine. A grid fits many at once, so that they share each K, each F and each standard SVM.
 """
 
 from collections import defaultdict
@@ -72,17 +72,17 @@ def fit_machines(data: TrainingSet, machines: Sequence[Machine], seed: int) -> l
     subsets = _pairs_of_classes(data)
     solutions: list[list[Solution]] = [[] for _ in machines]
     for rows in subsets:
-        table = _Table(data.take(rows), seed)
-        penalties = make_penalties(table.data, by_coupling, seed)
+        pair = _PairOfClasses(data.take(rows), seed)
+        penalties = make_penalties(pair.data, by_coupling, seed)
         for coupling, indices in by_coupling.items():
-            penalty = next(penalties)
+            penalty = next(penalties)  # zip would hold on to it while it made the next
             for index in indices:
-                solutions[index].append(table.solve(machines[index], coupling, penalty))
+                solutions[index].append(pair.solve(machines[index], coupling, penalty))
             del penalty  # frees its memory before the next one is made
     return [Fit(pairs, subsets, len(data.y)) for pairs in solutions]
 
 
-class _Table:
+class _PairOfClasses:
     """The rows of two classes, or of a regression, with the work that their machines share."""
 
     def __init__(self, data: TrainingSet, seed: int) -> None:
@@ -133,21 +133,23 @@ class _Table:
 
     def _standard_svms(self, problem: Problem, machine: Machine, count: int = 1) -> list[Point]:
         """The standard SVM, then `count` − 1 at other values of C. All couplings share them."""
-        limits = machine.tol, machine.max_iter
-        key = kernel_of(machine), problem.C, problem.epsilon, limits, count
+        precision = machine.tol, machine.max_iter
+        key = kernel_of(machine), problem.C, problem.epsilon, precision, count
         if key in self._starts:
             return self._starts[key]
         if count == 1:
-            svms = [standard_svm(problem, *limits)]
+            svms = [standard_svm(problem, *precision)]
         else:
             (standard,) = self._standard_svms(problem, machine)
-            svms = [standard, *svms_at_other_c(problem, standard, count - 1, *limits)]
+            svms = [standard, *svms_at_other_c(problem, standard, count - 1, *precision)]
         self._starts[key] = svms
         return svms
 
 
 def kernel_of(machine: Machine) -> Kernel:
-    """A machine's kernel. A `gamma` that is still a word counts as 0."""
+    """A machine's kernel. Its `gamma` must be a number by now, unless the kernel is linear."""
+    if isinstance(machine.gamma, str) and machine.kernel != "linear":
+        raise TypeError(f"The solvers need gamma as a number, not {machine.gamma!r}.")
     gamma = 0.0 if isinstance(machine.gamma, str) else machine.gamma
     return Kernel(machine.kernel, gamma, machine.degree, machine.coef0)
 
@@ -169,12 +171,12 @@ def memory_bound(rows: int, machines: Sequence[Machine]) -> float:
     if all(solves_in_blocks(rows, coupling) for coupling in couplings):
         matrices = blocks.DENSE_ROWS**2
     else:
-        kernels = {kernel_of(machine) for machine in machines}
+        kernels = {(m.kernel, m.gamma, m.degree, m.coef0) for m in machines}
         matrices = (len(kernels) + PENALTY_ARRAYS) * rows**2
     active_set = 2 * min(rows, MAX_FREE) ** 2
     # One machine is solved at a time, but all their answers and starts are kept.
     for_each_row = max(_numbers_per_row(machine, rows) for machine in machines) + 4 * len(machines)
-    swarms = {(kernel_of(m), m.C, m.epsilon, m.n_particles) for m in machines if m.solver == "pso"}
+    swarms = {(m.gamma, m.C, m.epsilon, m.n_particles) for m in machines if m.solver == "pso"}
     for_each_row += sum(2 * particles for *_, particles in swarms)
     return 8.0 * (matrices + active_set + rows * for_each_row)
 

@@ -20,6 +20,7 @@ from floss._util.distances import (
     rbf_exponents,
     squared_norms,
 )
+from floss._util.exponential import exponentiate
 
 # The height of a strip of a symmetric K. Its square on the diagonal is computed whole.
 SQUARE_ROWS = 48
@@ -37,7 +38,7 @@ class Kernel(NamedTuple):
         """K between A (m, d) and B (l, d), in one (m, l) allocation."""
         K = np.empty((A.shape[0], B.shape[0]))
         for rows, strip in self.pairs(A, B).strips():
-            self._apply(strip, K[rows])
+            K[rows] = self._apply(strip)
         return K
 
     def square(self, A: Rows) -> NDArray:
@@ -47,8 +48,7 @@ class Kernel(NamedTuple):
         left, right, combine = self.pairs(A, A)
         K = np.empty((len(A), len(A)))
         for rows in pieces(len(A), SQUARE_ROWS):
-            strip = combine(left[rows], right[rows.start :])
-            self._apply(strip, strip)
+            strip = self._apply(combine(left[rows], right[rows.start :]))
             K[rows.start :, rows] = strip.T
             K[rows, rows.start :] = strip
         return K
@@ -56,7 +56,7 @@ class Kernel(NamedTuple):
     def diagonal(self, A: Rows) -> NDArray:
         """K(a, a) for each row of A (m, d), as (m,)."""
         inner = np.zeros(A.shape[0]) if self.name == "rbf" else squared_norms(A)
-        return self._apply(inner, inner)
+        return self._apply(inner)
 
     def outputs(self, A: Rows, B: Rows, coef: NDArray) -> NDArray:
         """Σⱼ coefⱼK(a, bⱼ) for each row of A (m, d) and of coef (n, l), as (m, n)."""
@@ -77,14 +77,17 @@ class Kernel(NamedTuple):
         for piece in pieces(len(used), TILE_COLUMNS):
             factors = coef.T[used[piece]]
             for rows, tile in pairs.strips(used[piece]):
-                sums[rows] += self._apply(tile, tile) @ factors
+                sums[rows] += self._apply(tile) @ factors
         return sums
 
-    def _apply(self, inner: NDArray, out: NDArray) -> NDArray:
+    def _apply(self, inner: NDArray) -> NDArray:
+        """K from some of its `pairs`, which may be overwritten."""
         if self.name == "rbf":
-            return np.exp(inner, out=out)
-        out[:] = (self.gamma * inner + self.coef0) ** self.degree if self.name == "poly" else inner
-        return out
+            inner = np.ascontiguousarray(inner)
+            exponentiate(inner)
+        elif self.name == "poly":
+            return (self.gamma * inner + self.coef0) ** self.degree
+        return inner
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,15 @@
-"""Minimise J = ½‖w‖² + C·Φ(ξ) by majorise-minimise.
+"""Minimise J = ½‖w‖² + C·Φ(ξ) by majorise-minimise (MM).
 
-Φ is concave, so its tangent bounds it from above, and minimising that bound is an ordinary SVM
-with one C for each sample: its box. Each step lowers J with ξ + δ in place of ξ, since the root is
-infinitely steep at zero. The method is local. Where K is not held, steps are dear, so each δ is
-left as soon as J settles.
+Φ is concave, so its tangent lies above it, and a step that lowers the tangent lowers Φ too.
+Starting from the standard SVM:
+
+1. Find the slacks ξ, and add a small δ to each, since the root is infinitely steep at zero.
+2. Give row i its own Cᵢ = C·∂Φ/∂ξᵢ there.
+3. Solve the ordinary SVM in which a unit of slack on row i costs Cᵢ. Those prices are the bounds
+   on its coefficients, |aᵢ| ≤ Cᵢ.
+4. Repeat until the bounds stop moving, first with a rough δ and then with a fine one.
+
+The method is local. Where K is not held, steps are dear, so each δ is left as soon as J settles.
 """
 
 from collections.abc import Iterator
@@ -19,7 +25,7 @@ from floss.solvers.settings import Machine
 
 
 class Stage(NamedTuple):
-    """Steps at one δ, until the box moves by less than the share `settled`."""
+    """Steps at one δ, until the bounds move by less than the share `settled`."""
 
     delta: float
     settled: float
@@ -28,7 +34,7 @@ class Stage(NamedTuple):
 
 ROUGH = Stage(delta=1e-3, settled=3e-2, tol_factor=10.0)
 FINE = Stage(delta=1e-6, settled=1e-3, tol_factor=0.1)
-# A point counts as fixed if a step would move its box by less than this share.
+# A point counts as fixed if a step would move its bounds by less than this share.
 KKT_TOLERANCE = 1e-2
 # Values of J that differ by less than this share are a tie.
 TIE = 1e-6
@@ -56,13 +62,13 @@ def solve_mm(problem: Problem, start: Point, machine: Machine) -> Solution:
 def mm_steps(
     problem: Problem, point: Point, delta: float, settled: float, tol: float, max_iter: int
 ) -> Iterator[Point]:
-    """Yield iterates at one δ, at least one, until the box moves by less than `settled`."""
-    tangent = _tangent_at(problem, point, delta)
+    """Yield iterates at one δ, at least one, until the bounds move by less than `settled`."""
+    following = _next_solve(problem, point, delta)
     while True:
-        point = problem.solve(tangent.lower, tangent.upper, tangent.start, tol, max_iter)
+        point = problem.solve(following.lower, following.upper, following.start, tol, max_iter)
         yield point
-        tangent = _tangent_at(problem, point, delta)
-        if tangent.move <= settled:
+        following = _next_solve(problem, point, delta)
+        if following.move <= settled:
             return
 
 
@@ -117,11 +123,11 @@ def _lowest(problem: Problem, points: list[Point]) -> tuple[NDArray, int]:
 
 
 def _is_fixed(problem: Problem, point: Point) -> bool:
-    return _tangent_at(problem, point, FINE.delta).move <= KKT_TOLERANCE
+    return _next_solve(problem, point, FINE.delta).move <= KKT_TOLERANCE
 
 
-class _Tangent(NamedTuple):
-    """The ordinary SVM that bounds J: the limits (l,) on a, and a warm start (l,) for SMO.
+class _NextSolve(NamedTuple):
+    """The ordinary SVM of the next step: the bounds (l,) on a, and a warm start (l,) for SMO.
 
     `move` is the largest relative distance from the point's a to that start.
     """
@@ -132,18 +138,20 @@ class _Tangent(NamedTuple):
     move: float
 
 
-def _tangent_at(problem: Problem, point: Point, delta: float) -> _Tangent:
+def _next_solve(problem: Problem, point: Point, delta: float) -> _NextSolve:
     """Each row's C becomes C·∂Φ/∂ξ, at its slack + δ."""
     errors = problem.slacks(point.f, delta)
     slopes = problem.penalty.tangent(errors, problem.weights[None])
-    lower, upper = problem.limits(problem.C, slopes)
+    lower, upper = problem.bounds(problem.C, slopes)
     start = point.a.copy()
-    return _Tangent(lower, upper, start, _follow_box(start, errors, delta, lower, upper))
+    return _NextSolve(lower, upper, start, _follow_bounds(start, errors, delta, lower, upper))
 
 
 @compiled
-def _follow_box(a: NDArray, errors: NDArray, delta: float, lower: NDArray, upper: NDArray) -> float:
-    """Put a where the KKT conditions want it in a new box. Returns the largest relative move.
+def _follow_bounds(
+    a: NDArray, errors: NDArray, delta: float, lower: NDArray, upper: NDArray
+) -> float:
+    """Put a where the KKT conditions want it within new bounds. Returns the largest relative move.
 
     A row with slack belongs on its bound, and any other row within it.
     """

@@ -1,4 +1,4 @@
-"""The primal problem that every solver is given: J = ½aᵀKa + C·Φ(ξ), with f = Ka + b."""
+"""The problem that MM and the swarm are given: J = ½aᵀKa + C·Φ(ξ), with f = Ka + b."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -16,7 +16,7 @@ from floss.solvers.kernels import LazyKernel
 from floss.solvers.smo import smo
 
 
-class Penalty(Protocol):
+class PenaltyLike(Protocol):
     """What a solver asks of Φ, at weighted errors (..., l): its value (...), and its slopes."""
 
     def value(self, errors: NDArray, weights: NDArray) -> NDArray: ...
@@ -30,7 +30,6 @@ class Point(NamedTuple):
     a: NDArray
     b: float
     f: NDArray
-    iterations: int = 0
     converged: bool = True
 
 
@@ -65,7 +64,7 @@ class Problem:
     y: NDArray
     weights: NDArray
     C: float
-    penalty: Penalty
+    penalty: PenaltyLike
     epsilon: float | None = None
     same_side: bool = False
 
@@ -101,15 +100,15 @@ class Problem:
         stop = Stop.CONVERGED if point.converged else Stop.CUT_SHORT
         return Solution(point.a, point.b, float(history[0]), history, stop)
 
-    def limits(self, C: float, prices: NDArray) -> tuple[NDArray, NDArray]:
+    def bounds(self, C: float, prices: NDArray) -> tuple[NDArray, NDArray]:
         """The lower and upper bounds (l,) on a, if slack costs C·prices, which is (sides, l)."""
         lower, upper = np.empty(len(self.y)), np.empty(len(self.y))
-        _fill_limits(lower, upper, float(C), prices, self.y, self.epsilon is None)
+        _fill_bounds(lower, upper, float(C), prices, self.y, self.epsilon is None)
         return lower, upper
 
-    def standard_limits(self, C: float) -> tuple[NDArray, NDArray]:
-        """The `limits` of the standard SVM at some C."""
-        return self.limits(C, self.weights[None])
+    def standard_bounds(self, C: float) -> tuple[NDArray, NDArray]:
+        """The `bounds` of the standard SVM at some C."""
+        return self.bounds(C, self.weights[None])
 
     def solve(
         self, lower: NDArray, upper: NDArray, start: NDArray, tol: float, max_iter: int
@@ -146,9 +145,12 @@ def solve_dual(
     active: ActiveSet | None = None,
 ) -> Point:
     """`smo`, in blocks if K is not held."""
+    dual = targets, epsilon, lower, upper, start, tol, max_iter
     if isinstance(K, LazyKernel):
-        return Point(*smo_in_blocks(K, targets, epsilon, lower, upper, start, tol, max_iter))
-    return Point(*smo(K, targets, epsilon, lower, upper, start, tol, max_iter, active))
+        a, b, f, _, converged = smo_in_blocks(K, *dual)
+    else:
+        a, b, f, _, converged = smo(K, *dual, active)
+    return Point(a, b, f, converged)
 
 
 @compiled
@@ -167,7 +169,7 @@ def _fill_slacks(out: NDArray, f: NDArray, y: NDArray, epsilon: float | None, de
 
 
 @compiled
-def _fill_limits(
+def _fill_bounds(
     lower: NDArray, upper: NDArray, C: float, prices: NDArray, y: NDArray, signed: bool
 ) -> None:
     """With `signed`, each aₖ keeps to the side of its label."""

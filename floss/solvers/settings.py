@@ -1,4 +1,4 @@
-"""Every option of an SVM or SVR, with its default. The estimators and the grids take these."""
+"""The options that the solvers read, with their defaults. Estimators and grids take these."""
 
 from dataclasses import dataclass, field
 

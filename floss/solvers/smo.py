@@ -1,7 +1,7 @@
 """Minimise ½aᵀKa − tᵀa + ε‖a‖₁ subject to Σa = 0 and lower ≤ a ≤ upper.
 
-With ε = 0, t = y and a box on the side of each label, this is the SVM dual in aᵢ = yᵢαᵢ.
-With a box on both sides it is the SVR dual in aᵢ = αᵢ − αᵢ*. K is (l, l), and all else is (l,).
+With ε = 0, t = y and bounds on the side of each label, this is the SVM dual in aᵢ = yᵢαᵢ.
+With bounds on both sides it is the SVR dual in aᵢ = αᵢ − αᵢ*. K is (l, l), and all else is (l,).
 
 Sequential minimal optimisation (SMO) raises one variable and lowers another by as much. Pairs are
 chosen by the second-order rule of Fan, Chen and Lin (JMLR 6, 2005). They soon find which variables

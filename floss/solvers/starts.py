@@ -19,7 +19,7 @@ def standard_svm(problem: Problem, tol: float, max_iter: int) -> Point:
     # A copy has its own active set, so no result depends on which problem was asked first.
     problem = replace(problem)
     start = _guess(problem, max_iter)
-    return problem.solve(*problem.standard_limits(problem.C), start, tol, max_iter)
+    return problem.solve(*problem.standard_bounds(problem.C), start, tol, max_iter)
 
 
 def other_factors(count: int) -> tuple[NDArray, NDArray]:
@@ -40,10 +40,10 @@ def svms_at_other_c(
     problem = replace(problem)
     points = []
     for factors in other_factors(count):
-        point, limits = standard, problem.standard_limits(problem.C)
+        point, bounds = standard, problem.standard_bounds(problem.C)
         for factor in factors:
-            before, limits = limits, problem.standard_limits(factor * problem.C)
-            point = problem.solve(*limits, _follow_limits(point.a, before, limits), tol, max_iter)
+            before, bounds = bounds, problem.standard_bounds(factor * problem.C)
+            point = problem.solve(*bounds, _follow_bounds(point.a, before, bounds), tol, max_iter)
             points.append(point)
     return points
 
@@ -61,17 +61,17 @@ def _guess(problem: Problem, max_iter: int) -> NDArray:
     # Past the upper end, rounding from so large a start could outlast it.
     if not LARGE_C <= largeness <= 1e7:
         return zeros
-    lower, upper = problem.standard_limits(problem.C / largeness)
+    lower, upper = problem.standard_bounds(problem.C / largeness)
     a = problem.solve(lower, upper, zeros, 0.1, max_iter).a
     free = np.count_nonzero((lower < a) & (a < upper) & (a != 0))
     if free > np.count_nonzero(a) / 5:
         return zeros
     scaled = lower * largeness, upper * largeness
-    return _follow_limits(a * largeness, scaled, problem.standard_limits(problem.C))
+    return _follow_bounds(a * largeness, scaled, problem.standard_bounds(problem.C))
 
 
-def _follow_limits(
+def _follow_bounds(
     a: NDArray, old: tuple[NDArray, NDArray], new: tuple[NDArray, NDArray]
 ) -> NDArray:
-    """`a`, with each variable that was on an old limit moved to the new one."""
+    """`a`, with each variable that was on an old bound moved to the new one."""
     return np.where(a == old[0], new[0], np.where(a == old[1], new[1], a))

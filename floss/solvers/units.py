@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from floss.solvers.problem import Penalty, Problem, Solution
+from floss.solvers.problem import PenaltyLike, Problem, Solution
 
 
 class Units(NamedTuple):
@@ -63,7 +63,7 @@ class Units(NamedTuple):
 class _RescaledPenalty:
     """Φ(unit·e)/growth, so that a user's loss still sees its errors in the target's own unit."""
 
-    penalty: Penalty
+    penalty: PenaltyLike
     unit: float
     growth: float
 

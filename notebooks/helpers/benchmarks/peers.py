@@ -36,9 +36,10 @@ from helpers.benchmarks.plain_network import train_plainly
 
 
 class ScaleNumbers(StandardScaler):
-    """Standardise the first `count` columns, and leave the one-hot columns after them alone.
+    """Standardise the first `count` columns, and not the one-hot columns after them.
 
-    A `ColumnTransformer` would do it too, but its overhead would count against the peer.
+    A `ColumnTransformer` would do it too, but its overhead would count against the peer. The total
+    variance is then made 1, so that the peer's `gamma` is our `gamma_scale`.
     """
 
     def __init__(self, count: int) -> None:
@@ -49,6 +50,7 @@ class ScaleNumbers(StandardScaler):
         super().fit(X)
         self.mean_[self.count :] = 0
         self.scale_[self.count :] = 1
+        self.scale_ *= np.sqrt(np.sum(self.var_ / self.scale_**2))
         return self
 
 
@@ -60,11 +62,9 @@ def grid_search(data: Dataset, splits: list[Split], settings: dict[str, list[flo
     if np.isnan(X).any():
         preprocess.insert(0, SimpleImputer(strategy="median"))
     pipeline = make_pipeline(*preprocess, SVC())
+    grid = {"svc__C": settings["C"], "svc__gamma": settings["gamma_scale"]}
     accuracies = []
     for split in splits:
-        variance = pipeline[:-1].fit_transform(X[split.train]).var(axis=0).sum()
-        gammas = [scale / variance for scale in settings["gamma_scale"]]
-        grid = {"svc__C": settings["C"], "svc__gamma": gammas}
         search = GridSearchCV(pipeline, grid, cv=split.inner)
         search.fit(X[split.train], data.y[split.train])
         accuracies.append(search.score(X[split.test], data.y[split.test]))
