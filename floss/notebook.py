@@ -48,6 +48,7 @@ def check_parameters(dataset: str, about: str | None = None) -> None:
 
     Examples
     --------
+    >>> from floss.notebook import check_parameters
     >>> check_parameters("heart", about="sonar")
     Traceback (most recent call last):
     ValueError: This notebook is about sonar. For 'heart', use your_data.ipynb.
@@ -81,6 +82,8 @@ def project_folder(name: str) -> Path:
     Examples
     --------
     >>> import contextlib, tempfile
+    >>> from pathlib import Path
+    >>> from floss.notebook import project_folder
     >>> with tempfile.TemporaryDirectory() as top, contextlib.chdir(top):
     ...     Path("reports").mkdir()
     ...     project_folder("reports") == Path.cwd() / "reports"
@@ -106,6 +109,8 @@ def at_home(path: str | Path | None) -> str | Path | None:
 
     Examples
     --------
+    >>> from pathlib import Path
+    >>> from floss.notebook import at_home
     >>> at_home("~") == str(Path.home()), at_home("runs"), at_home(None)
     (True, 'runs', None)
     """
@@ -133,6 +138,7 @@ def make_grid(grid: Grid, repeats: int | None = None, changes: Changes = None) -
 
     Examples
     --------
+    >>> from floss.notebook import make_grid
     >>> grid = make_grid({"models": {"svm_mm": {}}}, 2, "coupling.kinds: Q")
     >>> grid["repeats"], grid["outer_folds"], grid["coupling"]["kinds"]
     (2, 5, ['Q'])
@@ -183,6 +189,7 @@ def load_table(path: str | Path, *options: Any, **named_options: Any) -> Table:
 
     Examples
     --------
+    >>> from floss.notebook import load_table
     >>> table = load_table("heart", drop=["age"])
     >>> table.X.shape, table.y.name
     ((303, 12), 'disease')
@@ -210,6 +217,7 @@ def check_table(table: Table, grid: Grid, meant: bool | str = False) -> None:
 
     Examples
     --------
+    >>> from floss.notebook import check_table, load_table, make_grid
     >>> table, grid = load_table("heart"), make_grid({"models": {"svm_mm": {}}})
     >>> check_table(table, grid)
     """
@@ -234,6 +242,8 @@ def check_folder(folder: str | Path | None, dataset: str | Path, table: Table, g
     Examples
     --------
     >>> import tempfile
+    >>> from pathlib import Path
+    >>> from floss.notebook import check_folder, load_table, make_grid
     >>> table, grid = load_table("heart"), make_grid({"models": {"svm_mm": {}}})
     >>> with tempfile.TemporaryDirectory() as folder:  # doctest: +ELLIPSIS
     ...     Path(folder, "summary.csv").touch()
@@ -281,6 +291,7 @@ def fit_chosen(
     Examples
     --------
     >>> import floss
+    >>> from floss.notebook import fit_chosen
     >>> X, y = floss.load_dataset("haberman")
     >>> grid = {"repeats": 1, "models": {"logistic": {"C": [1]}}}
     >>> pipeline = fit_chosen(X, y, floss.nested_cv(X, y, grid, progress=False))
@@ -312,6 +323,8 @@ def save_run(folder: str | Path, dataset: str | Path, results: Results, model: P
     Examples
     --------
     >>> import tempfile, floss
+    >>> from pathlib import Path
+    >>> from floss.notebook import fit_chosen, save_run
     >>> X, y = floss.load_dataset("haberman")
     >>> results = floss.nested_cv(X, y, {"repeats": 1, "models": {"majority": {}}}, progress=False)
     >>> with tempfile.TemporaryDirectory() as folder:

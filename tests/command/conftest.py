@@ -37,20 +37,20 @@ def wards():
 @pytest.fixture
 def fitted(monkeypatch):
     """The results of each fit that the command makes, which it saves without a notebook."""
-    results = []
+    all_results = []
 
     def fit(*arguments, **options):
-        results.append(floss.nested_cv(*arguments, **options, progress=False))
-        return results[-1]
+        all_results.append(floss.nested_cv(*arguments, **options, progress=False))
+        return all_results[-1]
 
-    def save(prepared, flags):
+    def save(prepared, flags, results):
         folder = flags.out / prepared.name
         notebook = {f"{prepared.name}.ipynb": b"{}"}
-        save_results(results[-1], folder, notebook, source_of(prepared.dataset, folder))
+        save_results(results, folder, notebook, source_of(prepared.dataset, folder))
 
     monkeypatch.setattr(run, "nested_cv", fit)
     monkeypatch.setattr(run, "publish", save)
-    return results
+    return all_results
 
 
 @pytest.fixture

@@ -187,8 +187,8 @@ def test_an_edited_function_is_never_served_from_the_cache(blobs, tmp_path):
     coupling = COUPLING | {"losses": [mine, "L1", "L5"], "kinds": [bell]}
     grid = PROTOCOL | {"coupling": coupling, "models": {"svm_mm": MACHINE}}
     for knob["cross"], twin, other in [(1.0, "L5", "L1"), (0.0, "L1", "L5")]:
-        scores = run(*blobs(), grid, cache_dir=tmp_path).predictions.groupby("loss")["score"]
-        found = scores.apply(list)
+        predictions = run(*blobs(), grid, cache_dir=tmp_path).predictions
+        found = predictions.query("f_kind == 'bell'").groupby("loss")["score"].apply(list)
         assert found["mine"] == found[twin] != found[other]
 
 
