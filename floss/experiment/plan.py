@@ -174,6 +174,6 @@ def _try_out(search: Search, split: Split) -> None:
     options = search.variants.values()
     with one_thread():
         try:
-            model.predict(fold, [search.candidates[indices[0]] for indices in options])
+            model.fit_and_predict(fold, [search.candidates[indices[0]] for indices in options])
         except ValueError:  # which may be the fault of one setting, such as a learning rate
-            model.predict(fold, [search.candidates[indices[-1]] for indices in options])
+            model.fit_and_predict(fold, [search.candidates[indices[-1]] for indices in options])

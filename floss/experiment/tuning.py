@@ -60,7 +60,9 @@ class Tuning:
         if not trials:
             return []
         try:
-            predictions = self.task.model.predict(fold, [trial.candidate for trial in trials])
+            predictions = self.task.model.fit_and_predict(
+                fold, [trial.candidate for trial in trials]
+            )
         except Exception as error:
             raise_if_fault_of_machine(error)
             if len(trials) > 1:  # they share their work, so halve them to find the culprits

@@ -130,14 +130,14 @@ def test_a_fault_of_the_machine_is_neither_scored_nor_cached(
 ):
     family = type(MODELS["svm_rbf"])
 
-    def predict(self, fold, candidates, original=family.predict):
+    def fit_and_predict(self, fold, candidates, original=family.fit_and_predict):
         if any(candidate["C"] > 1 for candidate in candidates):
             if wrapped:
                 raise ValueError("The fit failed.") from fault
             raise fault
         return original(self, fold, candidates)
 
-    monkeypatch.setattr(family, "predict", predict)
+    monkeypatch.setattr(family, "fit_and_predict", fit_and_predict)
     with pytest.raises(raised):
         run(*blobs(), {"svm_rbf": {"C": [1, 10]}}, cache_dir=tmp_path)
     assert not list(tmp_path.iterdir())

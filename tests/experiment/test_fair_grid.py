@@ -171,13 +171,13 @@ def test_a_plateau_ends_the_widening_and_the_standard_loss_keeps_the_tie(blobs):
     ],
 )
 def test_widening_follows_auto_too(curve, monkeypatch, best, chosen):
-    def predict(self, fold, candidates):
+    def fit_and_predict(self, fold, candidates):
         """The error grows with the distance from each loss's best C."""
         errors = [9 + abs(np.log10(c["C"] / best[c["loss"]])) for c in candidates]
         errors -= 5 * np.array([c["loss"] == chosen[0] != "L0" for c in candidates])
         return [Prediction(np.full(len(fold.held_out), error), {}) for error in errors]
 
-    monkeypatch.setattr(type(MODELS["svr_mm"]), "predict", predict)
+    monkeypatch.setattr(type(MODELS["svr_mm"]), "fit_and_predict", fit_and_predict)
     task = first_task(*curve, wide(svr_mm={"C": [1, 10, 100], "gamma_scale": [1]}))
     candidate = tune_and_predict(task).choices[AUTO].candidate
     assert (candidate["loss"], candidate["C"]) == chosen

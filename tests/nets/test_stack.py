@@ -124,7 +124,10 @@ def test_many_held_out_rows_neither_split_the_stack_nor_fill_the_memory(blobs, m
 
     monkeypatch.setattr(stack_module, "train_stack", counted)
     try:
-        found, (_, peak) = MODELS["mlp"].predict(fold, candidates), tracemalloc.get_traced_memory()
+        found, (_, peak) = (
+            MODELS["mlp"].fit_and_predict(fold, candidates),
+            tracemalloc.get_traced_memory(),
+        )
     finally:
         tracemalloc.stop()
     assert sizes == [40] and peak < 6 * 8 * len(held_out) * len(candidates)
@@ -136,9 +139,11 @@ def test_a_grid_split_into_stacks_predicts_the_same(blobs, monkeypatch):
     fold = Fold(TrainingSet(X, y, np.ones(60)), X, np.arange(2), seed=0, variance=3)
     shared = {"f_kind": "R", "f_gamma": 0.3, "epochs": 2, "dtype": "float64"}
     candidates = [shared | {"loss": loss} for loss in LOSSES]
-    whole = [found.scores for found in MODELS["mlp"].predict(fold, candidates)]
+    whole = [found.scores for found in MODELS["mlp"].fit_and_predict(fold, candidates)]
     monkeypatch.setattr("floss.experiment.models.networks.STACK_BYTES", 1)
-    np.testing.assert_allclose([p.scores for p in MODELS["mlp"].predict(fold, candidates)], whole)
+    np.testing.assert_allclose(
+        [p.scores for p in MODELS["mlp"].fit_and_predict(fold, candidates)], whole
+    )
 
 
 @pytest.mark.slow

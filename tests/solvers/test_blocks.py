@@ -150,9 +150,12 @@ def test_a_grids_memory_bound_is_above_the_peak(blobs):
         for scale in (0.5, 1)
     ]
     model = MODELS["svm_mm"]
-    model.predict(fold, grid[:1])  # compiles
+    model.fit_and_predict(fold, grid[:1])  # compiles
     assert (
-        1 < model.memory([200, 200, 200], grid)[0] / peak_of(lambda: model.predict(fold, grid)) < 3
+        1
+        < model.memory([200, 200, 200], grid)[0]
+        / peak_of(lambda: model.fit_and_predict(fold, grid))
+        < 3
     )
 
 

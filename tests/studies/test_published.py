@@ -39,6 +39,16 @@ REFERENCE = {
 }
 
 
+def moved(reason):
+    """Marks a slice that must differ until its study is rerun."""
+    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
+
+
+COPIES = moved("The stored folds split copies of a row, which now stay together.")
+SWARM = moved("The stored swarm was scattered, and now starts from SVMs at other values of C.")
+CONVEX = moved("The stored surcharge and discount were not scaled to a mean diagonal of 1.")
+
+
 @pytest.fixture(scope="module")
 def runs():
     return published.load_runs(TOP / "reports")
@@ -74,13 +84,18 @@ def test_a_report_matches_its_grid_file_and_its_own_folds(runs, name):
 @pytest.mark.parametrize(
     ("name", "model", "tolerance"),
     [
-        *((name, "svm_rbf", 0.002) for name in REFERENCE),
+        ("sonar", "svm_rbf", 0.002),
+        ("wdbc", "svm_rbf", 0.002),
+        ("german", "svm_rbf", 0.002),
+        pytest.param("haberman", "svm_rbf", 0.002, marks=COPIES),
+        pytest.param("ionosphere", "svm_rbf", 0.002, marks=COPIES),
+        pytest.param("breast", "svm_rbf", 0.002, marks=COPIES),
         ("heart", "adaboost", 0.002),
         ("heart", "svm_mm", 0.002),
-        ("sonar", "svm_pso", 0.002),
+        pytest.param("sonar", "svm_pso", 0.002, marks=SWARM),
         ("sonar", "mlp", 0.02),  # float32 training differs between CPUs
         ("yacht", "svr_mm", 0.01),
-        ("concrete", "svr_rbf", 0.01),
+        pytest.param("concrete", "svr_rbf", 0.01, marks=COPIES),
     ],
 )
 @pytest.mark.usefixtures("first_folds")
@@ -137,7 +152,9 @@ def test_the_suite_ran_what_it_planned(suite_runs):
             assert results.folds[results.metric].notna().all(), name
 
 
-@pytest.mark.parametrize(("name", "model"), [("hepatitis", "svm_mm"), ("servo", "svr_convex")])
+@pytest.mark.parametrize(
+    ("name", "model"), [("hepatitis", "svm_mm"), pytest.param("servo", "svr_convex", marks=CONVEX)]
+)
 def test_a_slice_of_the_suite_comes_out_the_same(suite_runs, name, model):
     (fresh,) = suite.run_table(name, (model,), n_jobs=1)
     both = fresh.folds.merge(suite_runs[model][name].folds, on=KEYS, how="left")
@@ -187,6 +204,7 @@ def test_the_positive_control_finds_a_planted_gain_and_no_other():
     assert len(fresh) == 5
 
 
+@CONVEX
 def test_a_structured_table_comes_out_the_same():
     stored = pd.read_csv(TOP / "reports/structure/scores.csv")
     assert list(stored["dataset"].unique()) == list(structured.SOURCES)

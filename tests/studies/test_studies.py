@@ -37,7 +37,7 @@ def test_our_swarm_flies_as_global_best_pso_does(loss):
     # The tight tolerance gives both swarms the same start.
     swarm = {"solver": "pso", "kernel": "rbf", "C": 0.1, "gamma_scale": 0.4, "tol": 1e-12}
     candidate = swarm | {"loss": loss, "f_kind": "R", "neighbours": 4.0, "f_normalize": True}
-    ours, start = MODELS["svm_pso"].predict(fold, [candidate, candidate | {"n_updates": 0}])
+    ours, start = MODELS["svm_pso"].fit_and_predict(fold, [candidate, candidate | {"n_updates": 0}])
     (theirs,) = peers.global_best_pso(fold, [candidate])
     assert np.abs(ours.scores - start.scores).max() > 0.01
     np.testing.assert_allclose(ours.scores, theirs, atol=1e-4)

@@ -23,7 +23,7 @@ class Boosting(Model):
         others = {key: value for key, value in params.items() if key != "max_depth"}
         return AdaBoostClassifier(DecisionTreeClassifier(max_depth=params["max_depth"]), **others)
 
-    def predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
+    def fit_and_predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
         settings = [fold.params_of(candidate) for candidate in candidates]
         sharing_a_fit = defaultdict(list)
         for index, params in enumerate(settings):

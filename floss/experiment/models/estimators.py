@@ -28,7 +28,7 @@ class Estimators(Model):
         others = {key: value for key, value in params.items() if key != "estimator"}
         return clone(params["estimator"]).set_params(**clone(others, safe=False))
 
-    def predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
+    def fit_and_predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
         return [self._predict_one(fold, candidate) for candidate in candidates]
 
     def offers(self, method: str, candidates: list[Candidate]) -> bool:

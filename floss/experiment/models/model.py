@@ -137,7 +137,7 @@ class Model(ABC):
         """The unfitted scikit-learn estimator that a prediction's `params` describe."""
 
     @abstractmethod
-    def predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
+    def fit_and_predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
         """What each candidate's estimator would predict, with as much work shared as possible."""
 
     def offers(self, method: str, candidates: list[Candidate]) -> bool:
@@ -145,7 +145,7 @@ class Model(ABC):
         return method in ("decision_function", "predict_proba")
 
     def memory(self, class_sizes: list[int], candidates: list[Candidate]) -> tuple[float, str]:
-        """The peak bytes of `predict`, and advice on how to need fewer."""
+        """The peak bytes of `fit_and_predict`, and advice on how to need fewer."""
         return 0.0, "Use fewer rows or columns"
 
     def needs_torch(self, grid: Grid) -> bool:

@@ -28,7 +28,7 @@ class Networks(Model):
     def estimator(self, params: dict[str, Any]) -> FlossMLPClassifier:
         return FlossMLPClassifier(**params)
 
-    def predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
+    def fit_and_predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
         settings = [fold.params_of(candidate) for candidate in candidates]
         nets = [self.estimator(params | {"device": fold.device}) for params in settings]
         decisions: dict[int, NDArray] = {}

@@ -37,7 +37,7 @@ class Machines(Model):
     def estimator(self, params: dict[str, Any]) -> FlossSVC | FlossSVR:
         return FlossSVR(**params) if self.regression else FlossSVC(**params)
 
-    def predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
+    def fit_and_predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
         settings = [fold.params_of(candidate) for candidate in candidates]
         machines = [self.estimator(params) for params in settings]
         fits = _fit_all(fold, machines)

@@ -116,7 +116,7 @@ def fold_contests(data: Dataset, grid: Grid, model: str) -> Iterator[Contest]:
     peer_work = peers.record_mm(fold, candidates) if model == "svm_mm" else candidates
 
     def engine(fold: Fold, candidates: list[Candidate]) -> list[NDArray]:
-        return [prediction.scores for prediction in MODELS[model].predict(fold, candidates)]
+        return [prediction.scores for prediction in MODELS[model].fit_and_predict(fold, candidates)]
 
     def accuracy(side: Callable[..., list[NDArray]], work: Sequence[object]) -> float:
         scores = side(replace(fold, _gammas={}), work)  # each side finds the widths of F anew
