@@ -129,7 +129,7 @@ def make_grid(grid: Grid, repeats: int | None = None, changes: Changes = None) -
     repeats : int, optional
         The number of repeats, in place of the grid's.
     changes : dict or str, optional
-        New values, under keys that are joined by dots. Text is read as YAML.
+        New values, under keys that are joined by dots. None removes a key. Text is read as YAML.
 
     Returns
     -------

@@ -84,6 +84,25 @@ def test_a_change_leaves_the_rest_of_the_grid(changes):
 
 
 @pytest.mark.parametrize(
+    "changes",
+    [
+        "models.mlp: null, models.svm_mm.C: null, seed: null",
+        {"models": {"mlp": None, "svm_mm": {"C": None}}, "seed": None},
+    ],
+)
+def test_null_removes_a_model_or_a_key(changes):
+    grid = {"seed": 1, "models": {"svm_mm": {"C": [1], "gamma_scale": [2]}, "mlp": {}}}
+    assert notebook.change_grid(grid, None, changes) == {"models": {"svm_mm": {"gamma_scale": [2]}}}
+    assert list(grid["models"]) == ["svm_mm", "mlp"]
+
+
+@pytest.mark.parametrize("changes", ["models.mlp: null", "coupling.kinds: null"])
+def test_what_is_not_there_cannot_be_removed(changes):
+    with pytest.raises(ValueError, match=r"grid\.(models|coupling) has no '(mlp|kinds)'"):
+        notebook.change_grid(GRID, None, changes)
+
+
+@pytest.mark.parametrize(
     "changes", ["seed=3", "seed: [", "seed: 1, seed: 2", "seed: 1:10", 3, "models.svm_m.C: 1"]
 )
 def test_a_faulty_change_is_refused(changes):

@@ -20,7 +20,7 @@ def change_grid(grid: Grid, repeats: int | None = None, changes: Changes = None)
     repeats : int, optional
         The number of repeats, in place of the grid's.
     changes : dict or str, optional
-        New values, under keys that are joined by dots. Text is read as YAML.
+        New values, under keys that are joined by dots. None removes a key. Text is read as YAML.
 
     Returns
     -------
@@ -57,11 +57,19 @@ def _as_mapping(changes: Changes) -> Mapping[str, object]:
     return changes or {}
 
 
-def _merged(old: object, new: object) -> Any:
-    """`new` laid over `old`, key by key at every depth."""
-    if not (isinstance(old, Mapping) and isinstance(new, Mapping)):
+def _merged(old: object, new: object, where: str = "grid") -> Any:
+    """`new` laid over `old`, key by key at every depth. A new value of None removes its key."""
+    if not isinstance(new, Mapping):
         return new
-    merged = dict(old)
+    merged = dict(old) if isinstance(old, Mapping) else {}
     for key, value in new.items():
-        merged[key] = _merged(old.get(key), value)
+        if value is not None:
+            merged[key] = _merged(merged.get(key), value, f"{where}.{key}")
+        elif key in merged:
+            del merged[key]
+        else:
+            raise ValueError(
+                f"changes: null removes a key, but {where} has no {key!r}. "
+                "To add a model with its defaults write {}, and for the value null write [null]."
+            )
     return merged
