@@ -220,7 +220,7 @@ class Loss:
         outside the tube. F is (l, l). y (l,) holds class indices, or zeros in regression. Change
         none of them in place.
     concave : bool, default=False
-        Whether Φ is concave in the errors. The MM solver needs that, and takes your word for it.
+        Whether Φ is concave in the errors. The MM solver needs that, and checks it at a few points.
         Networks and the swarm take any loss.
     name : str, optional
         What the results call it. By default it is the function's name.
@@ -410,12 +410,28 @@ class TorchPenalty:
         return np.apply_along_axis(self._value, -1, weights * errors)
 
     def tangent(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
+        if not self._looks_concave:
+            raise ValueError(
+                "This loss is declared concave, but it bends upwards, so MM cannot minimise it. "
+                'Leave concave out, and use solver="pso" (svm_pso or svr_pso in a grid).'
+            )
         slope = np.apply_along_axis(self._gradient, -1, weights * errors)
         if not np.isfinite(slope).all() or slope.min() < -1e-12 * np.abs(slope).max():
             raise ValueError(
                 'MM needs a loss that never falls as an error grows. Use solver="pso".'
             )
         return weights * np.maximum(slope, 0)
+
+    @cached_property
+    def _looks_concave(self) -> bool:
+        """Whether Φ midway between two vectors of errors is at least the mean of Φ at the two."""
+        spread = np.linspace(1, 2, len(self.y))
+        for size in (0.1, 0.5, 2, 10):
+            near, far = size * spread / 4, size * spread[::-1]
+            at_near, midway, at_far = self.value(np.array([near, (near + far) / 2, far]))
+            if midway < (at_near + at_far) / 2 - 1e-5 * abs(at_far):  # by more than rounding
+                return False
+        return True
 
     def _value(self, errors: NDArray) -> float:
         import torch

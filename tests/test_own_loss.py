@@ -87,6 +87,24 @@ def test_mm_names_the_solver_for_any_other_loss(blobs):
 
 
 @pytest.mark.parametrize(
+    "function",
+    [
+        squares,
+        lambda e, F, y: (e**1.1).sum(),
+        lambda e, F, y: (e**2).clamp(max=1).sum(),
+        lambda e, F, y: (e - 5).clamp(min=0).sum() + e.sum(),
+    ],
+)
+def test_a_loss_that_is_wrongly_declared_concave_is_refused(blobs, monkeypatch, function):
+    loss = Loss(function, concave=True)
+    with pytest.raises(ValueError, match="bends upwards"):
+        FlossSVC(loss=loss).fit(*blobs())
+    monkeypatch.setattr("floss.ncv.execute", None)
+    with pytest.raises(ValueError, match="bends upwards"):
+        floss.nested_cv(*blobs(), {"coupling": {"losses": [loss]}, "models": {"svm_mm": {}}})
+
+
+@pytest.mark.parametrize(
     ("function", "message"),
     [
         (lambda e, F, y: e, r"one finite number, not shape \(\d+,\)"),

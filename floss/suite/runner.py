@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
@@ -16,8 +17,9 @@ from floss.experiment.grid import is_regression, resolve_grid
 from floss.experiment.models import MODELS
 from floss.experiment.models.model import Grid
 from floss.experiment.results import Results
-from floss.losses import LossLike, as_loss, check_loss
+from floss.losses import Loss, LossLike, as_loss, check_loss
 from floss.ncv import nested_cv
+from floss.similarity import f_matrix
 from floss.suite import grids, sources
 from floss.suite.shelf import Shelf, key_of
 
@@ -124,6 +126,12 @@ def _check_idea(idea: LossLike | Mapping[str, Any] | None, model: str) -> None:
             f"The loss {loss.name} does not suit {model}. Use the model {' or '.join(able)}. "
             "MM takes only a loss that is declared concave, by floss.Loss(function, concave=True)."
         )
+    if isinstance(loss, Loss):
+        # A faulty function fails here once, and not on every table.
+        F = f_matrix(np.linspace(0, 1, 100)[:, None])
+        penalty = loss.penalty(F, np.arange(100) % (1 if MODELS[model].regression else 2))
+        if MODELS[model].solver == "mm":
+            penalty.tangent(np.ones(100))
 
 
 def _plan(

@@ -86,6 +86,8 @@ def test_small_is_every_suited_table_under_600_rows(fitted):
         ({"model": "svm_m"}, "Did you mean 'svm_mm'"),
         ({"model": "svm_convex"}, "ramp does not suit svm_convex"),
         ({"idea": floss.Loss(ramp)}, "svm_pso.*concave=True"),
+        ({"idea": floss.Loss(lambda e, F, y: e @ F @ e, concave=True)}, "bends upwards"),
+        ({"idea": floss.Loss(lambda e, F, y: e), "model": "mlp"}, "one finite number"),
         ({"idea": ramp}, r"floss\.Loss"),
         ({"idea": {"repeat": 1}}, "Did you mean 'repeats'"),
         ({"idea": {"models": {"knn": {"estimator": KNeighborsRegressor()}}}}, "do not suit"),
