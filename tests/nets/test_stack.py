@@ -38,8 +38,8 @@ def test_a_stacked_network_equals_the_same_network_trained_alone(blobs, classes,
             )
 
 
-def squares(errors, F, y):
-    return errors @ F @ errors
+def root_of_nearby_errors(errors, F, y):
+    return (F @ errors).sqrt().sum()
 
 
 MIXED = [
@@ -51,7 +51,7 @@ MIXED = [
         Similarity("same"),
     )
     for control, losses in {
-        None: [*LOSSES, lambda F, y: F**2, Loss(squares)],
+        None: [*LOSSES, lambda F, y: F**2, Loss(root_of_nearby_errors)],
         "shuffled": ["L1", "L6"],
         "row_sums": ["L4"],
     }.items()
