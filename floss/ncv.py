@@ -146,6 +146,6 @@ def tune_and_predict(task: Task) -> Outcome:
         # A winner can fail on all the training rows, and then the runner-up takes its place.
         fold = task.outer_fold()
         while winners := tuning.winners_to_refit():
-            for trial, prediction in tuning.fit(winners, fold):
-                trial.held_out = prediction
+            for winner in winners:
+                tuning.refit(winner, fold)
     return Outcome(tuning.choices(), time.thread_time() - started)

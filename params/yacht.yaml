@@ -1,20 +1,18 @@
+# The paper's protocol, applied to regression, where the paper ran no experiment.
+# docs/method.md says which parts are the paper's, and which are ours.
 dataset: yacht
 grid:
-  repeats: 5
+  repeats: 10
   outer_folds: 5
   inner_folds: 3
   seed: 0
   metric: rmse
-  widen: true
   coupling:
     losses: [same_side, both_sides]
     kinds: [R, Q, M, L]
-    neighbours: [4]
-  extra:  # more rows like auto
-    paper: {losses: [same_side], kinds: [R], neighbours: [1, 16], normalize: true}
-    author: {losses: [same_side], kinds: [R], gamma: [32, 512], normalize: false}
+    neighbours: [1, 4, 16]  # three widths of F
+    normalize: true  # to the identity's norm, as in the paper
   models:
-    mean: {}
-    svr_rbf: {C: [1, 10, 100, 1000], gamma_scale: [0.1, 0.4, 1.6], epsilon: [0.03]}
-    svr_pso: {C: [100, 1000, 10000], gamma_scale: [0.1, 0.4, 1.6], epsilon: [0.03]}
-    svr_mm: {C: [100, 1000, 10000], gamma_scale: [0.1, 0.4, 1.6], epsilon: [0.03]}
+    svr_rbf: {C: [100, 1000, 10000, 100000], gamma_scale: [0.1, 0.4, 1.6], epsilon: [0.03]}
+    svr_pso: {C: [1000, 10000, 100000], gamma_scale: [0.1, 0.4, 1.6], epsilon: [0.03]}
+    svr_mm: {C: [1000, 10000, 100000], gamma_scale: [0.1, 0.4, 1.6], epsilon: [0.03]}  # ours

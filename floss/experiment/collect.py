@@ -60,10 +60,12 @@ def _fold_table(data: Dataset, tuned_by: Metric, finished: Finished) -> pd.DataF
     records = []
     for (search, split), outcome in finished:
         guess = _guess(data, split, tuned_by)
+        standard = outcome.choices[search.model.standard]
         for variant, choice in outcome.choices.items():
             keys = (search.name, *variant.columns, split.repeat, split.fold)
             record: dict[str, Any] = dict(zip(KEYS, keys, strict=True)) | _details(choice)
             record |= {"seconds": outcome.seconds, "guess": guess}
+            record["as_standard"] = _predict_alike(choice, standard)
             if choice.prediction is not None:
                 for name, metric in metrics.items():
                     try:
@@ -83,12 +85,21 @@ def _details(choice: Choice) -> dict[str, Any]:
         "stalled": choice.stalled,
         "failed": len(choice.errors),
         "error": choice.errors[0] if choice.errors else "",
+        "fit_seconds": choice.fit_seconds,
     }
     if choice.candidate is not None and choice.prediction is not None:
         details["params"] = json.dumps(choice.prediction.params, default=jsonable)
         details["converged"] = choice.prediction.converged
         details["neighbours"] = choice.candidate.get("neighbours", np.nan)
     return details
+
+
+def _predict_alike(one: Choice, other: Choice) -> bool:
+    """Whether two winners give every held-out row the same class, or value but for rounding."""
+    if one.prediction is None or other.prediction is None:
+        return False
+    ours, theirs = one.prediction.predicted, other.prediction.predicted
+    return bool(np.abs(ours - theirs).max() <= 1e-9 * np.ptp(theirs))
 
 
 def _guess(data: Dataset, split: Split, metric: Metric) -> float:

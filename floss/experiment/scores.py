@@ -18,6 +18,8 @@ ROW = ["model", "loss", "f_kind"]
 KEYS = [*ROW, "repeat", "fold"]
 DETAILS = ["params", "converged", "stalled", "edges", "seconds"]
 DETAILS += ["neighbours", "guess", "failed", "error"]
+# Version 2 may lack these.
+DETAILS += ["fit_seconds", "as_standard"]
 
 
 @dataclass(repr=False, eq=False)

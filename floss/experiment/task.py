@@ -101,6 +101,7 @@ class Choice(NamedTuple):
 
     `stalled` counts the variant's fits that were scored without having converged. `errors` has a
     message for each failed candidate, and `edges` the settings whose last value the winner has.
+    `fit_seconds` is the CPU time to fit the winner on the training rows, alone, and predict.
     """
 
     candidate: Candidate | None
@@ -108,6 +109,7 @@ class Choice(NamedTuple):
     stalled: int
     errors: list[str]
     edges: list[Edge]
+    fit_seconds: float
 
 
 class Outcome(NamedTuple):

@@ -1,6 +1,7 @@
 """The inner loop's bookkeeping: each candidate's scores so far, and each variant's best."""
 
-from dataclasses import dataclass, field
+import time
+from dataclasses import dataclass, field, replace
 from numbers import Real
 
 import numpy as np
@@ -28,6 +29,7 @@ class Trial:
     stalled: int = 0
     error: str = ""
     held_out: Prediction | None = None
+    refit_seconds: float = 0.0
 
     def score(self, metric: Metric, y: NDArray, prediction: Prediction) -> None:
         """Add the score of one inner fold, unless its rows cannot define the metric."""
@@ -79,6 +81,14 @@ class Tuning:
                 fitted.append((trial, prediction))
         return fitted
 
+    def refit(self, winner: Trial, fold: Fold) -> None:
+        """Fit a winner on the outer fold. It shares no work there, so its time is its own."""
+        fold = replace(fold)  # a copy, which has not yet found the width of any F
+        started = time.thread_time()
+        for trial, prediction in self.fit([winner], fold):
+            trial.held_out = prediction
+            trial.refit_seconds = time.thread_time() - started
+
     def winner(self, variant: Variant) -> Trial | None:
         """The trial with the best mean score, or the first of several. None if all have failed."""
         trials = [trial for trial in self.options[variant] if not trial.error]
@@ -123,9 +133,11 @@ class Tuning:
             errors = [trial.error for trial in trials if trial.error]
             if winner := self.winner(variant):
                 ends = self._edges(variant, winner)
-                choices[variant] = Choice(winner.candidate, winner.held_out, stalled, errors, ends)
+                choices[variant] = Choice(
+                    winner.candidate, winner.held_out, stalled, errors, ends, winner.refit_seconds
+                )
             else:
-                choices[variant] = Choice(None, None, stalled, errors, [])
+                choices[variant] = Choice(None, None, stalled, errors, [], np.nan)
         return choices
 
     def _search(self, grid: Grid) -> None:

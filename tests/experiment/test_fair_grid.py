@@ -105,7 +105,7 @@ def test_mistakes_are_named(change, message):
         ("svm_mm", "C", [1.0, 10.0], "high", 100),
         ("svm_mm", "C", [8.0, 1.0, 4.0], "low", 0.25),
         ("svm_mm", "C", [1.0, 1.1], "high", 2.2),
-        ("svm_mm", "C", [1.0, 5000.0], "high", 1e4),
+        ("svm_mm", "C", [1.0, 5000.0], "high", 1e7),
         ("svm_mm", "gamma_scale", [0.01, 0.1], "low", 0.005),
         ("svm_convex", "f_strength", [0.0, 10.0], "high", 100),
         ("mlp", "epochs", [10, 30], "low", 3),

@@ -69,7 +69,7 @@ class Fold:
     targets: NDArray | None = None
     target_mean: float = 0.0
     target_spread: float = 1.0
-    _gammas: dict[tuple[Kind, float, int], float] = field(default_factory=dict)
+    _gammas: dict[tuple[Kind, float, int], float] = field(default_factory=dict, init=False)
 
     def in_target_units(self, outputs: NDArray) -> NDArray:
         return outputs * self.target_spread + self.target_mean

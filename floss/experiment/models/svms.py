@@ -25,7 +25,7 @@ LESS_MEMORY = (
 )
 # At their ends the model is nearly a constant or has a hard margin, the kernel is nearly linear or
 # the identity, and S is nearly the standard loss's or F itself.
-LIMITS = {"C": (0.01, 1e4), "gamma_scale": (0.005, 100.0), "f_strength": (1.0, 100.0)}
+LIMITS = {"C": (0.01, 1e7), "gamma_scale": (0.005, 100.0), "f_strength": (1.0, 100.0)}
 
 
 class Machines(Model):
