@@ -14,7 +14,9 @@ READY := $(VENV)/.ready
 .PHONY: run test quick lint paper study suite coverage structure benchmark notebooks lab
 
 run: $(READY)
-	$(PY) -m floss run sonar --repeats 2
+	@echo "A quick run: the Sonar table, with a small grid and two repeats."
+	@echo "The paper's whole protocol gave reports/sonar/table.md, and make paper repeats it."
+	@$(PY) -m floss run sonar --grid params/quick.yaml
 
 test: $(READY)
 	TQDM_DISABLE=1 $(PY) -m pytest -n 2 --dist loadscope --nbval --nbval-current-env tests notebooks
@@ -29,8 +31,8 @@ lint: $(READY)
 
 paper: $(READY)
 	$(PY) -m floss run $(DATASETS) --out reports
-	$(EXECUTE) notebooks/00_start.ipynb notebooks/04_results.ipynb
 	$(PY) -m helpers.published reports
+	$(EXECUTE) notebooks/00_start.ipynb notebooks/04_results.ipynb $(DATASETS:%=notebooks/datasets/%.ipynb)
 
 study: $(READY)
 	$(PY) -m helpers.when_it_helps reports

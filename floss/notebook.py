@@ -14,8 +14,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
+from floss._util.display import Text
 from floss._util.files import check_writable
 from floss.command.adapt import adapt_grid as adapt_grid
+from floss.command.bundled import bundled
 from floss.command.changes import Changes
 from floss.command.changes import change_grid as change_grid
 from floss.command.destination import source_of
@@ -23,14 +25,17 @@ from floss.command.grid_file import is_on
 from floss.command.own_code import OwnCode
 from floss.data import findings
 from floss.data import table as tables
+from floss.data.builtin import DATASETS
 from floss.data.table import Table
 from floss.data.transformer import with_rules
 from floss.experiment import final
 from floss.experiment.dataset import make_dataset
 from floss.experiment.folder import MODEL, RESULT_FILES, check_replaceable
 from floss.experiment.grid import Grid, check_keys, is_regression, resolve_grid
+from floss.experiment.models import model_named
 from floss.experiment.record import data_hash
-from floss.experiment.results import Results, save_results
+from floss.experiment.results import Results, load_results, save_results
+from floss.losses import LossLike, as_loss
 from floss.report.about import introduce as introduce
 
 
@@ -44,19 +49,20 @@ def check_parameters(dataset: str, about: str | None = None) -> None:
     dataset : str
         The notebook's parameter of that name.
     about : str, optional
-        The only dataset that the notebook's text is true of. Any other is refused.
+        The built-in dataset that the notebook's text is about. Any other built-in one is refused.
+        A file is not, since a copy of the notebook may be for a table of your own.
 
     Examples
     --------
     >>> from floss.notebook import check_parameters
     >>> check_parameters("heart", about="sonar")
     Traceback (most recent call last):
-    ValueError: This notebook is about sonar. For 'heart', use your_data.ipynb.
+    ValueError: This notebook is about sonar. For 'heart', use heart.ipynb.
     """
     from IPython import get_ipython
 
-    if about not in (None, dataset):
-        raise ValueError(f"This notebook is about {about}. For {dataset!r}, use your_data.ipynb.")
+    if dataset in DATASETS and about not in (None, dataset):
+        raise ValueError(f"This notebook is about {about}. For {dataset!r}, use {dataset}.ipynb.")
     shell = get_ipython()
     cells_so_far = shell.user_ns["In"] if shell else []
     for defaults, injected in pairwise(cells_so_far):
@@ -117,6 +123,96 @@ def at_home(path: str | Path | None) -> str | Path | None:
     if path is None or not str(path).startswith("~"):
         return path
     return expanduser(path)
+
+
+def folder_of(folder: str | Path | None, dataset: str | Path) -> str | Path | None:
+    """Where a dataset's notebook saves its run.
+
+    Parameters
+    ----------
+    folder : str, Path or None
+        The notebook's parameter, in which ``{name}`` stands for the table's name.
+    dataset : str or Path
+        A dataset's name, or a file.
+
+    Returns
+    -------
+    str, Path or None
+
+    Examples
+    --------
+    >>> from floss.notebook import folder_of
+    >>> folder_of("runs/{name}", "data/wine.csv")
+    'runs/wine'
+    """
+    if folder is None:
+        return None
+    return at_home(str(folder).replace("{name}", Path(dataset).stem))
+
+
+def published_run(dataset: str | Path) -> Results | Text:
+    """The run of the paper's protocol that a checkout has in reports/, or a line that it has none.
+
+    Parameters
+    ----------
+    dataset : str or Path
+        A dataset's name. A file has no published run.
+
+    Returns
+    -------
+    Results or Text
+        Either shows itself in a notebook.
+
+    Examples
+    --------
+    >>> from floss.notebook import published_run
+    >>> published_run("wine.csv")
+    There is no published run of wine.csv here.
+    """
+    if dataset in DATASETS and (folder := bundled(f"reports/{dataset}")).is_dir():
+        return load_results(folder)
+    return Text([f"There is no published run of {Path(dataset).name} here."])
+
+
+def grid_for_loss(grid: Grid, loss: LossLike, kind: str = "R") -> Grid:
+    """A grid that tries one loss with one kind of F, on the folds and settings of another.
+
+    Parameters
+    ----------
+    grid : dict
+        The grid to follow. Of its models, those stay that can minimise the loss.
+    loss : Loss or function
+        A loss of your own. The MM models need one that is declared concave.
+    kind : str, default "R"
+        The kind of F.
+
+    Returns
+    -------
+    dict
+
+    Examples
+    --------
+    >>> import floss
+    >>> from floss.notebook import grid_for_loss
+    >>> squares = floss.Loss(lambda errors, F, y: errors @ F @ errors, name="squares")
+    >>> grid = {"models": {"adaboost": {}, "svm_mm": {}, "svm_pso": {}, "mlp": {}}}
+    >>> list(grid_for_loss(grid, squares)["models"])
+    ['svm_pso', 'mlp']
+    """
+    grid = resolve_grid(grid)
+    solvers = as_loss(loss).solvers
+    models = {
+        name: settings
+        for name, settings in grid["models"].items()
+        if model_named(name).solver in solvers
+    }
+    if not models:
+        raise ValueError(
+            f"No model of the grid can minimise the loss {as_loss(loss).name}. "
+            "Add svm_pso, svr_pso or mlp, which take any loss."
+        )
+    coupling = grid.get("coupling", {}) | {"losses": [loss], "kinds": [kind]}
+    return grid | {"coupling": coupling, "models": models, "extra": {}}
 
 
 def make_grid(grid: Grid, repeats: int | None = None, changes: Changes = None) -> Grid:
@@ -304,8 +400,10 @@ def fit_chosen(
     return pipeline
 
 
-def save_run(folder: str | Path, dataset: str | Path, results: Results, model: Pipeline) -> None:
-    """Save results as `Results.save` does, together with their model, for `floss predict`.
+def save_run(
+    folder: str | Path, dataset: str | Path, results: Results, model: Pipeline | None = None
+) -> None:
+    """Save results as `Results.save` does, with any model that `floss predict` is to use.
 
     As in `floss run`, they may replace a run of the same file after that has been edited.
 
@@ -317,7 +415,7 @@ def save_run(folder: str | Path, dataset: str | Path, results: Results, model: P
         What `load_table` was given.
     results : Results
         From `nested_cv`.
-    model : Pipeline
+    model : Pipeline, optional
         From `fit_chosen`. It becomes model.joblib.
 
     Examples
@@ -334,7 +432,8 @@ def save_run(folder: str | Path, dataset: str | Path, results: Results, model: P
     """
     folder = Path(expanduser(folder))
     # Unlike joblib, cloudpickle can store a function that no module has. joblib.load reads both.
-    save_results(results, folder, {MODEL: cloudpickle.dumps(model)}, source_of(dataset, folder))
+    files = {} if model is None else {MODEL: cloudpickle.dumps(model)}
+    save_results(results, folder, files, source_of(dataset, folder))
 
 
 def _names_assigned(cell: str) -> dict[str, None]:

@@ -39,7 +39,7 @@ def imported(nodes_of):
     """The distributions that the wheel's modules import, in the nodes that `nodes_of` yields."""
     wheel = SETTINGS["tool"]["hatch"]["build"]["targets"]["wheel"]
     names = []
-    for folder in [*wheel["packages"], *wheel["force-include"]]:
+    for folder in wheel["only-include"]:
         for path in (TOP / folder).rglob("*.py"):
             for node in nodes_of(ast.parse(path.read_bytes())):
                 if isinstance(node, ast.Import):

@@ -17,6 +17,9 @@ LATEX = {
     "|": r"\textbar{}",
     "[": "{[}",
     "±": r"$\pm$",
+    "²": r"$^2$",
+    "“": "``",
+    "”": "''",
 }
 
 
@@ -63,15 +66,16 @@ class Table:
         """A table environment that needs no package."""
         alignment = "l" * len(self.cells.columns)
         lines = [
-            r"\begin{table}",
-            r"\centering",
+            r"\begin{table}[htbp]",
+            r"\footnotesize\setlength{\tabcolsep}{4pt}",
+            r"\centerline{%",  # which lets a wide table reach into both margins
             r"\begin{tabular}{" + alignment + "}",
             r"\hline",
             _latex_row(self.cells.columns),
             r"\hline",
             *map(_latex_row, self.cells.to_numpy()),
             r"\hline",
-            r"\end{tabular}",
+            r"\end{tabular}}",
             r"\caption{" + _latex(self.caption) + "}",
             r"\end{table}",
         ]
@@ -84,7 +88,11 @@ def plot_text(text: object) -> str:
 
 
 def duration(seconds: float) -> str:
-    """A time in seconds, minutes or hours, whichever suits it."""
+    """A time in milliseconds, seconds, minutes or hours, whichever suits it."""
+    if seconds < 0.01:
+        return f"{1000 * seconds:.1f} ms"
+    if seconds < 1:
+        return f"{1000 * seconds:.0f} ms"
     if seconds < 10:
         return f"{seconds:.1f} s"
     if seconds < 100:

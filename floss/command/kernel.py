@@ -14,6 +14,9 @@ from papermill.translators import translate_parameters
 
 from floss.command.grid_file import Settings
 
+# The tag of a cell that is no part of a run's record, such as the loss that a reader may edit.
+SKIPPED = "not-in-floss-run"
+
 
 class OwnKernel(AsyncKernelManager):
     """A kernel on this interpreter and its modules, whatever is registered as "python3"."""
@@ -36,9 +39,11 @@ def execute(path: Path, parameters: Settings, local: Settings, scratch: Path) ->
     It shows no trace of the `local` ones, such as this machine's paths. It runs in the folder
     `scratch`, since a kernel would import a user's pandas.py from the working directory.
     """
+    source = nbformat.read(path, as_version=4)
+    source.cells = [cell for cell in source.cells if SKIPPED not in cell.metadata.get("tags", [])]
     try:
         notebook = papermill.execute_notebook(
-            nbformat.read(path, as_version=4),
+            source,
             None,
             parameters | local,
             progress_bar=False,

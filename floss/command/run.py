@@ -1,6 +1,5 @@
 """`floss run`: read and check each table, cross-validate, print the verdict and save the run."""
 
-import warnings
 from argparse import Namespace
 from os.path import expanduser
 from pathlib import Path
@@ -17,9 +16,9 @@ from floss.command.own_code import OwnCode
 from floss.command.publish import publish
 from floss.command.source import Flags, Run, prepare
 from floss.experiment.results import Results
-from floss.experiment.summary import paper_table
 from floss.ncv import nested_cv
 from floss.report.about import introduce
+from floss.report.tables import short_table
 from floss.report.words import verdict
 
 GRID_FLAGS = ["repeats", "metric", "rows"]
@@ -46,24 +45,19 @@ def _run_one(run: Run, flags: Flags) -> None:
 
 
 def _fit_and_judge(run: Run, flags: Flags) -> Results:
-    with warnings.catch_warnings(record=True) as caught:
-        results = nested_cv(
-            run.table.X,
-            run.table.y,
-            run.grid,
-            groups=run.table.groups,
-            side=run.table.side,
-            positive=run.positive,
-            n_jobs=flags.jobs,
-            cache_dir=flags.cache,
-            scheduler=flags.scheduler,
-            device=flags.device,
-        )
-    answer = f"\n{paper_table(results)}\n\n{verdict(results)}\n"
-    for warning in caught:
-        if str(warning.message) not in answer:  # the answer already tells of failed fits
-            warnings.warn(warning.message, stacklevel=1)
-    print(answer, flush=True)
+    results = nested_cv(
+        run.table.X,
+        run.table.y,
+        run.grid,
+        groups=run.table.groups,
+        side=run.table.side,
+        positive=run.positive,
+        n_jobs=flags.jobs,
+        cache_dir=flags.cache,
+        scheduler=flags.scheduler,
+        device=flags.device,
+    )
+    print(f"\n{short_table(results)}\n\n{verdict(results)}\n", flush=True)
     return results
 
 

@@ -28,5 +28,6 @@ Judge them:
 
     statistics.py     `compare`, for one dataset, with intervals.py and verdicts.py
     pooling.py        `pool`, for many
-    summary.py        summary.csv and the paper's table, in the units of score_format.py
+    summary.py        a row for each variant: summary.csv
+    paper.py          the paper's table, in the words of names.py and the units of score_format.py
 """

@@ -23,7 +23,7 @@ LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "torch", "pysw
 BESIDE_THE_TASKS = {
     *("checkout", "command", "data", "suite", "report", "cli", "notebook", "display"),
     *("collect", "csv_files", "folder", "record", "results", "scores", "score_format", "summary"),
-    *("intervals", "pooling", "row_errors", "statistics", "verdicts"),
+    *("intervals", "pooling", "row_errors", "statistics", "verdicts", "names", "paper"),
 }
 
 

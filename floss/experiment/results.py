@@ -21,15 +21,16 @@ from floss.experiment.folder import (
     store_run,
 )
 from floss.experiment.migration import has_version_1_rows
+from floss.experiment.paper import latex_of, markdown_of, paper_table, tuned_table
 from floss.experiment.record import FORMAT_VERSION, jsonable
 from floss.experiment.scores import KEYS, Scores
-from floss.experiment.summary import paper_table, summary
+from floss.experiment.summary import summary
 
 NAME_COLUMNS = ["model", "loss", "f_kind"]
 
 
 class Results(Scores):
-    """What `nested_cv` measured. It prints as the paper's table of scores.
+    """What `nested_cv` measured. It prints as the paper's table of scores, and then the verdicts.
 
     Attributes
     ----------
@@ -86,24 +87,23 @@ class Results(Scores):
         save_results(self, Path(expanduser(folder)), {})
 
     def __repr__(self) -> str:
-        return repr(paper_table(self))
+        return f"{paper_table(self)}\n\n{tuned_table(self)}"
 
     def _repr_html_(self) -> str:
-        return paper_table(self)._repr_html_()
+        return paper_table(self)._repr_html_() + tuned_table(self)._repr_html_()
 
 
 def save_results(
     results: Results, folder: Path, more_files: Mapping[str, bytes], source: str | None = None
 ) -> None:
     """`Results.save`, with more files such as a model, and the `source` that `store_run` takes."""
-    table = paper_table(results)
     files = {
         FOLDS: csv_bytes(results.folds),
         # Without the time in it, the same table gives the same checksum.
         PREDICTIONS: gzip.compress(csv_bytes(results.predictions), compresslevel=1, mtime=0),
         "summary.csv": csv_bytes(summary(results)),
-        "table.md": table.markdown().encode("utf-8", "backslashreplace"),
-        "table.tex": table.latex().encode("utf-8", "backslashreplace"),
+        "table.md": markdown_of(results).encode("utf-8", "backslashreplace"),
+        "table.tex": latex_of(results).encode("utf-8", "backslashreplace"),
         **more_files,
     }
     run = json.loads(json.dumps(results.run, default=jsonable))

@@ -1,12 +1,12 @@
 """What a notebook shows: tables, sentences computed from the results, and plots."""
 
-from floss.experiment.summary import paper_table
+from floss.experiment.names import key
+from floss.experiment.paper import paper_table, tuned_table
 from floss.report.about import describe, kept_model, method
 from floss.report.f_plots import f_table, plot_f
 from floss.report.forest import plot_differences, plot_forest, plot_verdict
-from floss.report.names import key
 from floss.report.plots import plot_predictions, plot_scores
-from floss.report.tables import comparison_table, metric_table, variant_table
+from floss.report.tables import comparison_table, metric_table, own_loss_table, variant_table
 from floss.report.trust import cautions
 from floss.report.words import verdict
 
@@ -19,6 +19,7 @@ __all__ = [
     "key",
     "method",
     "metric_table",
+    "own_loss_table",
     "paper_table",
     "plot_differences",
     "plot_f",
@@ -26,6 +27,7 @@ __all__ = [
     "plot_predictions",
     "plot_scores",
     "plot_verdict",
+    "tuned_table",
     "variant_table",
     "verdict",
 ]

@@ -13,12 +13,12 @@ from floss.data.rules import rules_of
 from floss.data.table import Table
 from floss.experiment.dataset import infer_task
 from floss.experiment.grid import Grid, is_regression
+from floss.experiment.names import auto_name, kind_name, loss_name, model_name
 from floss.experiment.results import Results
 from floss.experiment.score_format import metric_name
 from floss.experiment.statistics import primary_model
 from floss.experiment.variants import PLACEBO
 from floss.losses import as_loss, name_of
-from floss.report.names import auto_name, kind_name, loss_name, model_name
 
 
 def describe(

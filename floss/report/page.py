@@ -11,9 +11,11 @@ from sklearn.pipeline import Pipeline
 from floss._util.checks import counted
 from floss._util.display import Text
 from floss.data.table import Table
+from floss.experiment import names
+from floss.experiment.paper import paper_table
 from floss.experiment.results import Results
 from floss.experiment.statistics import compare_variants, primary_model
-from floss.report import about, f_plots, forest, names, plots, tables, trust, words
+from floss.report import about, f_plots, forest, plots, tables, trust, words
 
 STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 46rem;
@@ -53,7 +55,7 @@ def page(results: Results, table: Table, kept: Pipeline | None = None, story: st
         story,
         about.introduce(table, results.grid)._repr_html_(),
         "<h2>How good are the models?</h2>",
-        tables.score_table(results)._repr_html_(),
+        paper_table(results)._repr_html_(),
         tables.metric_table(results)._repr_html_(),
         _predictions(results),
         *_coupling(results, compared, table),

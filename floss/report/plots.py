@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
 from floss._util.display import plot_text
+from floss.experiment.names import full_name
+from floss.experiment.paper import best_four
 from floss.experiment.score_format import format_of
 from floss.experiment.scores import ROW, Scores
 from floss.experiment.statistics import primary_model
-from floss.experiment.summary import main_rows, row_groups
-from floss.experiment.variants import AUTO
+from floss.experiment.summary import main_rows, mean_scores, rows_where
+from floss.experiment.variants import AUTO, BASELINES
 from floss.report.figures import BLUE, GREY, NARROW, ORANGE, figure
-from floss.report.names import full_name
 
 FALSE_ALARM_RATES = np.linspace(0, 1, 101)
 
@@ -37,12 +38,14 @@ def plot_scores(results: Scores) -> Figure:
     >>> plot_scores(example.results()).axes[0].get_xlabel()
     'accuracy (%), mean ± sd'
     """
-    groups = row_groups(results)
-    informed = groups["baseline"].query("model not in ['majority', 'mean']")
+    table = mean_scores(results)
+    baselines = rows_where(table, lambda variant: variant in BASELINES)
+    informed = baselines.query("model not in ['majority', 'mean']")
+    tuned = rows_where(table, lambda variant: variant.kind == AUTO.kind)
     parts = {
-        "baseline": (informed if len(informed) else groups["baseline"], GREY),
-        "loss chosen by tuning": (groups["tuned"], BLUE),
-        "best four, picked after the fact": (groups["best four"], ORANGE),
+        "baseline": (informed if len(informed) else baselines, GREY),
+        "loss chosen by tuning": (tuned, BLUE),
+        "best four, picked after the fact": (best_four(results), ORANGE),
     }
     shown = format_of(results)
     fig, ax = figure(8.5, 1.3 + 0.25 * sum(len(rows) for rows, _ in parts.values()))

@@ -9,12 +9,12 @@ import pandas as pd
 
 from floss._util.checks import counted
 from floss._util.display import Table, Text
+from floss.experiment.names import auto_name, full_name, model_name, rival_name
 from floss.experiment.pooling import POOLED_ROW, LeftOut, changes_that_count, pool_changes
 from floss.experiment.score_format import ScoreFormat, metric_name
 from floss.experiment.scores import Scores
 from floss.experiment.variants import CONTROLS, IDENTITY, PLACEBO
 from floss.report.forest import plot_pooled
-from floss.report.names import auto_name, full_name, model_name, rival_name
 from floss.report.page import document, embedded
 from floss.report.words import explanations
 

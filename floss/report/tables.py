@@ -3,12 +3,13 @@
 import pandas as pd
 
 from floss._util.display import Table
+from floss.experiment.names import auto_name, coded_loss_name, kind_name, loss_name, model_name
+from floss.experiment.paper import beside_standard, measured_cells, plain_names
 from floss.experiment.score_format import format_of
 from floss.experiment.scores import Scores
 from floss.experiment.statistics import BY_ROWS, compare_variants, primary_model
-from floss.experiment.summary import distinct_variants, main_rows, mean_scores, paper_table
-from floss.experiment.variants import AUTO, CONTROLS
-from floss.report.names import auto_name, kind_name, loss_name, model_name, variant_name
+from floss.experiment.summary import distinct_variants, main_rows, mean_scores, rows_where
+from floss.experiment.variants import AUTO, BASELINES, CONTROLS, PLACEBO, Variant
 from floss.report.words import explanations
 
 NOTHING_COUPLED = Table(pd.DataFrame(), "The grid has no coupled model.")
@@ -33,7 +34,7 @@ def variant_table(results: Scores, model: str | None = None) -> Table:
     --------
     >>> from floss.report import example, variant_table
     >>> list(variant_table(example.results()).cells)
-    ['loss', 'R']
+    ['loss', 'Gaussian']
     """
     model = model or primary_model(results)
     if model is None:
@@ -47,18 +48,61 @@ def variant_table(results: Scores, model: str | None = None) -> Table:
         f"Standard loss: {shown.score(standard)}. "
         f"{auto_name(results.couples).capitalize()}: {shown.score(auto)}."
     )
-    cells = scores.map(shown.score).rename(columns=kind_name).rename_axis(columns=None)
+    cells = scores.map(shown.score).rename(index=coded_loss_name, columns=kind_name)
+    cells = cells.rename_axis(columns=None)
     return Table(cells.reset_index(), caption)
 
 
-def score_table(results: Scores) -> Table:
-    """`paper_table` in plain names, with the score where a phone shows it."""
-    paper = paper_table(results)
-    rows = paper.cells.rename(columns={"F": "f_kind"})
-    numbers = rows.drop(columns=["group", "model", "loss", "f_kind"])
-    cells = _plain_names(rows, results.couples).join(numbers).assign(group=rows["group"])
+def short_table(results: Scores) -> Table:
+    """Each model's standard and tuned scores, and those of a user's loss, to fit a terminal."""
+
+    def is_shown(variant: Variant) -> bool:
+        is_own = variant.is_single and variant.loss == results.own_loss
+        return is_own or variant in (*BASELINES, AUTO, PLACEBO)
+
+    rows = rows_where(mean_scores(results), is_shown)
+    shown = format_of(results)
+    cells = plain_names(results, rows).join(measured_cells(results, rows)[shown.label])
     direction = "Lower" if results.lower_is_better() else "Higher"
-    return Table(cells, f"{direction} is better. {paper.caption}")
+    lines = [f"Mean ± standard deviation, on held-out rows. {direction} is better."]
+    meanings = {
+        "standard": "each training row's error counts by itself.",
+        "free to couple": "tuning could pick a loss that ties the errors of similar rows.",
+        "placebo": "the same tuning, with the similarities shuffled.",
+    }
+    lines += [f"{name}: {text}" for name, text in meanings.items() if name in set(cells["loss"])]
+    return Table(cells, "\n".join(lines))
+
+
+def own_loss_table(results: Scores) -> Table:
+    """Tabulate a loss of your own: its row for each model, beside that model's standard loss.
+
+    Parameters
+    ----------
+    results : Results
+        A run whose grid has one loss of your own.
+
+    Returns
+    -------
+    Table
+        Each row's score and time, and for your loss the change, its interval and the verdict.
+
+    Examples
+    --------
+    >>> import floss
+    >>> from floss import notebook, report
+    >>> def halved(F, y):
+    ...     return F / 2
+    >>> grid = notebook.grid_for_loss({"repeats": 1, "models": {"svm_mm": {"C": [1]}}}, halved)
+    >>> results = floss.nested_cv(*floss.load_dataset("heart"), grid, progress=False)
+    >>> list(report.own_loss_table(results).cells["loss"])
+    ['standard', 'halved, F: Gaussian']
+    """
+    if results.own_loss is None:
+        raise ValueError("This run does not have exactly one loss of your own.")
+    rows = rows_where(mean_scores(results), lambda v: v.is_single and v.loss == results.own_loss)
+    caption = "To be called better, your loss must also beat itself with F shuffled."
+    return beside_standard(results, rows, caption if results.couples else "Your loss ignores F.")
 
 
 def metric_table(results: Scores) -> Table:
@@ -81,7 +125,7 @@ def metric_table(results: Scores) -> Table:
     ['model', 'loss', 'accuracy (%)', 'balanced accuracy (%)']
     """
     rows = main_rows(mean_scores(results))
-    cells = _plain_names(rows, results.couples)
+    cells = plain_names(results, rows)
     for metric in results.metrics:
         shown = format_of(results, metric)
         cells[shown.label] = rows[metric].map(shown.score)
@@ -120,7 +164,7 @@ def comparison_table(results: Scores) -> Table:
     if rows.empty:
         return NOTHING_COUPLED
     shown = format_of(results)
-    cells = _plain_names(rows, results.couples)
+    cells = plain_names(results, rows)
     cells["against"] = rows["against"].map(loss_name)
     cells["verdict"] = rows["verdict"]
     cells["change"] = rows["difference"].map(shown.change)
@@ -140,9 +184,3 @@ def comparison_table(results: Scores) -> Table:
         )
     caption = " ".join([caption, *explanations(rows)])
     return Table(cells.drop_duplicates(), caption)  # L2 and L5 are one loss
-
-
-def _plain_names(rows: pd.DataFrame, couples: bool) -> pd.DataFrame:
-    """The columns `model` and `loss` for a reader, from `model`, `loss` and `f_kind`."""
-    variants = [variant_name(*row, couples=couples) for row in rows[["loss", "f_kind"]].to_numpy()]
-    return pd.DataFrame({"model": rows["model"].map(model_name), "loss": variants})

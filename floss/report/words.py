@@ -7,13 +7,13 @@ from floss._util.display import Text
 from floss._util.options import CONTROLS
 from floss.experiment.intervals import fold_interval
 from floss.experiment.models import model_named
+from floss.experiment.names import auto_name, full_name, guess_name, kind_name, model_name
 from floss.experiment.score_format import ScoreFormat, format_of
 from floss.experiment.scores import ROW, Scores
 from floss.experiment.statistics import compare_variants, primary_model
 from floss.experiment.summary import against_standard, distinct_variants, main_rows
 from floss.experiment.variants import AUTO, IDENTITY, NO_F, PLACEBO, SQRT
 from floss.experiment.verdicts import NO_VERDICT
-from floss.report.names import auto_name, full_name, kind_name, model_name
 
 HEADLINES = {
     "better": "Better: {loss} beat the standard loss.",
@@ -42,8 +42,8 @@ def verdict(results: Scores) -> Text:
     Examples
     --------
     >>> from floss.report import example, verdict
-    >>> verdict(example.results()).paragraphs[1][:45]
-    'SVM, majorise-minimise (svm_mm): accuracy was'
+    >>> verdict(example.results()).paragraphs[1][:38]
+    'SVM, our solver (svm_mm): accuracy was'
     """
     compared = compare_variants(results)
     lines = [*headlines(results, compared), *changes(results, compared)]
@@ -199,11 +199,10 @@ def _learnt_nothing(results: Scores, model: str) -> list[str]:
     shown = format_of(results)
     means = pd.Series([row[results.metric].mean() for row in rows])
     best = means.min() if results.lower_is_better() else means.max()
-    answer = "the mean" if results.run["data"]["task"] == "regression" else "the majority class"
     return [
         f"The model learnt nothing that these data can show: its {shown.name} of "
         f"{shown.score(best)}{shown.percent} is not clearly better than the "
-        f"{shown.score(guess.mean())}{shown.percent} of always answering {answer}. "
+        f"{shown.score(guess.mean())}{shown.percent} of always answering {guess_name(results)}. "
         "So what follows says little about the loss."
     ]
 

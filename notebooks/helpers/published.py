@@ -9,13 +9,13 @@ from floss._util.checks import counted
 from floss._util.display import Table, Text
 from floss.data.builtin import DATASETS
 from floss.experiment.metrics import LOWER_IS_BETTER
+from floss.experiment.names import model_name
 from floss.experiment.pooling import over_datasets
 from floss.experiment.results import Results, load_results
 from floss.experiment.score_format import ScoreFormat, format_of, metric_name
 from floss.experiment.statistics import compare
 from floss.experiment.summary import against_standard, distinct_variants
 from floss.report.forest import plot_forest
-from floss.report.names import model_name
 
 POINTS = ScoreFormat("accuracy", 100, 2)
 

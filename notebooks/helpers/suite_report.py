@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 
 from floss._util.display import Table
 from floss._util.options import CONTROLS
+from floss.experiment.names import model_name
 from floss.experiment.pooling import over_datasets, unbeaten_controls, with_pooled_verdicts
 from floss.experiment.score_format import ScoreFormat, metric_name
 from floss.experiment.variants import AUTO, BASELINES, Variant
 from floss.report.figures import BLUE, GREY, figure
 from floss.report.forest import draw_forest
-from floss.report.names import model_name
 
 STANDARD = "standard"
 MARGINS = {"accuracy": 0.005, "auc": 0.005, "rmse": 0.01}

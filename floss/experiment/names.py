@@ -4,13 +4,12 @@ import pandas as pd
 
 from floss._util.display import Table
 from floss.experiment.scores import Scores
-from floss.experiment.summary import MAIN
-from floss.experiment.variants import AUTO, NO_F, Variant
+from floss.experiment.variants import AUTO, BASELINES, NO_F, PLACEBO, Variant
 
 SVM = "a support vector machine"
 SVR = "support vector regression"
-MM = "solved by a series of standard fits, each with new weights on the rows"
-PSO = "solved by the paper's random search"
+MM = "solved by majorise-minimise: a series of standard fits, each with new weights on the rows"
+PSO = "solved by the paper's particle swarm, a random search"
 CONVEX = "with squared errors, solved exactly"
 
 # Each code has a name and a meaning. Any other code is a user's, and is shown as it is.
@@ -22,12 +21,12 @@ MODELS = {
     "svm_linear": ("SVM, linear", f"{SVM} with a flat boundary"),
     "svm_poly": ("SVM, polynomial", f"{SVM} with a polynomial boundary"),
     "svm_rbf": ("SVM, Gaussian", f"{SVM} with a smooth, curved boundary"),
-    "svm_mm": ("SVM, majorise-minimise", f"{SVM}, {MM}"),
-    "svm_pso": ("SVM, particle swarm", f"{SVM}, {PSO}"),
+    "svm_mm": ("SVM, our solver", f"{SVM}, {MM}"),
+    "svm_pso": ("SVM, paper's swarm", f"{SVM}, {PSO}"),
     "svm_convex": ("SVM, convex losses", f"{SVM} {CONVEX}"),
     "svr_rbf": ("SVR, Gaussian", f"{SVR} with a smooth curve"),
-    "svr_mm": ("SVR, majorise-minimise", f"{SVR}, {MM}"),
-    "svr_pso": ("SVR, particle swarm", f"{SVR}, {PSO}"),
+    "svr_mm": ("SVR, our solver", f"{SVR}, {MM}"),
+    "svr_pso": ("SVR, paper's swarm", f"{SVR}, {PSO}"),
     "svr_convex": ("SVR, convex losses", f"{SVR} {CONVEX}"),
     "mlp": ("network", "a shallow neural network"),
 }
@@ -52,12 +51,14 @@ LOSSES = {
     "discount": ("discount", "squared errors cost less when similar rows share them"),
 }
 KINDS = {
-    "R": ("R", "similarity fades quickly with distance, as a bell curve"),
-    "Q": ("Q", "similarity fades slowly, as one over the squared distance"),
-    "M": ("M", "similarity fades very slowly, as one over the distance"),
+    "R": ("Gaussian", "similarity fades quickly with distance, as a bell curve"),
+    "Q": ("inverse square", "similarity fades slowly, as one over the squared distance"),
+    "M": ("inverse distance", "similarity fades very slowly, as one over the distance"),
     "L": ("Manhattan", "similarity fades with the sum of the columns' absolute differences"),
     "same": ("equal values", "two rows are similar only if their values are equal"),
 }
+PAPERS_LOSSES = ("L0", "L1", "L2", "L3", "L4", "L5", "L6")
+PAPERS_KINDS = ("R", "Q", "M", "L")
 CONTROLS = {
     "shuffled": ("shuffled F", "a control in which F ties the wrong rows together"),
     "row_sums": ("weights alone", "a control that keeps only the weight which F gives each row"),
@@ -87,6 +88,23 @@ def kind_name(code: str) -> str:
     return _name(KINDS, code)
 
 
+def coded_loss_name(code: str) -> str:
+    """The name of a loss, with the paper's code for it if it has one."""
+    if code == "L2=L5":
+        return f"{loss_name(code)} (L2, L5)"
+    return f"{loss_name(code)} ({code})" if code in PAPERS_LOSSES else loss_name(code)
+
+
+def coded_kind_name(code: str) -> str:
+    """The name of a kind of F, with the paper's code for it if it has one."""
+    return f"{kind_name(code)} ({code})" if code in PAPERS_KINDS else kind_name(code)
+
+
+def guess_name(results: Scores) -> str:
+    """What a model that ignores the features answers."""
+    return "the mean" if results.run["data"]["task"] == "regression" else "the majority class"
+
+
 def setting_name(code: str) -> str:
     """A setting's name with its code, which is what a reader would edit in the grid."""
     return f"{SETTINGS[code]} ({code})" if code in SETTINGS else code
@@ -111,7 +129,7 @@ def variant_name(loss: str, f_kind: str, *, couples: bool = True) -> str:
     variant = Variant.from_columns(loss, f_kind)
     if variant == AUTO:
         return auto_name(couples)
-    if variant in MAIN or variant.kind == NO_F:
+    if variant in (*BASELINES, PLACEBO) or variant.kind == NO_F:
         return loss_name(loss)
     if variant.kind == AUTO.kind and variant.control:
         return f"{loss}, {loss_name(variant.control)}"
