@@ -55,7 +55,7 @@ def verdict(results: Scores) -> Text:
 
 
 def headlines(results: Scores, compared: pd.DataFrame) -> list[str]:
-    """The verdict or why there is none, after a warning if the model learnt nothing.
+    """The verdict or why there is none, after a warning if the model may only be guessing.
 
     Here and below, `compared` is the run's table from `compare_variants`.
     """
@@ -70,7 +70,7 @@ def headlines(results: Scores, compared: pd.DataFrame) -> list[str]:
         headline = HEADLINES[row["verdict"]].format(
             loss=condition(results, row).removeprefix("with ")
         )
-    return [*_learnt_nothing(results, row["model"]), headline]
+    return [*_like_a_guess(results, row["model"]), headline]
 
 
 def changes(results: Scores, compared: pd.DataFrame) -> list[str]:
@@ -96,12 +96,15 @@ def single_variants(results: Scores, compared: pd.DataFrame) -> list[str]:
     if (singles["loss"] == results.own_loss).all():  # each has a paragraph of its own
         return []
     verdicts = against_standard(singles)["verdict"]
-    sentences = [
-        f"Of all {len(verdicts)} choices of a model, a loss and a kind of F, "
-        f"{(verdicts == 'better').sum()} did better than the standard loss and "
-        f"{(verdicts == 'worse').sum()} worse, after Holm's adjustment for making so many "
-        "comparisons."
-    ]
+    if len(verdicts) == 1:
+        sentences = [f"The one coupled loss, by itself, got the verdict “{verdicts.item()}”."]
+    else:
+        sentences = [
+            f"Of all {len(verdicts)} choices of a model, a loss and a kind of F, "
+            f"{(verdicts == 'better').sum()} did better than the standard loss and "
+            f"{(verdicts == 'worse').sum()} worse, after Holm's adjustment for making so many "
+            "comparisons."
+        ]
     if unmeasured := against_standard(singles)["difference"].isna().sum():
         sentences.append(f"Missing scores left {unmeasured} of them with no verdict.")
     if (against_standard(compared)["verdict"] == "better").any():
@@ -179,7 +182,7 @@ def _change(results: Scores, compared: pd.DataFrame, row: pd.Series, shown: Scor
     return paragraph
 
 
-def _learnt_nothing(results: Scores, model: str) -> list[str]:
+def _like_a_guess(results: Scores, model: str) -> list[str]:
     """A warning, unless the model's standard or `auto` row clearly beats ignoring the features."""
     folds = results.distinct_folds().set_index(["repeat", "fold"])
     rows = [row for _, row in main_rows(folds[folds["model"] == model]).groupby("loss")]
@@ -200,9 +203,9 @@ def _learnt_nothing(results: Scores, model: str) -> list[str]:
     means = pd.Series([row[results.metric].mean() for row in rows])
     best = means.min() if results.lower_is_better() else means.max()
     return [
-        f"The model learnt nothing that these data can show: its {shown.name} of "
-        f"{shown.score(best)}{shown.percent} is not clearly better than the "
-        f"{shown.score(guess.mean())}{shown.percent} of always answering {guess_name(results)}. "
+        f"The model is not clearly better than a guess: its {shown.name} is "
+        f"{shown.score(best)}{shown.percent}, and always answering {guess_name(results)} gives "
+        f"{shown.score(guess.mean())}{shown.percent}. "
         "So what follows says little about the loss."
     ]
 

@@ -150,14 +150,14 @@ def test_the_edge_of_two_values_is_an_edge():
 @pytest.mark.parametrize("regression", [False, True])
 @pytest.mark.parametrize("informative", [False, True])
 @pytest.mark.slow
-def test_a_model_that_learnt_nothing_says_so_first(blobs, regression, informative):
+def test_a_model_no_better_than_a_guess_says_so_first(blobs, regression, informative):
     X, y = blobs(rows=150)
     y, model = (X[:, 0], "svr_mm") if regression else (y, "svm_mm")
     coupling = COUPLED["coupling"] | {"losses": ["same_side" if regression else "L5"]}
     grid = COUPLED | {"coupling": coupling}
     X = X if informative else blobs(seed=1, rows=150)[0]
     results = run(X, y, {model: {"C": [1], "gamma_scale": [0.5]}}, grid)
-    assert ("learnt nothing" in report.verdict(results).paragraphs[0]) != informative
+    assert ("than a guess" in report.verdict(results).paragraphs[0]) != informative
 
 
 def test_a_candidate_that_raises_is_recorded_and_the_run_goes_on(blobs, tmp_path):

@@ -51,10 +51,10 @@ def test_the_page_opens_with_the_verdict_and_travels_alone(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_model_that_learnt_nothing_is_named_first(tmp_path):
+def test_a_model_no_better_than_a_guess_is_named_first(tmp_path):
     html = read_page(tmp_path, {"svm_mm": {"C": [1]}}, informative=False, repeats=1)
     first, second = (line.text for line in html.select(".verdict"))
-    assert "learnt nothing" in first and "one repeat is too few" in second
+    assert "than a guess" in first and "one repeat is too few" in second
 
 
 @pytest.mark.slow

@@ -96,4 +96,4 @@ def test_a_model_must_clearly_beat_a_guess(results_of, metric, guess, noise, is_
     results = results_of({}, metric)
     results.folds["guess"] = guess + noise * np.tile(WOBBLE, 2)
     results.run["data"] = {"task": "binary"}
-    assert ("learnt nothing" in report.verdict(results).paragraphs[0]) == is_warned
+    assert ("than a guess" in report.verdict(results).paragraphs[0]) == is_warned
