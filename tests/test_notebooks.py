@@ -12,8 +12,9 @@ import pytest
 from papermill.translators import translate_parameters
 from traitlets.config import Config
 
+import floss
 from floss import notebook
-from floss.command.grid_file import TABLE_OPTIONS
+from floss.command.grid_file import TABLE_OPTIONS, read_grid_file
 from floss.command.kernel import execute
 from floss.data.builtin import DATASETS
 
@@ -44,9 +45,85 @@ def test_the_cells_that_dataset_notebooks_share_are_alike():
         orders.add(tuple(cell.id.replace("svr-", "svm-") for cell in cells(name)))
         for cell in cells(name):
             if not cell.id.startswith("own-"):
-                sources[cell.id].add(cell.source.replace(name, "NAME"))
+                sources[cell.id].add(cell.source.replace(f'"{name}"', "").replace(f"/{name}.", ""))
     assert [cell for cell, versions in sources.items() if len(versions) > 1] == []
-    assert len(orders) == len({tuple(parameters(name)) for name in DATASETS}) == 1
+    assert len(orders) == 2  # with the lesson by hand, and without
+    assert len({tuple(parameters(name)) for name in DATASETS}) == 1
+
+
+def test_make_run_and_the_sonar_notebook_have_one_grid():
+    quick = read_grid_file(TOP / "params/quick.yaml")["grid"]
+    assert notebook.make_grid(quick) == notebook.make_grid(parameters("sonar")["grid"])
+
+
+def run_cells(name, ids, edits=(), **given):
+    """Run some of a notebook's cells with other parameters, and return their variables."""
+    variables = parameters(name) | given
+    for cell in cells(name):
+        if cell.cell_type == "code" and cell.id != "own-parameters" and (not ids or cell.id in ids):
+            source = cell.source.replace("plt.show()", "plt.close()")
+            for old, new in edits:
+                source = source.replace(old, new)
+            exec(source, variables)
+    return variables
+
+
+TINY = {
+    "repeats": 1,
+    "outer_folds": 2,
+    "inner_folds": 2,
+    "widen": False,
+    "coupling": {"losses": ["L1"], "kinds": ["R"], "neighbours": [4], "normalize": True},
+    "models": {
+        "svm_pso": {"C": [3], "gamma_scale": [0.4]},
+        "svm_mm": {"C": [3], "gamma_scale": [0.4]},
+        "mlp": {"hidden_layer_sizes": [[8]], "learning_rate": [0.05], "epochs": [10]},
+    },
+}
+LOSS_CELLS = ["load", "run", "svm-loss", "my-rows"]
+
+
+def scores(results, loss):
+    """Each model's held-out decision values under one loss."""
+    rows = results.predictions.query("loss == @loss and f_kind == 'R'")
+    return {model: its["score"].to_numpy() for model, its in rows.groupby("model")}
+
+
+@pytest.mark.slow
+def test_the_visible_loss_is_the_one_that_runs_and_it_runs_apart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stored = run_cells("heart", LOSS_CELLS, grid=TINY)
+    built_in, mine = scores(stored["results"], "L1"), scores(stored["mine"], "my_loss")
+    assert list(mine) == ["mlp", "svm_mm", "svm_pso"]
+    for model in mine:
+        assert mine[model] == pytest.approx(built_in[model], abs=0.01)
+
+    table = (tmp_path / "runs/notebook-heart/table.md").read_text("utf-8")
+    edited = run_cells("heart", LOSS_CELLS, [("power = 0.5", "power = 1")], grid=TINY)
+    changed = scores(edited["mine"], "my_loss")
+    assert list(changed) == ["mlp", "svm_pso"]  # it is no longer concave
+    for model in changed:
+        assert changed[model] != pytest.approx(mine[model], abs=0.01)
+    # Even the times are the same, so the other rows came from the cache.
+    assert (tmp_path / "runs/notebook-heart/table.md").read_text("utf-8") == table
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["sonar", "heart"])
+def test_a_copy_of_a_notebook_runs_a_file_of_three_classes(name, blobs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = blobs(rows=90, classes=3)
+    kinds = pd.Series(y).map({0: "red", 1: "white", 2: "rosé"})
+    pd.DataFrame(X, columns=list("abc")).assign(kind=kinds).to_csv("wine.csv", index=False)
+    run_cells(name, None, dataset="wine.csv", grid=TINY)
+    saved = floss.load_results("runs/notebook-wine")
+    assert sorted(saved.run["data"]["classes"]) == ["red", "rosé", "white"]
+
+
+def test_floss_run_leaves_out_the_loss_that_a_reader_edits():
+    for name in DATASETS:
+        record = nbformat.read(TOP / f"reports/{name}/{name}.ipynb", 4)
+        assert "my_loss" in str(cells(name)) and "my_loss" not in str(record.cells)
 
 
 @pytest.mark.parametrize("name", ["sonar", "your_data"])

@@ -2,7 +2,6 @@
 
 import pandas as pd
 
-from floss._util.checks import counted
 from floss._util.display import Table, duration
 from floss.experiment.names import (
     coded_kind_name,
@@ -142,7 +141,7 @@ def beside_standard(results: Scores, rows: pd.DataFrame, caption: str) -> Table:
     for verdict, reason in rows[["verdict", "reason"]].dropna().drop_duplicates().to_numpy():
         if reason:
             sentences.append(f"{verdict.capitalize()}: {reason}.")
-    return Table(_without_empty_columns(cells), " ".join(sentences))
+    return Table(_without_empty_columns(cells), " ".join(sentences + _explain_notes(cells)))
 
 
 def plain_names(results: Scores, rows: pd.DataFrame) -> pd.DataFrame:
@@ -188,6 +187,15 @@ def _note(row: pd.Series) -> str:
     return ", ".join(notes)
 
 
+def _explain_notes(cells: pd.DataFrame) -> list[str]:
+    meanings = {
+        "as standard": "A row marked “as standard” made every prediction that its standard loss "
+        "made.",
+        "unconverged": "An unconverged fit stopped at its limit of steps, in tuning or after it.",
+    }
+    return [text for note, text in meanings.items() if cells["note"].str.contains(note).any()]
+
+
 def _without_empty_columns(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.loc[:, (cells != "").any()]
 
@@ -195,22 +203,19 @@ def _without_empty_columns(cells: pd.DataFrame) -> pd.DataFrame:
 def _paper_caption(results: Scores, cells: pd.DataFrame) -> str:
     sentences = _protocol(results)
     singles = distinct_variants(results.folds[ROW].drop_duplicates())
-    if len(singles):
-        most = singles["model"].value_counts().max()
+    most = singles["model"].value_counts().max()
+    if most > BEST:
         sentences.append(
-            f"Each family's best four were picked after the fact, by test score, from up to "
-            f"{counted(most, 'coupled variant')}, which flatters them."
+            f"Each family's best four were picked after the fact, by test score, from {most} "
+            "coupled variants, which flatters them."
         )
+    elif len(singles):
+        sentences.append("The coupled variants were placed after the fact, by test score.")
     if results.folds["model"].isin(["svm_mm", "svr_mm"]).any():
         sentences.append("Our solver, majorise-minimise, is not in the paper.")
     if cells["place"].str.endswith("=").any():
         sentences.append("A place with = is a tie in the mean as printed.")
-    if cells["note"].str.contains("as standard").any():
-        sentences.append(
-            "A row marked “as standard” made every prediction that its standard loss made."
-        )
-    if cells["note"].str.contains("unconverged").any():
-        sentences.append("An unconverged fit stopped at its limit of steps, in tuning or after it.")
+    sentences += _explain_notes(cells)
     if "time" in cells:
         sentences.append(
             "Time is the mean CPU time to fit the row's chosen model alone on one outer fold, and "

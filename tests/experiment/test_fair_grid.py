@@ -193,9 +193,8 @@ def test_a_run_is_reported_and_pooled_with_its_placebo(blobs, tmp_path):
     for against, rival in {None: "L0", "shuffled": "placebo"}.items():
         pooled = floss.pool({"blobs": results}, against=against)
         assert pooled["difference"].item() == pytest.approx(means["auto"] - means[rival])
-    cells = report.paper_table(results).cells
-    assert list(cells.loc[cells["group"] == "tuned", "loss"]) == ["auto", "placebo", "paper"]
-    assert list(cells.loc[cells["group"] == "best four", "F"]) == ["R", "R"]
+    tuned = report.tuned_table(results).cells
+    assert list(tuned["loss"]) == ["standard", "free to couple", "placebo", "tuned as paper"]
     assert f"shuffled, scored {100 * means['placebo']:.1f}" in str(report.verdict(results))
     with pytest.raises(ValueError, match="row_sums"):
         floss.pool({"blobs": results}, against="row_sums")

@@ -4,8 +4,9 @@ import pytest
 from scipy import stats
 
 import floss
+from floss.experiment.paper import best_four
 from floss.experiment.statistics import primary_model
-from floss.experiment.summary import row_groups, summary
+from floss.experiment.summary import summary
 from floss.experiment.verdicts import holm, judge
 from helpers.calibration import verdict_rates
 from helpers.grouped import false_verdict_rate
@@ -60,7 +61,7 @@ def test_l2_and_l5_count_as_one_test(results_of):
 
 def test_the_best_four_of_equals_look_better_than_the_baseline(results_of):
     results = results_of({f"L1 F{k}": 0.03 * noise for k, noise in enumerate(NOISE[:20])})
-    assert row_groups(results)["best four"]["accuracy"].min() > 0.802
+    assert best_four(results)["accuracy"].min() > 0.802
     assert "better" not in set(floss.compare(results)["verdict"])
 
 
@@ -98,7 +99,7 @@ def test_the_sd_is_over_the_repeats_means(results_of):
 
 def test_the_best_four_errors_are_the_lowest(results_of):
     results = results_of({f"L1 F{k}": k for k in range(6)}, "rmse")
-    assert list(row_groups(results)["best four"]["f_kind"]) == ["F0", "F1", "F2", "F3"]
+    assert list(best_four(results)["f_kind"]) == ["F0", "F1", "F2", "F3"]
 
 
 def test_few_groups_give_few_degrees_of_freedom(results_of):

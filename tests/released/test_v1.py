@@ -55,7 +55,7 @@ def test_results_print_compare_and_save_again(results, tmp_path):
     assert len(results.predictions) == 72 * len(results.folds) / 3
     expected = pd.read_csv(io.StringIO(EXPECTED["compare"]))
     np.testing.assert_allclose(floss.compare(results)["score"], expected["score"])
-    assert "svm_mm" in repr(results) and "svm_mm" in repr(report.verdict(results))
+    assert "SVM, our solver" in repr(results) and "svm_mm" in repr(report.verdict(results))
     results.save(tmp_path)
     again = floss.load_results(tmp_path).folds
     pd.testing.assert_frame_equal(again, results.folds, check_dtype=False, check_column_type=False)
@@ -103,5 +103,5 @@ def test_a_function_may_have_a_name_that_floss_took_later(name, tmp_path):
     (tmp_path / "run.json").write_text(json.dumps(record))
     results = floss.load_results(tmp_path)
     assert name in set(floss.compare(results)["loss"])
-    cells = report.paper_table(results).cells
-    assert list(cells["group"]) == ["baseline", "tuned", "tuned", "best four"]
+    assert list(report.paper_table(results).cells["place"]) == ["baseline", "1"]
+    assert len(report.tuned_table(results).cells) == 3

@@ -54,7 +54,7 @@ def test_controls_are_switched_on_in_the_grid(blobs):
     rivals = floss.compare(results).query("loss == 'L1'")["against"]
     assert list(rivals) == ["L0", "shuffled", "row_sums", "sqrt"]
     assert "control" not in "".join(results.folds.query("loss == 'auto'")["params"])
-    assert "picked after the fact" in repr(results)
+    assert "after the fact, by test score" in repr(results)
 
 
 @pytest.mark.parametrize(
