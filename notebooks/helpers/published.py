@@ -1,15 +1,15 @@
-"""The nine published runs, taken together. Run as a module, it redraws the README's plot."""
+"""The nine published runs, taken together. Run as a module, it writes their tables and plot."""
 
 import sys
 from pathlib import Path
 
 import pandas as pd
 
-from floss._util.checks import counted
 from floss._util.display import Table, Text
 from floss.data.builtin import DATASETS
 from floss.experiment.metrics import LOWER_IS_BETTER
 from floss.experiment.names import model_name
+from floss.experiment.paper import latex_of, markdown_of
 from floss.experiment.pooling import over_datasets
 from floss.experiment.results import Results, load_results
 from floss.experiment.score_format import ScoreFormat, format_of, metric_name
@@ -18,6 +18,13 @@ from floss.experiment.summary import against_standard, distinct_variants
 from floss.report.forest import plot_forest
 
 POINTS = ScoreFormat("accuracy", 100, 2)
+TITLE = "The paper's tables, from our run of its protocol"
+C_ENDS = {
+    "C:low": "lowest tried",
+    "C:high": "highest tried",
+    "C:floor": "the floor",
+    "C:ceiling": "the ceiling",
+}
 
 
 def load_runs(reports: Path) -> dict[str, Results]:
@@ -64,8 +71,8 @@ def verdict_table(runs: dict[str, Results], auto: pd.DataFrame) -> Table:
             {
                 "dataset": row.dataset,
                 "model": model_name(row.model),
-                "L0": shown.score(row.baseline),
-                "auto": shown.score(row.score),
+                "standard": shown.score(row.baseline),
+                "free to couple": shown.score(row.score),
                 "change": shown.change(row.difference),
                 "95% interval": shown.interval(row.low, row.high),
                 "verdict": row.verdict,
@@ -100,37 +107,47 @@ def pooled_table(auto: pd.DataFrame) -> Table:
             }
         )
     caption = (
-        f"auto against L0 on {counted(auto['dataset'].nunique(), 'table')}: in points, or for an "
-        "error in % of L0's."
+        "Free to couple, against the standard loss: in points of accuracy, or in % of the RMSE."
     )
     return Table(pd.DataFrame(records), caption)
 
 
-def tuned_table(runs: dict[str, Results]) -> Table:
-    """Every row that tunes its loss and F, against L0: the mean change over the datasets."""
-    changes = pd.concat(map(_tuned_changes, runs.values()))
+def fairness_table(runs: dict[str, Results]) -> Table:
+    """For each family, how often each kind of row chose a C that the grid could have held back."""
+    folds = pd.concat(run.folds for run in runs.values()).fillna({"edges": ""})
+    folds = folds[folds["model"].str.endswith(("_pso", "_mm"))]
+    kinds = {"standard": folds.query("loss == 'L0'"), "coupled": distinct_variants(folds)}
     records = []
-    for model, rows in changes.groupby("model", sort=False):
-        record = {"model": model_name(model), "tables": str(len(rows))}
-        for loss in rows:
-            mean = over_datasets(rows[loss])
-            interval = POINTS.interval(mean["low"], mean["high"])
-            record[loss] = f"{POINTS.change(mean['difference'])} ({interval})"
-        records.append(record)
-    caption = "The mean change from L0, with its 95% interval: points of accuracy, or % of RMSE."
-    return Table(pd.DataFrame(records), caption)
+    for kind, rows in kinds.items():
+        for model, its_rows in rows.groupby("model", sort=False):
+            record = {"model": model_name(model), "losses": kind}
+            for end, heading in C_ENDS.items():
+                record[heading] = f"{its_rows['edges'].str.contains(end).mean():.1%}"
+            records.append(record)
+    cells = pd.DataFrame(records).sort_values("model", kind="stable")
+    return Table(cells, "The share of the folds that chose a C at an end of their range.")
 
 
-def _tuned_changes(run: Results) -> pd.DataFrame:
-    """The change from L0, with a row for each coupled model and a column for each tuned row."""
-    folds = run.folds
-    tuned = folds[folds["f_kind"].str.startswith("auto") | (folds["loss"] == "L0")]
-    means = tuned.pivot_table(run.metric, "model", "loss", sort=False).dropna()
-    standard = means.pop("L0")
-    changes = means.sub(standard, axis=0)
-    return changes.div(standard, axis=0) if run.lower_is_better() else changes
+def markdown_document(runs: dict[str, Results]) -> str:
+    """The tables of all the datasets, as one page."""
+    sections = [f"## {name}\n\n{markdown_of(run)}" for name, run in runs.items()]
+    return "\n".join([f"# {TITLE}\n", *sections])
+
+
+def latex_document(runs: dict[str, Results]) -> str:
+    """The same as a whole LaTeX document, with a page for each dataset."""
+    opening = [
+        r"\documentclass{article}",
+        r"\usepackage[margin=2cm]{geometry}",
+        r"\begin{document}",
+    ]
+    pages = [f"\\section*{{{name}}}\n{latex_of(run)}\\clearpage" for name, run in runs.items()]
+    return "\n".join([*opening, *pages, r"\end{document}", ""])
 
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    plot_forest(load_runs(folder)).savefig(folder / "forest.png", dpi=120)
+    stored = load_runs(folder)
+    (folder / "tables.md").write_text(markdown_document(stored), "utf-8")
+    (folder / "tables.tex").write_text(latex_document(stored), "utf-8")
+    plot_forest(stored).savefig(folder / "forest.png", dpi=120)
