@@ -14,6 +14,8 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from ruamel.yaml import YAML
 
+import floss
+
 TOP = Path(__file__).parents[1]
 SETTINGS = tomllib.loads((TOP / "pyproject.toml").read_text())
 TARGETS = re.findall(r"^\.PHONY:(.*)", (TOP / "Makefile").read_text(), re.M)[0].split()
@@ -108,3 +110,7 @@ def test_make_explains_a_torch_that_cannot_be_installed(tmp_path):
     done = make(tmp_path, 'case "$*" in *torch*) exit 1; esac', "run")
     assert done.returncode != 0
     assert "docs/install.md" in done.stderr
+
+
+def test_the_citation_names_this_version():
+    assert YAML(typ="safe").load(TOP / "CITATION.cff")["version"] == floss.__version__

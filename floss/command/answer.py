@@ -21,7 +21,8 @@ def give_answer(
     pooled = answers(gathered.runs, loss, against)
     tables = [answer.pooled.assign(against=answer.against or "standard") for answer in pooled]
     csv = csv_bytes(pd.concat(tables))
-    page = pooled_page(gathered, pooled).encode("utf-8", "backslashreplace") + _stamp(CSV, csv)
+    page = pooled_page(gathered, pooled, out).encode("utf-8", "backslashreplace")
+    page += _stamp(CSV, csv)
     page += _stamp(PAGE, page)
     check_writable(out)
     with locked(out):

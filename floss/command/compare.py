@@ -28,7 +28,8 @@ def gather(
     """The runs that count by the rule of `floss.pool`, and why each of the others does not."""
     runs: dict[str, Scores] = {}
     left_out: dict[str, str] = {}
-    for name, folder in _by_name(folders).items():
+    named = _by_name(folders)
+    for name, folder in named.items():
         try:
             run = _load(folder)
             if against is None and primary_model(run) is None:
@@ -48,7 +49,7 @@ def gather(
             if name not in set(changes["dataset"]):
                 runs.pop(name, None)
                 left_out.setdefault(name, reason)
-    return Gathered(runs, left_out, notes + warnings)
+    return Gathered(runs, left_out, notes + warnings, named)
 
 
 def _by_name(folders: list[Path]) -> dict[str, Path]:

@@ -149,6 +149,22 @@ def method(results: Results) -> Text:
     return Text([idea, protocol, test])
 
 
+def citation(results: Results) -> Text:
+    """What a reader needs to cite a run, or to repeat it."""
+    grid, folds = results.grid, results.folds
+    splits = f"{folds['fold'].nunique()} outer and {grid['inner_folds']} inner folds"
+    return Text(
+        [
+            f"Made by floss {results.run['versions']['floss']}, with seed {grid['seed']} and "
+            f"{counted(folds['repeat'].nunique(), 'repeat')} of nested cross-validation, each of "
+            f"{results.run.get('splitter') or splits}. The file run.json has every setting.",
+            "The coupled loss is from F. Portera, “Convex losses and their applications to SVM, "
+            "SVR, and Shallow Neural Networks”, arXiv 2608.14288v1 (2026). No number here is that "
+            "paper's. To cite floss, see its file CITATION.cff.",
+        ]
+    )
+
+
 def kept_model(pipeline: Pipeline, results: Results) -> Text:
     """Say which model was kept after a run, with its loss and C.
 

@@ -1,8 +1,10 @@
 """The look that all plots share."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
+from matplotlib import font_manager
 from matplotlib.figure import Figure
 
 GREY, BLUE, ORANGE, GREEN = "#555555", "#0072b2", "#d55e00", "#009e73"
@@ -17,3 +19,13 @@ def figure(width: float, height: float, *shape: int, **options: Any) -> tuple[Fi
     for ax in fig.axes:
         ax.spines[["top", "right"]].set_visible(False)
     return fig, axes
+
+
+def table_labels(names: Iterable[object]) -> list[str]:
+    """Tables' names for an axis. One with a letter that the font lacks gets its place instead."""
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    labels = []
+    for place, name in enumerate(map(str, names), start=1):
+        can_draw = all(font.get_char_index(ord(letter)) for letter in name if not letter.isspace())
+        labels.append(name if can_draw else f"table {place}")
+    return labels

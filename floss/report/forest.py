@@ -15,7 +15,7 @@ from floss.experiment.score_format import ScoreFormat, format_of, metric_name
 from floss.experiment.scores import Scores
 from floss.experiment.statistics import compare_variants
 from floss.experiment.summary import against_standard, distinct_variants, main_rows
-from floss.report.figures import BLUE, GREEN, GREY, NARROW, ORANGE, figure
+from floss.report.figures import BLUE, GREEN, GREY, NARROW, ORANGE, figure, table_labels
 from floss.report.words import condition, leading_rows
 
 MODEL_COLOURS = {"svm_mm": BLUE, "svr_mm": BLUE, "svm_pso": ORANGE, "svr_pso": ORANGE, "mlp": GREEN}
@@ -110,7 +110,7 @@ def plot_differences(results: Scores, model: str | None = None) -> Figure | None
     >>> from floss.report import example, plot_differences
     >>> (ax,) = plot_differences(example.results()).axes
     >>> [label.get_text() for label in ax.get_yticklabels()]
-    ['free to couple', 'within classes, F: R']
+    ['free to couple', 'within classes, F: Gaussian']
     """
     compared = against_standard(compare_variants(results))
     if model is not None:
@@ -128,7 +128,7 @@ def plot_differences(results: Scores, model: str | None = None) -> Figure | None
 
     shown = format_of(results)
     share_names = len({tuple(rows["name"]) for rows in panels.values()}) == 1
-    width = NARROW + (2.3 if share_names else 4) * (len(panels) - 1)
+    width = NARROW + 1.2 + (2.3 if share_names else 4) * (len(panels) - 1)
     height = 1.5 + 0.2 * max(map(len, panels.values()))
     sharing = {"sharex": True, "sharey": share_names}
     fig, axes = figure(width, height, 1, len(panels), squeeze=False, **sharing)
@@ -156,6 +156,7 @@ def plot_forest(
     -------
     Figure
         To the right is better in every panel, since an error is shown as the share of it saved.
+        A name that the font cannot draw is shown as its place in `runs`, such as "table 3".
 
     Examples
     --------
@@ -164,6 +165,7 @@ def plot_forest(
     'accuracy gained, against the standard loss (points)'
     """
     panels = dict(list(changes(runs, None, against, loss).groupby("metric", sort=False)))
+    labels = dict(zip(runs, table_labels(runs), strict=True))
     heights = [rows["dataset"].nunique() for rows in panels.values()]
     # A dataset's line is as high as its dots need.
     dots = max(rows["dataset"].value_counts().max() for rows in panels.values())
@@ -176,7 +178,7 @@ def plot_forest(
             series += ": " + rows["loss"].combine(rows["f_kind"], variant_name)
         if colours.isna().any() or colours.nunique() < series.nunique():
             colours = [f"C{number}" for number in pd.factorize(series)[0]]
-        rows = rows.assign(name=rows["dataset"], series=series, colour=colours)
+        rows = rows.assign(name=rows["dataset"].map(labels), series=series, colour=colours)
         is_error = rows["lower_is_better"].all()
         draw_forest(ax, rows, rows["margin"].max(), factor=-100 if is_error else 100)
         verb = "saved" if is_error else "gained"
@@ -199,7 +201,7 @@ def plot_pooled(rows: pd.DataFrame, mean: pd.Series, factor: float, label: str) 
     fig, ax = figure(NARROW + 0.6, 1.3 + 0.17 * count)
     draw_forest(ax, both, margin, rows["lower_is_better"].all(), factor)
     ax.plot(factor * mean["difference"], count, "D", color=BLUE)
-    names = [*map(_shortened, rows["dataset"]), f"mean of {counted(count, 'table')}"]
+    names = [*map(_shortened, table_labels(rows["dataset"])), f"mean of {counted(count, 'table')}"]
     ax.set_yticklabels(list(map(plot_text, names)))
     ax.get_yticklabels()[-1].set(color=BLUE, fontweight="bold")
 

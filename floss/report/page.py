@@ -30,12 +30,24 @@ p, figure, dl { margin: 0.7rem 0; }
 table { display: block; overflow-x: auto; border-collapse: collapse; margin-top: 1rem;
         font-size: 0.9rem; }
 td:nth-child(n + 3) { white-space: nowrap; }
+table + p { white-space: pre-line; }
 th, td { padding: 0.2rem 0.8rem 0.2rem 0; text-align: left; border-bottom: 1px solid #ddd; }
 img { width: 100%; max-width: 30rem; }
 figcaption, table + p { font-size: 0.9rem; color: #555; }
 dt { font-weight: 600; margin-top: 0.3rem; }
 dt code { font-weight: 400; color: #555; }
 dd { margin-left: 1rem; }
+details { margin: 0.7rem 0; }
+summary { color: #0072b2; cursor: pointer; }
+a { color: #0072b2; overflow-wrap: anywhere; }
+@media (max-width: 40rem) {
+  .stacked thead, .stacked td:empty { display: none; }
+  .stacked tbody, .stacked tr, .stacked td { display: block; }
+  .stacked tr { border-bottom: 1px solid #ddd; padding: 0.4rem 0; }
+  .stacked td { border: 0; padding: 0; white-space: normal; overflow-wrap: anywhere; }
+  .stacked td:first-child { font-weight: 600; }
+  .stacked td + td::before { content: attr(data-label) ": "; color: #555; }
+}
 """
 
 
@@ -49,23 +61,45 @@ def page(results: Results, table: Table, kept: Pipeline | None = None, story: st
     parts = [
         f"<h1>Does {escape(results.own_loss or 'a coupled loss')} help on {name}?</h1>",
         *_opening(results, compared, table),
-        "<h2>What was compared</h2>",
-        about.method(results)._repr_html_(),
-        "<h2>The table</h2>",
-        story,
-        about.introduce(table, results.grid)._repr_html_(),
         "<h2>How good are the models?</h2>",
-        paper_table(results)._repr_html_(),
-        tables.metric_table(results)._repr_html_(),
+        tables.short_table(results)._repr_html_(),
         _predictions(results),
+        folded(
+            "The paper's table: the best four of each family", paper_table(results)._repr_html_()
+        ),
+        folded("Every metric", tables.metric_table(results)._repr_html_()),
         *_coupling(results, compared, table),
         "<h2>Can the fits be trusted?</h2>",
         trust.cautions(results)._repr_html_(),
     ]
     if kept is not None:
         parts += ["<h2>The model that was kept</h2>", about.kept_model(kept, results)._repr_html_()]
-    parts += ["<h2>Key</h2>", *_key(results)]
+    parts += [
+        "<h2>The data</h2>",
+        story,
+        about.introduce(table, results.grid)._repr_html_(),
+        "<h2>About this run</h2>",
+        about.citation(results)._repr_html_(),
+        folded("What was compared, and how", about.method(results)._repr_html_()),
+        folded("What the names mean", *_key(results)),
+    ]
     return document(name, parts)
+
+
+def folded(summary: str, *parts: str) -> str:
+    """HTML that shows only the line `summary` until it is clicked."""
+    return f"<details><summary>{escape(summary)}</summary>{''.join(parts)}</details>"
+
+
+def stacked(cells: pd.DataFrame, caption: str) -> str:
+    """The HTML of a wide table. On a phone, each row's cells stand one below another."""
+    headings = "".join(f"<th>{escape(heading)}</th>" for heading in cells)
+    rows = ""
+    for _, row in cells.iterrows():
+        texts = [f'<td data-label="{escape(key)}">{escape(text)}</td>' for key, text in row.items()]
+        rows += f"<tr>{''.join(texts)}</tr>"
+    content = f"<thead><tr>{headings}</tr></thead><tbody>{rows}</tbody>"
+    return f"<table class='stacked'>{content}</table><p>{escape(caption)}</p>"
 
 
 def document(name: str, parts: list[str]) -> str:
@@ -80,7 +114,10 @@ def document(name: str, parts: list[str]) -> str:
 
 def _opening(results: Results, compared: pd.DataFrame, table: Table) -> list[str]:
     """The task and the verdict, short enough for a phone's first screen."""
-    task = f"Predicting {table.y.name!r} from {counted(table.X.shape[1], 'feature')}"
+    target = f"the column {table.y.name!r}"
+    if len(classes := results.run["data"]["classes"]) == 2:
+        target = f"whether {target} is {classes[0]!r} or {classes[1]!r},"
+    task = f"Predicting {target} from {counted(table.X.shape[1], 'feature')}"
     task += f", in {len(table.y):,} rows."
     if results.own_loss is None:
         task += " A coupled loss ties together the errors of similar rows in training."
@@ -119,9 +156,9 @@ def _coupling(results: Results, compared: pd.DataFrame, table: Table) -> list[st
     )
     parts = [
         "<h2>Does any model or loss gain?</h2>",
-        tables.comparison_table(results)._repr_html_(),
         embedded(forest.plot_differences(results, model), "An interval for each variant", variants),
         Text([" ".join(words.single_variants(results, compared))])._repr_html_(),
+        folded("Every model's comparisons", tables.comparison_table(results)._repr_html_()),
     ]
     if not results.couples:
         return parts
@@ -129,7 +166,7 @@ def _coupling(results: Results, compared: pd.DataFrame, table: Table) -> list[st
         *parts,
         "<h2>Was there anything to couple?</h2>",
         embedded(f_plots.plot_f(*inputs), "Each matrix F, darker for similar rows", matrices),
-        f_plots.f_table(*inputs)._repr_html_(),
+        folded("Each F in numbers", f_plots.f_table(*inputs)._repr_html_()),
     ]
 
 
@@ -138,7 +175,7 @@ def _predictions(results: Results) -> str:
         alt = "Predictions against the true values"
         caption = "Each dot is a held-out row. A perfect prediction would lie on the line."
     else:
-        alt = "A ROC curve for each model"
+        alt = "ROC curves"
         caption = (
             "ROC curves: how much of a class is found (sensitivity) for each rate of false alarms "
             "(1 − specificity). Higher is better, and the diagonal is guessing."

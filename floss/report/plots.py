@@ -77,8 +77,8 @@ def plot_predictions(results: Scores) -> Figure:
     Returns
     -------
     Figure
-        It shows the baselines, and each coupled model with the standard loss and free to couple.
-        For regression it shows only the model that gives the verdict.
+        It shows the model that gives the verdict, with the standard loss and free to couple. If no
+        model can couple, it shows them all.
 
     Examples
     --------
@@ -88,18 +88,19 @@ def plot_predictions(results: Scores) -> Figure:
     """
     if results.predictions.empty:
         raise ValueError("These results were stored without their predictions.")
+    rows = main_rows(results.predictions)
+    if model := primary_model(results):
+        rows = rows[rows["model"] == model]
     if results.run["data"]["task"] == "regression":
-        fig = _plot_against_truth(results)
+        fig = _plot_against_truth(results, rows)
     else:
-        fig = _plot_roc_curves(results)
+        fig = _plot_roc_curves(results, rows)
     fig.legend(loc="outside lower center", frameon=False)
     return fig
 
 
-def _plot_against_truth(results: Scores) -> Figure:
-    rows = main_rows(results.predictions)
-    model = primary_model(results) or rows["model"].iloc[-1]
-    first_repeat = rows[(rows["model"] == model) & (rows["repeat"] == 0)]
+def _plot_against_truth(results: Scores, rows: pd.DataFrame) -> Figure:
+    first_repeat = rows[rows["repeat"] == 0]
     fig, ax = figure(NARROW, 4.0)
     for row, part in first_repeat.groupby(ROW, sort=False):
         label = plot_text(full_name(*row, couples=results.couples))
@@ -110,10 +111,9 @@ def _plot_against_truth(results: Scores) -> Figure:
     return fig
 
 
-def _plot_roc_curves(results: Scores) -> Figure:
-    rows, data = main_rows(results.predictions), results.run["data"]
+def _plot_roc_curves(results: Scores, rows: pd.DataFrame) -> Figure:
+    data = results.run["data"]
     curves = rows.groupby(ROW, sort=False)
-    colours = {model: f"C{index}" for index, model in enumerate(rows["model"].unique())}
     fig, ax = figure(NARROW, 3.6 + 0.21 * curves.ngroups)
     for (model, loss, f_kind), part in curves:
         sensitivities = _mean_roc(part, data["classes"], data["positive"])
@@ -121,9 +121,9 @@ def _plot_roc_curves(results: Scores) -> Figure:
             [0, *FALSE_ALARM_RATES],
             [0, *sensitivities],
             linestyle="--" if loss == AUTO.loss else "-",
-            color=colours[model],
-            label=plot_text(full_name(model, loss, f_kind)),
+            label=plot_text(full_name(model, loss, f_kind, couples=results.couples)),
         )
+    ax.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
     ax.set(xlabel="1 − specificity", ylabel="sensitivity", aspect="equal")
     return fig
 

@@ -1,23 +1,33 @@
 """pooled.html: the answer of many tables, and an account of which went in."""
 
-import warnings
+import os
 from collections.abc import Mapping
 from html import escape
+from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 import pandas as pd
 
 from floss._util.checks import counted
 from floss._util.display import Table, Text
+from floss.experiment.folder import REPORT
 from floss.experiment.names import auto_name, full_name, model_name, rival_name
 from floss.experiment.pooling import POOLED_ROW, LeftOut, changes_that_count, pool_changes
 from floss.experiment.score_format import ScoreFormat, metric_name
 from floss.experiment.scores import Scores
 from floss.experiment.variants import CONTROLS, IDENTITY, PLACEBO
+from floss.report.figures import table_labels
 from floss.report.forest import plot_pooled
-from floss.report.page import document, embedded
+from floss.report.page import document, embedded, folded, stacked
 from floss.report.words import explanations
 
+MEANINGS = {
+    "better": "on average it beat {rival}",
+    "worse": "on average it lost to {rival}",
+    "equivalent": "on average, any difference from {rival} is too small to matter",
+    "undecided": "these tables cannot tell whether it beats {rival}",
+}
 FOREST = (
     "A dot is one table's change, and the diamond is their mean. Bars are 95% intervals, which "
     "may run off the edge. A change within the band is too small to matter for the mean."
@@ -25,11 +35,15 @@ FOREST = (
 
 
 class Gathered(NamedTuple):
-    """The runs by name, why each other was `left_out`, and `notes` such as what was skipped."""
+    """The runs by name, why each other was `left_out`, and `notes` such as what was skipped.
+
+    `folders` says where each run is stored.
+    """
 
     runs: dict[str, Scores]
     left_out: dict[str, str]
     notes: list[str]
+    folders: dict[str, Path]
 
     def account(self) -> list[str]:
         """How many tables went in, and then a line for each that did not, and for each note."""
@@ -128,8 +142,8 @@ def pooled_table(answer: Answer) -> Table:
     return Table(cells, " ".join(sentences))
 
 
-def pooled_page(gathered: Gathered, all_answers: list[Answer]) -> str:
-    """The HTML of pooled.html: the leading verdicts, the account, and each answer in full."""
+def pooled_page(gathered: Gathered, all_answers: list[Answer], out: Path) -> str:
+    """The HTML of `out`/pooled.html: the verdicts, the account, and each answer in full."""
     tables = counted(len(gathered.runs), "table")
     first = all_answers[0]
     if first.subject == auto_name(couples=True).capitalize():
@@ -139,16 +153,49 @@ def pooled_page(gathered: Gathered, all_answers: list[Answer]) -> str:
         ]
     else:
         parts = [f"<h1>{escape(first.title)}, on {tables}</h1>"]
-    for _, row in first.pooled.iterrows():
-        change = f"{metric_name(row['metric'])} changed by {_change(row)['change']}"
-        line = f"{row['verdict'].capitalize()}: for {_row_name(first, row)}, {change}."
-        parts.append(f'<p class="verdict">{escape(line)}</p>')
-    parts.append(Text(gathered.account())._repr_html_())
+    parts.append(f'<p class="verdict">{escape(_headline(first))}</p>')
+    parts.append(Text([_sentence(first, row) for _, row in first.pooled.iterrows()])._repr_html_())
+    parts += [Text(gathered.account())._repr_html_(), _links(gathered, out)]
     for answer in all_answers:
-        parts += [f"<h2>{escape(answer.title)}</h2>", pooled_table(answer)._repr_html_()]
+        table = pooled_table(answer)
+        parts += [f"<h2>{escape(answer.title)}</h2>", stacked(table.cells, table.caption)]
         for _, mean in answer.pooled.iterrows():
             parts += _panel(answer, mean)
     return document(tables, parts)
+
+
+def _headline(answer: Answer) -> str:
+    """The verdict if all the rows share one, or else how many rows have each."""
+    pooled = answer.pooled
+    if pooled["verdict"].nunique() > 1:
+        counts = [f"{word} for {count}" for word, count in pooled["verdict"].value_counts().items()]
+        return f"It depends on the model: {', '.join(counts)}."
+    verdict, reason = pooled.iloc[0][["verdict", "reason"]]
+    if not reason or pooled["reason"].nunique() > 1:
+        reason = MEANINGS[verdict].format(rival=rival_name(answer.against))
+    return f"{verdict.capitalize()}: {reason}."
+
+
+def _sentence(answer: Answer, row: pd.Series) -> str:
+    change, interval = _change(row).values()
+    outcome = f"95% interval {interval}; {row['verdict']}" if interval else row["verdict"]
+    metric = metric_name(row["metric"])
+    return f"{_row_name(answer, row)}: {metric} changed by {change} ({outcome})."
+
+
+def _links(gathered: Gathered, out: Path) -> str:
+    """A link to each run's own report, by a relative path so that the folders can move together."""
+    links = []
+    for name, folder in gathered.folders.items():
+        report = (folder / REPORT).resolve()
+        if name in gathered.runs and report.is_file():
+            try:
+                path = Path(os.path.relpath(report, out.resolve()))
+                address = quote(os.fsencode(path.as_posix()))
+            except ValueError:  # on another drive
+                address = report.as_uri()
+            links.append(f'<a href="{address}">{escape(name)}</a>')
+    return f"<p>Each table's own report: {', '.join(links)}.</p>" if links else ""
 
 
 def _row_name(answer: Answer, row: pd.Series) -> str:
@@ -170,17 +217,17 @@ def _panel(answer: Answer, mean: pd.Series) -> list[str]:
     caption = f"The mean change is {change}"
     if interval:
         caption += f" (95% interval {interval})"
-    # A letter that the plot's font lacks is still shown in the list below it.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        plot = embedded(plot_pooled(rows, mean, shown.factor, label), title, f"{caption}. {FOREST}")
+    caption += f". {FOREST}"
+    if table_labels(rows["dataset"]) != list(rows["dataset"]):
+        caption += " A name that the plot cannot draw is given as its place in the list below."
+    plot = embedded(plot_pooled(rows, mean, shown.factor, label), title, caption)
     cells = pd.DataFrame(
         {"table": row["dataset"], **_change(row), "its own verdict": row["verdict"]}
         for _, row in rows.iterrows()
     )
     notes = ["Each interval is from that table's own folds.", *explanations(rows)]
-    listed = Table(cells, " ".join(notes))._repr_html_()
-    details = f"<details><summary>Each table's numbers</summary>{listed}</details>"
-    return [f"<h3>{escape(title)}</h3>", plot, details]
+    listed = stacked(cells, " ".join(notes))
+    return [f"<h3>{escape(title)}</h3>", plot, folded("Each table's numbers", listed)]
 
 
 def _format_and_unit(row: pd.Series) -> tuple[ScoreFormat, str]:

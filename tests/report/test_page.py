@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 import floss
 from floss import notebook
 from floss._util.options import CONTROLS
+from floss.experiment import names
 from floss.experiment.models import MODELS
 from floss.losses import LOSSES
-from floss.experiment import names
 from floss.report.page import page
 from floss.similarity import KINDS
 
@@ -48,6 +48,11 @@ def test_the_page_opens_with_the_verdict_and_travels_alone(tmp_path):
     codes = [code.text for code in html.select("dt code")]
     assert codes == ["svm_mm", "L0", "auto", "L1", "L", "shuffled"]
     assert "matched" not in html.text
+    assert "is 'p' or 'q'" in task.text
+    for folded in html("details"):
+        folded.decompose()
+    assert f"floss {floss.__version__}, with seed 0 and 2 repeats" in html.text
+    assert "arXiv 2608.14288v1" in html.text and "balanced accuracy" not in html.text
 
 
 @pytest.mark.slow
