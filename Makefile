@@ -11,7 +11,7 @@ EXECUTE := TQDM_DISABLE=1 $(PY) -m nbconvert --to notebook --execute --inplace \
 INSTALL := $(PY) -m pip install --quiet -c constraints.txt
 READY := $(VENV)/.ready
 
-.PHONY: run test quick lint paper study suite coverage structure benchmark notebooks lab
+.PHONY: run test quick lint paper study suite coverage structure flipped benchmark notebooks lab
 
 run: $(READY)
 	@echo "A quick run: the Sonar table, with a small grid and two repeats."
@@ -51,6 +51,11 @@ structure: $(READY)
 	$(PY) -m helpers.control reports
 	$(PY) -m helpers.structured reports
 	$(EXECUTE) notebooks/07_more_or_less.ipynb
+
+flipped: $(READY)
+	$(PY) -m helpers.flipped reports control
+	$(PY) -m helpers.flipped reports study
+	$(EXECUTE) notebooks/09_why.ipynb
 
 benchmark: $(READY)
 	mkdir -p reports/cost
