@@ -28,12 +28,12 @@ def prose(path):
     return "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
 
 
-def anchors(path):
-    """As JupyterLab makes them in a notebook, and as GitHub does in a page."""
+def anchors(path, linked_from):
+    """As JupyterLab makes them, for a link in a notebook, and otherwise as GitHub does."""
     headings = [text.replace(" ", "-") for text in re.findall(r"^#+ (.+)", prose(path), re.M)]
     return (
         headings
-        if path.suffix == ".ipynb"
+        if linked_from.suffix == ".ipynb"
         else [re.sub(r"[^\w-]", "", h.lower()) for h in headings]
     )
 
@@ -71,7 +71,9 @@ def test_links_lead_to_files_that_make_lab_serves(path):
         target = (path.parent / name).resolve() if name else path
         opens = target.is_file() or (path.suffix == ".md" and target.is_dir())
         return (
-            opens and TOP.resolve() in target.parents and (not anchor or anchor in anchors(target))
+            opens
+            and TOP.resolve() in target.parents
+            and (not anchor or anchor in anchors(target, path))
         )
 
     links = re.findall(r"\]\((?!http)([^)]+)\)", prose(path))

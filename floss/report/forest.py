@@ -143,7 +143,7 @@ def plot_differences(results: Scores, model: str | None = None) -> Figure | None
 def plot_forest(
     runs: Mapping[str, Scores], *, loss: str | None = None, against: str | None = None
 ) -> Figure:
-    """Plot each dataset's gain that `floss.pool` averages, with a panel for each metric.
+    """Plot each dataset's change that `floss.pool` averages, with a panel for each metric.
 
     Parameters
     ----------
@@ -155,14 +155,14 @@ def plot_forest(
     Returns
     -------
     Figure
-        To the right is better in every panel, since an error is shown as the share of it saved.
+        Each panel says which side is better. A change in an error is a share of that error.
         A name that the font cannot draw is shown as its place in `runs`, such as "table 3".
 
     Examples
     --------
     >>> from floss.report import example, plot_forest
     >>> plot_forest({"heart": example.results()}).axes[0].get_xlabel()
-    'accuracy gained, against the standard loss (points)'
+    'change in accuracy from the standard loss (points)'
     """
     panels = dict(list(changes(runs, None, against, loss).groupby("metric", sort=False)))
     labels = dict(zip(runs, table_labels(runs), strict=True))
@@ -180,10 +180,9 @@ def plot_forest(
             colours = [f"C{number}" for number in pd.factorize(series)[0]]
         rows = rows.assign(name=rows["dataset"].map(labels), series=series, colour=colours)
         is_error = rows["lower_is_better"].all()
-        draw_forest(ax, rows, rows["margin"].max(), factor=-100 if is_error else 100)
-        verb = "saved" if is_error else "gained"
+        draw_forest(ax, rows, rows["margin"].max(), is_error, factor=100)
         unit = "%" if rows["relative"].all() else "points"
-        label = f"{metric_name(metric)} {verb}, against {rival_name(against)} ({unit})"
+        label = f"change in {metric_name(metric)} from {rival_name(against)} ({unit})"
         ax.set_xlabel(plot_text(label))
         ax.patches[-1].set_label("too small to matter")
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 from scipy.stats import wilcoxon
 
 import floss
+from floss._util.display import Table
 from floss.experiment.intervals import t_interval
 from floss.experiment.results import Results
+from floss.experiment.score_format import ScoreFormat
 from floss.experiment.verdicts import holm, judge
 
 
@@ -144,6 +146,19 @@ def across_tables(scores: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(records)
     table["p_holm"] = holm(table["p"].to_numpy())
     return table.assign(verdict=judge(table, lower_is_better=True))
+
+
+def tests_table(tests: pd.DataFrame) -> Table:
+    """The rows of `across_tables`, written for a reader."""
+    shown = ScoreFormat("change", 1, 2)
+    cells = tests[["arm", "against"]].copy()
+    cells["change (%)"] = tests["difference"].map(shown.change)
+    cells["95% interval"] = list(map(shown.interval, tests["low"], tests["high"]))
+    cells["wins/losses"] = tests["wins"].astype(str) + "/" + tests["losses"].astype(str)
+    cells["Wilcoxon p"] = tests["p_wilcoxon"].map("{:.2g}".format)
+    cells["Holm p"] = tests["p_holm"].map("{:.2g}".format)
+    caption = "The change in the error, so a fall is a win. The verdict uses Holm's adjusted p."
+    return Table(cells.assign(verdict=tests["verdict"]), caption)
 
 
 if __name__ == "__main__":

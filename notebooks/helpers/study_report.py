@@ -4,7 +4,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from floss._util.display import Table, Text
-from floss._util.options import CONTROLS
 from floss.experiment.score_format import ScoreFormat, metric_name
 from floss.report.figures import BLUE, ORANGE, figure
 from floss.report.forest import draw_forest
@@ -49,23 +48,21 @@ def gain_table(tests: pd.DataFrame) -> Table:
 
 
 def summarise(tests: pd.DataFrame) -> Text:
-    """A sentence for each hypothesis.
+    """A sentence for each hypothesis, on the comparisons with L0 that `plot_gains` draws.
 
-    By the plan, a loss must beat L0, weighted if a class is rare, and then all three controls.
+    By the plan, a win must also survive the controls, and for a rare class the weighted L0.
     """
-    is_control = tests["against"].isin(CONTROLS)
-    unweighted_rival = (tests["condition"] == SKEWED) & (tests["against"] == "L0")
-    deciding = tests[~is_control & ~unweighted_rival & (tests["arm"] != "L0")]
+    is_drawn = tests["against"] == "L0"
     lines = []
-    for metric, rows in deciding.groupby("metric", sort=False):
+    for metric, rows in tests[is_drawn].groupby("metric", sort=False):
         wins = rows[rows["verdict"] == "better"]
         line = (
             f"{HYPOTHESES[metric]}: coupling was better in {len(wins)} of {len(rows)} comparisons"
         )
         if len(wins):
-            controls = tests[is_control].merge(wins[["condition", "metric", "arm"]])
-            controls["beaten"] = controls["verdict"] == "better"
-            survivors = controls.groupby(["condition", "arm"])["beaten"].all().sum()
+            rivals = tests[~is_drawn].merge(wins[["condition", "metric", "arm"]])
+            rivals["beaten"] = rivals["verdict"] == "better"
+            survivors = rivals.groupby(["condition", "arm"])["beaten"].all().sum()
             line += f", and {survivors} of those survived the controls"
         best = rows.loc[rows["difference"].idxmax()]
         condition = CONDITION_NAMES.get(best["condition"], best["condition"])

@@ -66,9 +66,25 @@ def _every_test(scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
                 yield names | over_datasets(changes[against], is_error) | {"unbeaten": unbeaten}
 
 
+def always_coupled(scores: pd.DataFrame) -> pd.DataFrame:
+    """Each of the paper's losses by itself, against its standard loss. No test here was planned."""
+    records = []
+    singles = scores.query("f_kind in ['R', 'I'] and model in ['svm_mm', 'mlp', 'svr_mm']")
+    for model, rows in singles.groupby("model", sort=False):
+        for metric in MARGINS:
+            means = rows.pivot_table(metric, "dataset", "loss", sort=False)
+            for loss in means.columns.drop("L0", errors="ignore"):
+                change = differences(means, metric, loss, "L0")
+                names = {"model": model, "loss": loss, "metric": metric, "against": STANDARD}
+                records.append(names | over_datasets(change, metric == "rmse"))
+    return pd.DataFrame(records)
+
+
 def results_table(tests: pd.DataFrame) -> Table:
-    """Rows of `planned_tests`, written for a reader."""
+    """Rows of `planned_tests` or `always_coupled`, written for a reader."""
     cells = pd.DataFrame({"model": tests["model"].map(model_name)})
+    if "loss" in tests:
+        cells["loss"] = tests["loss"]
     cells["metric"] = tests["metric"].map(metric_name)
     if (tests["against"] != STANDARD).any():
         cells["against"] = tests["against"]
@@ -77,39 +93,39 @@ def results_table(tests: pd.DataFrame) -> Table:
     cells["95% interval"] = list(map(HUNDREDTHS.interval, tests["low"], tests["high"]))
     cells["wins/ties/losses"] = tests[["wins", "ties", "losses"]].astype(str).agg("/".join, axis=1)
     cells["Wilcoxon p"] = tests["p"].map("{:.2g}".format)
-    if tests["verdict"].notna().any():
+    if "verdict" in tests and tests["verdict"].notna().any():
+        cells["Holm p"] = tests["p_holm"].map("{:.2g}".format, na_action="ignore").fillna("")
         cells["verdict"] = tests["verdict"].fillna("")
     caption = "Accuracy and AUC change in points. RMSE changes in %, and there a fall is a win."
     return Table(cells, caption)
 
 
 def plot_suite(scores: pd.DataFrame) -> Figure:
-    """Each dataset's gain as a dot, and the mean gain of `auto` and of its placebo."""
+    """Each dataset's change as a dot, and the mean change of `auto` and of its placebo."""
     fig, (upper, lower) = figure(8.5, 4.8, 2, 1, height_ratios=[3, 2])
-    _draw_gains(upper, scores, "accuracy")
-    upper.set_xlabel("accuracy gained over the standard loss (points)")
-    _draw_gains(lower, scores, "rmse")
-    lower.set_xlabel("RMSE saved, against the standard loss (%)")
+    _draw_changes(upper, scores, "accuracy")
+    upper.set_xlabel("change in accuracy from the standard loss (points)")
+    _draw_changes(lower, scores, "rmse")
+    lower.set_xlabel("change in RMSE from the standard loss (%)")
     handles, labels = upper.get_legend_handles_labels()
     fig.legend(handles, labels, loc="outside upper center", ncols=2, frameon=False)
     return fig
 
 
-def _draw_gains(ax: Axes, scores: pd.DataFrame, metric: str) -> None:
+def _draw_changes(ax: Axes, scores: pd.DataFrame, metric: str) -> None:
     arms = [("auto", "free to couple", BLUE), ("shuffled", "placebo", GREY)]
-    factor = -100 if metric == "rmse" else 100
     records = []
     for model in scores.dropna(subset=metric)["model"].unique():
         means = arm_means(scores, model, metric)
         name = f"{model_name(model)}\n{len(means)} tables"
         for arm, series, colour in arms:
-            gains = factor * differences(means, metric, arm)
+            changes = 100 * differences(means, metric, arm)
             look = {"name": name, "series": series, "colour": colour}
-            records.append({**look, **over_datasets(gains), "gains": gains})
+            records.append({**look, **over_datasets(changes), "changes": changes})
     rows = pd.DataFrame(records)
-    places = draw_forest(ax, rows, 100 * MARGINS[metric])
-    for place, gains, colour in zip(places, rows["gains"], rows["colour"], strict=True):
-        ax.scatter(gains, np.full(len(gains), place), s=9, c=colour, alpha=0.25, linewidths=0)
+    places = draw_forest(ax, rows, 100 * MARGINS[metric], lower_is_better=metric == "rmse")
+    for place, changes, colour in zip(places, rows["changes"], rows["colour"], strict=True):
+        ax.scatter(changes, np.full(len(changes), place), s=9, c=colour, alpha=0.25, linewidths=0)
     reach = np.abs(ax.get_xlim()).max()
     ax.set_xlim(-reach, reach)
 

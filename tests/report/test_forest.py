@@ -29,11 +29,11 @@ def test_a_run_is_plotted_in_its_metrics_units(results_of, plot, metric, factor)
     assert sum(ax.get_xlim()) == pytest.approx(0)
 
 
-def test_over_datasets_a_fall_in_an_error_is_to_the_right(results_of):
+def test_over_datasets_a_fall_in_an_error_is_negative_and_labelled_better(results_of):
     results = results_of({"auto auto": [-0.07, -0.09]}, "rmse")
     row, (ax,) = floss.compare(results).iloc[0], report.plot_forest({"a": results}).axes
-    assert first_bar(ax) == pytest.approx([-125 * row["high"], 10, -125 * row["low"]])
-    assert "better" in ax.get_title("right") and "saved" in ax.get_xlabel()
+    assert first_bar(ax) == pytest.approx([125 * row["low"], -10, 125 * row["high"]])
+    assert "better" in ax.get_title("left") and "change in RMSE" in ax.get_xlabel()
 
 
 @pytest.mark.slow
