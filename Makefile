@@ -63,6 +63,7 @@ benchmark: $(READY)
 
 notebooks: $(READY)
 	$(EXECUTE) notebooks/*.ipynb notebooks/datasets/*.ipynb
+	$(PY) -m helpers.idea docs/idea.png
 
 lab: $(READY)
 	$(INSTALL) jupyterlab

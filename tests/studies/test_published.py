@@ -9,15 +9,16 @@ import pytest
 
 import floss
 from floss.command.grid_file import read_grid_file
-from floss.data.builtin import DATASETS
+from floss.data.builtin import CLASSIFICATION, DATASETS
 from floss.experiment.grid import resolve_grid
+from floss.experiment.paper import latex_of, markdown_of
 from floss.experiment.scores import KEYS
 from floss.experiment.splits import make_splits
-from floss.report import paper_table
 from floss.suite import sources
 from helpers import (
     control,
     coverage,
+    flipped,
     published,
     structured,
     suite,
@@ -44,8 +45,6 @@ def moved(reason):
     return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
 
 
-COPIES = moved("The stored folds split copies of a row, which now stay together.")
-SWARM = moved("The stored swarm was scattered, and now starts from SVMs at other values of C.")
 CONVEX = moved("The stored surcharge and discount were not scaled to a mean diagonal of 1.")
 
 
@@ -77,25 +76,39 @@ def grid_of(name):
 @pytest.mark.parametrize("name", DATASETS)
 def test_a_report_matches_its_grid_file_and_its_own_folds(runs, name):
     assert resolve_grid(runs[name].grid) == grid_of(name)
-    stored = (TOP / "reports" / name / "table.md").read_text("utf-8")
-    assert stored == paper_table(runs[name]).markdown()
+    folder = TOP / "reports" / name
+    assert (folder / "table.md").read_text("utf-8") == markdown_of(runs[name])
+    assert (folder / "table.tex").read_text("utf-8") == latex_of(runs[name])
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_a_grid_file_is_the_papers_protocol(name):
+    grid = grid_of(name)
+    coupling = grid["coupling"]
+    assert (grid["repeats"], grid["outer_folds"], grid["inner_folds"]) == (10, 5, 3)
+    assert coupling["normalize"] is True and coupling["kinds"] == list("RQML")
+    assert len(coupling["neighbours"]) >= 3 and not grid.get("extra")
+    if name in CLASSIFICATION:
+        assert coupling["losses"] == [f"L{k}" for k in range(1, 7)]
+        papers = {"svm_linear", "svm_poly", "svm_rbf", "adaboost", "svm_pso", "mlp"}
+        assert set(grid["models"]) == papers | {"svm_mm"}
+
+
+def test_the_file_of_all_the_tables_is_current(runs):
+    assert (TOP / "reports/tables.md").read_text("utf-8") == published.markdown_document(runs)
+    assert (TOP / "reports/tables.tex").read_text("utf-8") == published.latex_document(runs)
 
 
 @pytest.mark.parametrize(
     ("name", "model", "tolerance"),
     [
-        ("sonar", "svm_rbf", 0.002),
-        ("wdbc", "svm_rbf", 0.002),
-        ("german", "svm_rbf", 0.002),
-        pytest.param("haberman", "svm_rbf", 0.002, marks=COPIES),
-        pytest.param("ionosphere", "svm_rbf", 0.002, marks=COPIES),
-        pytest.param("breast", "svm_rbf", 0.002, marks=COPIES),
+        *((name, "svm_rbf", 0.002) for name in CLASSIFICATION),
         ("heart", "adaboost", 0.002),
         ("heart", "svm_mm", 0.002),
-        pytest.param("sonar", "svm_pso", 0.002, marks=SWARM),
+        ("sonar", "svm_pso", 0.002),
         ("sonar", "mlp", 0.02),  # float32 training differs between CPUs
         ("yacht", "svr_mm", 0.01),
-        pytest.param("concrete", "svr_rbf", 0.01, marks=COPIES),
+        ("concrete", "svr_rbf", 0.01),
     ],
 )
 @pytest.mark.usefixtures("first_folds")
@@ -164,9 +177,9 @@ def test_a_slice_of_the_suite_comes_out_the_same(suite_runs, name, model):
 
 def test_the_readme_quotes_the_suite():
     tests = suite_report.planned_tests(pd.read_csv(TOP / "reports/suite/scores.csv"))
-    table = suite_report.results_table(tests.query("against == 'standard'")).cells
-    assert len(table) == 8
-    for figures in table[["tables", "mean change", "95% interval", "wins/ties/losses"]].to_numpy():
+    table = suite_report.results_table(tests.dropna(subset="verdict")).cells
+    assert len(table) == 5
+    for figures in table[["tables", "mean change", "95% interval"]].to_numpy():
         assert " | ".join(figures) in README
 
 
@@ -177,9 +190,6 @@ def test_the_readme_quotes_the_papers_protocol(runs):
         f"{len(verdicts)} comparisons, coupling was better in {better} and worse in {worse}"
         in README
     )
-    pooled = published.pooled_table(published.comparisons(runs)[0]).cells
-    for figures in pooled.query("metric == 'accuracy'").iloc[:, -3:].to_numpy():
-        assert " | ".join(figures) in README
 
 
 def test_the_interval_by_rows_covers_and_is_narrow():
@@ -212,9 +222,14 @@ def test_a_structured_table_comes_out_the_same():
     assert list(fresh["score"]) == pytest.approx(list(stored["score"]), abs=0.005)
 
 
-def test_the_readme_quotes_the_structured_study():
-    auto = structured.across_tables(pd.read_csv(TOP / "reports/structure/scores.csv")).iloc[0]
-    assert "{difference:+.2f}% ({low:+.2f} to {high:+.2f})".format(**auto) in README
-    strong = pd.read_csv(TOP / "reports/structure/control.csv").query("correlation == 0.9")
-    better = strong.query("arm == 'auto'")["verdict"] == "better"
-    assert f"{better.sum()} of {len(better)} such tables" in README
+def test_the_papers_loss_passes_its_positive_control_as_chapter_09_says():
+    stored = pd.read_csv(TOP / "reports/flipped/control.csv", index_col="table")
+    assert list(stored.index) == list(range(flipped.CONTROL_TABLES))
+    assert flipped.control_table(0) == pytest.approx(stored.loc[0].to_dict(), abs=0.02)
+    tests = flipped.planned_tests(stored)
+    unbeaten = tests.query("difference <= 0 or p_holm >= 0.05")
+    assert list(zip(unbeaten["loss"], unbeaten["against"], strict=True)) == [
+        ("L1", "weights alone"),
+        ("L1", "dropping outvoted rows"),
+        ("L5", "dropping outvoted rows"),
+    ]

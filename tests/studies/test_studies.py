@@ -6,7 +6,7 @@ from floss.experiment.models import MODELS
 from floss.experiment.models.model import Fold
 from floss.losses import LOSSES
 from floss.svm import FlossSVC
-from helpers import solvers
+from helpers import flipped, solvers
 from helpers.benchmarks import peers
 from helpers.benchmarks.speed import speed_table
 
@@ -41,3 +41,21 @@ def test_our_swarm_flies_as_global_best_pso_does(loss):
     (theirs,) = peers.global_best_pso(fold, [candidate])
     assert np.abs(ours.scores - start.scores).max() > 0.01
     np.testing.assert_allclose(ours.scores, theirs, atol=1e-4)
+
+
+def test_the_cheap_rival_drops_just_the_rows_that_their_neighbours_outvote():
+    X = np.concatenate([np.arange(10), 100 + np.arange(10)])[:, None].astype(float)
+    y = np.repeat([-1, 1], 10)
+    y[[4, 15]] *= -1
+    rival = flipped.DropOutvoted(voters=5).fit(X, y)
+    assert list(np.flatnonzero(~rival.kept_)) == [4, 15]
+    assert list(rival.predict(X)) == [-1] * 10 + [1] * 10
+
+
+def test_flipped_labels_train_the_model_and_true_ones_score_it():
+    rng = np.random.default_rng(0)
+    y = np.repeat([-1, 1], 30)
+    assert np.sum(flipped.flip(y, 0.25, rng) != y) == 15
+    X = y[:, None] + 0.01 * rng.normal(size=(60, 1))
+    grid = {"repeats": 1, "models": {"svm_linear": {"C": [1]}}}
+    assert flipped.true_accuracies(X, y, -y, grid, n_jobs=1) == {"svm_linear": 0}
