@@ -7,6 +7,7 @@ grid:
   inner_folds: 3
   seed: 0
   metric: rmse
+  widen: false  # to save time; C has a wide range instead
   coupling:
     losses: [same_side, both_sides]
     kinds: [R, Q, M, L]
@@ -14,5 +15,5 @@ grid:
     normalize: true  # to the identity's norm, as in the paper
   models:
     svr_rbf: {C: [1, 10, 100, 1000], gamma_scale: [0.1, 0.4, 1.6], epsilon: [0.1]}
-    svr_pso: {C: [10, 100, 1000], gamma_scale: [0.1, 0.4, 1.6], epsilon: [0.1]}
-    svr_mm: {C: [10, 100, 1000], gamma_scale: [0.1, 0.4, 1.6], epsilon: [0.1]}  # ours
+    svr_pso: {C: [1, 10, 100, 1000], gamma_scale: [0.2, 0.5], epsilon: [0.1]}
+    svr_mm: {C: [1, 10, 100, 1000], gamma_scale: [0.2, 0.5], epsilon: [0.1]}  # ours

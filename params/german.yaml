@@ -6,7 +6,7 @@ grid:
   inner_folds: 3
   seed: 0
   metric: accuracy
-  widen: false  # to save hours on a long table; C has a wide range instead
+  widen: false  # to save time; C has a wide range instead
   coupling:
     losses: [L1, L2, L3, L4, L5, L6]
     kinds: [R, Q, M, L]
