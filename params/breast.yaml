@@ -17,6 +17,6 @@ grid:
     svm_poly: {C: [0.1, 1, 10, 100], degree: [2, 3], gamma_scale: [0.3, 1]}
     svm_rbf: {C: [0.1, 1, 10, 100], gamma_scale: [0.03, 0.1, 0.4, 1.6]}
     adaboost: {max_depth: [1, 3], learning_rate: [0.3, 1], n_estimators: [10, 25, 50]}
-    svm_pso: {C: [0.01, 0.1, 1, 10, 100], gamma_scale: [0.08, 0.4]}
-    svm_mm: {C: [0.01, 0.1, 1, 10, 100], gamma_scale: [0.08, 0.4]}  # ours
+    svm_pso: {C: [0.03, 0.3, 3, 30], gamma_scale: [0.08, 0.4]}
+    svm_mm: {C: [0.03, 0.3, 3, 30], gamma_scale: [0.08, 0.4]}  # ours
     mlp: {hidden_layer_sizes: [[16, 8], [32, 16]], learning_rate: [0.003, 0.02, 0.1], epochs: [30]}
