@@ -158,7 +158,7 @@ def citation(results: Results) -> Text:
             f"Made by floss {results.run['versions']['floss']}, with seed {grid['seed']} and "
             f"{counted(folds['repeat'].nunique(), 'repeat')} of nested cross-validation, each of "
             f"{results.run.get('splitter') or splits}. The file run.json has every setting.",
-            "The coupled loss is from F. Portera, “Convex losses and their applications to SVM, "
+            "floss implements F. Portera, “Convex losses and their applications to SVM, "
             "SVR, and Shallow Neural Networks”, arXiv 2608.14288v1 (2026). No number here is that "
             "paper's. To cite floss, see its file CITATION.cff.",
         ]

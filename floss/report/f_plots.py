@@ -49,7 +49,7 @@ def plot_f(
     >>> from floss import load_dataset
     >>> from floss.report import example, plot_f
     >>> plot_f(*load_dataset("heart"), example.GRID).axes[0].get_title().splitlines()
-    ['R', 'neighbours = 4']
+    ['Gaussian', 'neighbours = 4']
     """
     matrices, classes = _matrices(X, y, grid, side)
     across, down = min(len(matrices), 2), math.ceil(len(matrices) / 2)
@@ -88,7 +88,7 @@ def f_table(
     >>> from floss import load_dataset
     >>> from floss.report import example, f_table
     >>> list(f_table(*load_dataset("heart"), example.GRID).cells)
-    ['width', 'R']
+    ['width', 'Gaussian']
     """
     matrices, _ = _matrices(X, y, grid, side)
     distances = pd.DataFrame(

@@ -1,5 +1,6 @@
 """The nine published runs, taken together. Run as a module, it writes their tables and plot."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -39,12 +40,17 @@ def comparisons(runs: dict[str, Results]) -> tuple[pd.DataFrame, pd.DataFrame]:
     return table[table["loss"] == "auto"], distinct_variants(table)
 
 
+def against_placebo(runs: dict[str, Results]) -> pd.DataFrame:
+    """The `auto` rows of `floss.compare` that are set against the placebo."""
+    table = pd.concat([compare(run).assign(dataset=name) for name, run in runs.items()])
+    return table.query("loss == 'auto' and against == 'shuffled'")
+
+
 def answer(auto: pd.DataFrame) -> Text:
     """The verdicts of the `auto` rows, counted, and the range of the families' mean gains."""
     better = (auto["verdict"] == "better").sum()
     worse = (auto["verdict"] == "worse").sum()
     equivalent = (auto["verdict"] == "equivalent").sum()
-    unused = (auto["coupled_share"] == 0).sum()
     classifiers = auto[auto["metric"] == "accuracy"]
     means = classifiers.groupby("model")["difference"].mean()
     return Text(
@@ -52,8 +58,7 @@ def answer(auto: pd.DataFrame) -> Text:
             f"In {len(auto)} comparisons on {auto['dataset'].nunique()} datasets, the coupled loss "
             f"was better in {better} and worse in {worse}.",
             f"In {equivalent}, any difference was too small to matter. "
-            f"In {unused}, tuning never chose a coupled loss. "
-            f"The other {len(auto) - better - worse - equivalent - unused} could not be decided.",
+            f"The other {len(auto) - better - worse - equivalent} could not be decided.",
             f"Averaged over the {classifiers['dataset'].nunique()} classification datasets, "
             f"accuracy changed by {POINTS.interval(means.min(), means.max())} percentage points, "
             "depending on the model.",
@@ -86,7 +91,7 @@ def verdict_table(runs: dict[str, Results], auto: pd.DataFrame) -> Table:
     return Table(pd.DataFrame(records), caption)
 
 
-def pooled_table(auto: pd.DataFrame) -> Table:
+def pooled_table(auto: pd.DataFrame, rival: str = "the standard loss") -> Table:
     """Each family's mean change under each metric, with one difference for each dataset."""
     records = []
     for (model, metric), rows in auto.groupby(["model", "metric"], sort=False):
@@ -106,9 +111,7 @@ def pooled_table(auto: pd.DataFrame) -> Table:
                 "best bound on one table": POINTS.end(best_bound),
             }
         )
-    caption = (
-        "Free to couple, against the standard loss: in points of accuracy, or in % of the RMSE."
-    )
+    caption = f"Free to couple, against {rival}: in points of accuracy, or in % of the RMSE."
     return Table(pd.DataFrame(records), caption)
 
 
@@ -126,6 +129,23 @@ def fairness_table(runs: dict[str, Results]) -> Table:
             records.append(record)
     cells = pd.DataFrame(records).sort_values("model", kind="stable")
     return Table(cells, "The share of the folds that chose a C at an end of their range.")
+
+
+def solver_table(runs: dict[str, Results]) -> Table:
+    """For each family, what its `auto` row did, over all the folds of all the datasets."""
+    folds = pd.concat(run.folds for run in runs.values()).query("loss == 'auto'")
+    records = []
+    for model, rows in folds.groupby("model", sort=False):
+        couples = [json.loads(params)["loss"] != "L0" for params in rows["params"]]
+        records.append(
+            {
+                "model": model_name(model),
+                "chose to couple": f"{pd.Series(couples).mean():.0%}",
+                "changed a prediction": f"{1 - rows['as_standard'].mean():.0%}",
+                "unconverged fits in a fold": f"{rows['stalled'].mean():.1f}",
+            }
+        )
+    return Table(pd.DataFrame(records), "The first two are shares of the outer folds.")
 
 
 def markdown_document(runs: dict[str, Results]) -> str:

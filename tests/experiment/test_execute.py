@@ -30,7 +30,7 @@ LONGER = {
 
 def scores(grid, name="heart", **options):
     results = floss.nested_cv(*floss.load_dataset(name), grid, progress=False, **options)
-    return results.folds.drop(columns="seconds")
+    return results.folds.drop(columns=["seconds", "fit_seconds"])
 
 
 def wait_for_entries(folder, count):

@@ -1,8 +1,6 @@
 import pytest
 import yaml
 
-from floss.command.bundled import bundled
-from floss.data.builtin import DATASETS
 from floss.experiment.grid import resolve_grid
 
 SVM = {"models": {"svm_mm": {}}}
@@ -36,15 +34,6 @@ def test_a_mistake_is_named(grid, message):
 def test_yamls_1e_3_is_a_number():
     grid = resolve_grid(yaml.safe_load("models: {mlp: {learning_rate: [1e-3]}}"))
     assert grid["models"]["mlp"]["learning_rate"] == [0.001]
-
-
-@pytest.mark.parametrize("name", DATASETS)
-def test_a_grid_file_is_the_whole_protocol(name):
-    grid = resolve_grid(yaml.safe_load(bundled(f"params/{name}.yaml").read_text())["grid"])
-    assert resolve_grid(grid) == grid
-    assert [grid[key] for key in ("repeats", "outer_folds", "inner_folds")] == [5, 5, 3]
-    everything = resolve_grid({"models": grid["models"]})["coupling"]
-    assert all(grid["coupling"][key] == everything[key] for key in ("losses", "kinds"))
 
 
 @pytest.mark.parametrize(("word", "meant"), [("yes", True), ("No", False), ("off", False)])

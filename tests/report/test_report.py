@@ -43,7 +43,9 @@ def test_the_distance_from_the_identity(scaled):
     X, y = scaled("haberman")
     grid = {"coupling": {"kinds": ["Q"], "gamma": [2]}, "models": {"svm_mm": {}}}
     expected = np.linalg.norm(floss.f_matrix(X, "Q", 2) - np.eye(len(X))) / np.sqrt(len(X))
-    assert float(report.f_table(X, y, grid).cells["Q"].item()) == pytest.approx(expected, abs=0.005)
+    assert float(report.f_table(X, y, grid).cells["inverse square"].item()) == pytest.approx(
+        expected, abs=0.005
+    )
 
 
 @pytest.mark.slow

@@ -56,7 +56,7 @@ def test_unconverged_fits_are_counted(sound):
 @pytest.mark.parametrize(
     ("f_kind", "sentence"),
     [
-        ("auto:shuffled", "50 fits of m (placebo, shuffled F) did not converge"),
+        ("auto:shuffled", "50 fits of m (placebo) did not converge"),
         ("R:shuffled", "1 row of one loss and one F in which up to 50 fits did not converge"),
     ],
 )

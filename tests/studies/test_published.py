@@ -85,6 +85,7 @@ def test_a_report_matches_its_grid_file_and_its_own_folds(runs, name):
 def test_a_grid_file_is_the_papers_protocol(name):
     grid = grid_of(name)
     coupling = grid["coupling"]
+    assert resolve_grid(grid) == grid
     assert (grid["repeats"], grid["outer_folds"], grid["inner_folds"]) == (10, 5, 3)
     assert coupling["normalize"] is True and coupling["kinds"] == list("RQML")
     assert len(coupling["neighbours"]) >= 3 and not grid.get("extra")
@@ -92,6 +93,8 @@ def test_a_grid_file_is_the_papers_protocol(name):
         assert coupling["losses"] == [f"L{k}" for k in range(1, 7)]
         papers = {"svm_linear", "svm_poly", "svm_rbf", "adaboost", "svm_pso", "mlp"}
         assert set(grid["models"]) == papers | {"svm_mm"}
+    else:
+        assert coupling["losses"] == ["same_side", "both_sides"]
 
 
 def test_the_file_of_all_the_tables_is_current(runs):

@@ -93,7 +93,9 @@ def test_the_report_leads_with_the_users_loss(blobs):
     means = 100 * results.folds.groupby(["loss", "f_kind"])["accuracy"].mean()
     assert means["rooted", "I:identity"] == pytest.approx(means["L0", "I"])
     _, own, auto, _ = report.verdict(results).paragraphs
-    assert f"{means['rooted', 'R']:.1f}% with rooted (F: R)" in own and "free to couple" in auto
+    assert (
+        f"{means['rooted', 'R']:.1f}% with rooted (F: Gaussian)" in own and "free to couple" in auto
+    )
     assert f"shuffled, scored {means['rooted', 'R:shuffled']:.1f}%" in own and "F = I" in own
 
 
@@ -201,7 +203,7 @@ def test_any_two_models_can_be_pooled(blobs):
     row = floss.pool(runs, against="knn").iloc[0]
     assert (row["model"], row["verdict"]) == ("majority", "worse")
     assert row["difference"] == pytest.approx((means["majority"] - means["knn"]).mean())
-    assert "against knn" in report.plot_forest(runs, against="knn").axes[0].get_xlabel()
+    assert "from knn" in report.plot_forest(runs, against="knn").axes[0].get_xlabel()
 
 
 class Corner(ClassifierMixin, BaseEstimator):

@@ -108,7 +108,7 @@ def _fold(name: str) -> tuple[Fold, NDArray]:
 
 
 def _stacked(fold: Fold, candidates: list[Candidate]) -> tuple[float, list[NDArray]]:
-    fresh = replace(fold, _gammas={})
+    fresh = replace(fold)  # a copy finds the widths of F anew
     seconds, predictions = timed(lambda: MODELS["mlp"].fit_and_predict(fresh, candidates))
     return seconds, [prediction.scores for prediction in predictions]
 

@@ -119,7 +119,7 @@ def fold_contests(data: Dataset, grid: Grid, model: str) -> Iterator[Contest]:
         return [prediction.scores for prediction in MODELS[model].fit_and_predict(fold, candidates)]
 
     def accuracy(side: Callable[..., list[NDArray]], work: Sequence[object]) -> float:
-        scores = side(replace(fold, _gammas={}), work)  # each side finds the widths of F anew
+        scores = side(replace(fold), work)  # a copy finds the widths of F anew
         return float(np.mean((np.array(scores) > 0) == task.y[check]))
 
     ours = partial(accuracy, engine, candidates)
