@@ -180,7 +180,8 @@ def grid_for_loss(grid: Grid, loss: LossLike, kind: str = "R") -> Grid:
     Parameters
     ----------
     grid : dict
-        The grid to follow. Of its models, those stay that can minimise the loss.
+        The grid to follow. Of its models, those stay that can minimise the loss. The swarm stays
+        only if no MM model does.
     loss : Loss or function
         A loss of your own. The MM models need one that is declared concave.
     kind : str, default "R"
@@ -206,6 +207,9 @@ def grid_for_loss(grid: Grid, loss: LossLike, kind: str = "R") -> Grid:
         for name, settings in grid["models"].items()
         if model_named(name).solver in solvers
     }
+    if "svm_mm" in models or "svr_mm" in models:
+        # The swarm would call the loss hundreds of times a fit, and lower it less.
+        models = {name: models[name] for name in models if model_named(name).solver != "pso"}
     if not models:
         raise ValueError(
             f"No model of the grid can minimise the loss {as_loss(loss).name}. "

@@ -94,7 +94,7 @@ def test_the_visible_loss_is_the_one_that_runs_and_it_runs_apart(tmp_path, monke
     monkeypatch.chdir(tmp_path)
     stored = run_cells("heart", LOSS_CELLS, grid=TINY)
     built_in, mine = scores(stored["results"], "L1"), scores(stored["mine"], "my_loss")
-    assert list(mine) == ["mlp", "svm_mm", "svm_pso"]
+    assert list(mine) == ["mlp", "svm_mm"]
     for model in mine:
         assert mine[model] == pytest.approx(built_in[model], abs=0.01)
 
@@ -103,7 +103,7 @@ def test_the_visible_loss_is_the_one_that_runs_and_it_runs_apart(tmp_path, monke
     changed = scores(edited["mine"], "my_loss")
     assert list(changed) == ["mlp", "svm_pso"]  # it is no longer concave
     for model in changed:
-        assert changed[model] != pytest.approx(mine[model], abs=0.01)
+        assert changed[model] != pytest.approx(built_in[model], abs=0.01)
     # Even the times are the same, so the other rows came from the cache.
     assert (tmp_path / "runs/notebook-heart/table.md").read_text("utf-8") == table
 
