@@ -60,7 +60,8 @@ def long_servedio(rows: int, rng: np.random.Generator) -> tuple[NDArray, NDArray
     The sign of the first feature gives every label. Half of the rows lie just beside that line.
     """
     y = rng.choice([-1, 1], rows)
-    places = rng.choice([[1, 0], [0.1, 0.5], [0.1, -0.1]], rows, p=[0.25, 0.25, 0.5])
+    clumps = np.array([[1, 0], [0.1, 0.5], [0.1, -0.1]])
+    places = rng.choice(clumps, rows, p=[0.25, 0.25, 0.5])
     return y[:, None] * places + rng.normal(0, 0.01, (rows, 2)), y
 
 
