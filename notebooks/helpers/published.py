@@ -1,4 +1,4 @@
-"""The nine published runs, taken together. Run as a module, it writes their tables and plot."""
+"""The nine published runs, taken together. Run as a module, it writes their tables as one file."""
 
 import json
 import sys
@@ -16,7 +16,6 @@ from floss.experiment.results import Results, load_results
 from floss.experiment.score_format import ScoreFormat, format_of, metric_name
 from floss.experiment.statistics import compare
 from floss.experiment.summary import against_standard, distinct_variants
-from floss.report.forest import plot_forest
 
 POINTS = ScoreFormat("accuracy", 100, 2)
 TITLE = "The paper's tables, from our run of its protocol"
@@ -170,4 +169,3 @@ if __name__ == "__main__":
     stored = load_runs(folder)
     (folder / "tables.md").write_text(markdown_document(stored), "utf-8")
     (folder / "tables.tex").write_text(latex_document(stored), "utf-8")
-    plot_forest(stored).savefig(folder / "forest.png", dpi=120)
