@@ -14,10 +14,11 @@ from floss.experiment.score_format import format_of
 from floss.experiment.scores import ROW, Scores
 from floss.experiment.statistics import compare_variants
 from floss.experiment.summary import against_standard, distinct_variants, mean_scores, rows_where
-from floss.experiment.variants import AUTO, BASELINES, PLACEBO
+from floss.experiment.variants import AUTO, BASELINES, PLACEBO, Variant
 
 BEST = 4
 TUNED_HEADING = "Does coupling help?"
+NOTHING_COUPLED = Table(pd.DataFrame(), "The grid has no coupled model.")
 
 
 def paper_table(results: Scores) -> Table:
@@ -109,7 +110,7 @@ def tuned_table(results: Scores) -> Table:
     means = mean_scores(results)
     tuned = rows_where(means, lambda variant: variant.kind == AUTO.kind)
     if tuned.empty:
-        return Table(pd.DataFrame(), "The grid has no coupled model.")
+        return NOTHING_COUPLED
     caption = (
         "This test is ours, and not the paper's. Here the inner folds also chose the loss, and "
         "could keep the standard one, so no test score played a part."
@@ -177,7 +178,7 @@ def latex_of(results: Scores) -> str:
 
 def _note(row: pd.Series) -> str:
     notes = []
-    is_standard = any(variant.columns == (row["loss"], row["f_kind"]) for variant in BASELINES)
+    is_standard = Variant.from_columns(row["loss"], row["f_kind"]) in BASELINES
     if row.get("as_standard") and not is_standard:
         notes.append("as standard")
     if row.get("more_ties", 0) > 0:

@@ -4,15 +4,13 @@ import pandas as pd
 
 from floss._util.display import Table
 from floss.experiment.names import auto_name, coded_loss_name, kind_name, loss_name, model_name
-from floss.experiment.paper import beside_standard, measured_cells, plain_names
+from floss.experiment.paper import NOTHING_COUPLED, beside_standard, measured_cells, plain_names
 from floss.experiment.score_format import format_of
 from floss.experiment.scores import Scores
 from floss.experiment.statistics import BY_ROWS, compare_variants, primary_model
 from floss.experiment.summary import distinct_variants, main_rows, mean_scores, rows_where
 from floss.experiment.variants import AUTO, BASELINES, CONTROLS, PLACEBO, Variant
 from floss.report.words import explanations
-
-NOTHING_COUPLED = Table(pd.DataFrame(), "The grid has no coupled model.")
 
 
 def variant_table(results: Scores, model: str | None = None) -> Table:
