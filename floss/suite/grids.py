@@ -1,6 +1,6 @@
 """The grid that the suite gives each model. It depends on a table's size alone.
 
-docs/suite-plan.md fixed these before any score was read.
+docs/suite-plan.md says when each was fixed.
 """
 
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from floss.experiment.models.model import Grid
 from floss.losses import LossLike, as_loss
 
 SUITE_MODELS = ("svm_mm", "svm_pso", "svm_convex", "mlp", "svr_mm", "svr_pso", "svr_convex")
-# From these many rows, a table gets one repeat, its networks take batches, and its F is always cut.
+# From these many rows, a table gets one repeat, its networks take batches, and MM cuts its F.
 SMALL, BATCHED, LARGE = 600, 1000, 5000
 # The most rows that an SVM trains on, with a dense F and with a cut one.
 DENSE_SAMPLE, SPARSE_SAMPLE = 800, 2000
@@ -23,9 +23,10 @@ def grid_of(model: str, rows: int) -> Grid:
     coupling: Grid = {"kinds": ["R"], "controls": ["row_sums", "sqrt"]}
     if model.endswith("convex"):
         coupling |= {"losses": ["surcharge", "discount"], "neighbours": [4]}
+    elif regression:
+        coupling |= {"losses": ["same_side"], "neighbours": [1, 12]}
     else:
-        losses = ["same_side"] if regression else ["L1", "L5"]
-        coupling |= {"losses": losses, "neighbours": [1, 12], "nearest": [None, 10]}
+        coupling |= {"losses": ["L1", "L5"], "neighbours": [1, 12], "nearest": [None, 10]}
 
     settings: Grid
     if model == "mlp":
@@ -38,6 +39,8 @@ def grid_of(model: str, rows: int) -> Grid:
     else:
         settings = {"C": [1, 10, 100] if regression else [0.3, 3, 30]}
         settings["gamma_scale"] = [0.08, 0.4, 2]
+        if regression:
+            settings["epsilon"] = [0.01, 0.1, 0.4]
         sample = DENSE_SAMPLE
         if rows >= LARGE and "nearest" in coupling:
             coupling["nearest"] = [10]
