@@ -15,7 +15,7 @@ The rest can stay closed until you need it:
     nets/           the shallow network, and FLoss for torch
     experiment/     what ncv.py calls: grids, folds, models, results and statistics
     data/           the built-in datasets, and reading a user's table
-    suite/          63 public tables, on which `run_suite` tests an idea
+    suite/          112 public tables, on which `run_suite` tests an idea
     report/         tables, plots, sentences and pages
     command/        the steps of the `floss` command, whose flags are in cli.py
     notebook.py     the steps around `nested_cv` in a dataset's notebook

@@ -41,7 +41,7 @@ class Design(NamedTuple):
 
 
 DESIGNS = (
-    Design("svm_mm", 100, "even", "accuracy", 10, grid="unmatched"),
+    Design("svm_mm", 100, "even", "accuracy", 10, grid="normalised"),
     Design("svm_mm", 100, "even", "accuracy", 2, grid="widened"),
     Design("svm_mm", 300, "even", "accuracy", 5),
     Design("svm_mm", 300, "patchy", "balanced_accuracy", 2),
@@ -106,7 +106,7 @@ def grid_of(design: Design, seed: int) -> dict[str, Any]:
         "kinds": ["R" if is_even else "same"],
     }
     coupling |= {"neighbours": [4] if is_large else [1, 16], "nearest": [10 if is_large else None]}
-    if design.grid == "unmatched":
+    if design.grid == "normalised":
         coupling["normalize"] = True  # the paper's, under which coupling rescales C
     protocol = {"repeats": design.repeats, "seed": seed, "metric": design.tuned_by}
     protocol |= {"outer_folds": {"3 folds": 3, "10 folds": 10}.get(design.grid, 5)}

@@ -15,13 +15,17 @@ from floss.experiment.grid import resolve_grid
 from floss.experiment.record import data_hash
 from floss.experiment.results import Results
 from floss.experiment.scores import KEYS
+from floss.suite.fresh import FRESH
 from floss.suite.grids import grid_of
 from floss.suite.sources import BUILT_IN, COMMON, NAMES, REGRESSION
 
 MODELS = ("svm_mm", "svm_convex", "mlp", "svr_mm", "svr_convex")
 METRICS = ("accuracy", "balanced_accuracy", "auc", "rmse")
+KEPT_PARAMS = ("loss", "epsilon", "f_nearest")
 # These, or another cut of the same source, had been scored before the plan was written.
 SEEN = (*BUILT_IN, *COMMON["binary_classification"][:12], "glass", "newthyroid")
+# These got new grids after their scores had been seen, so they decide nothing.
+EXPLORATORY = tuple(name for name in REGRESSION if name not in FRESH)
 
 
 def suited(name: str, models: tuple[str, ...] = MODELS) -> list[str]:
@@ -51,10 +55,10 @@ def is_current(name: str, stored: list[Results], models: tuple[str, ...] = MODEL
 
 
 def scores_of(results: Results) -> pd.DataFrame:
-    """The run's folds. Of the parameters, only the chosen loss and the cut of F are kept."""
+    """The run's folds. Of the parameters, only the chosen loss, ε and cut of F are kept."""
     folds = results.folds
     chosen = [json.loads(text or "{}") for text in folds["params"]]
-    brief = [{k: params[k] for k in ("loss", "f_nearest") if k in params} for params in chosen]
+    brief = [{key: params[key] for key in KEPT_PARAMS if key in params} for params in chosen]
     kept = [*KEYS, *(name for name in METRICS if name in folds), "edges", "stalled", "failed"]
     table = folds[kept].assign(
         params=list(map(json.dumps, brief)), seconds=folds["seconds"].round(2)

@@ -18,10 +18,16 @@ from floss.experiment.score_format import ScoreFormat, metric_name
 from floss.experiment.variants import AUTO, BASELINES, Variant
 from floss.report.figures import BLUE, GREY, figure
 from floss.report.forest import draw_forest
+from helpers.suite import EXPLORATORY
 
 STANDARD = "standard"
 MARGINS = {"accuracy": 0.005, "auc": 0.005, "rmse": 0.01}
 HUNDREDTHS = ScoreFormat("change", 100, 2)
+
+
+def planned_scores(scores: pd.DataFrame) -> pd.DataFrame:
+    """The scores that the plan's tests use: all but those of the exploratory tables."""
+    return scores[~scores["dataset"].isin(EXPLORATORY)]
 
 
 def arm_means(scores: pd.DataFrame, model: str, metric: str) -> pd.DataFrame:
@@ -141,4 +147,5 @@ def _arm(variant: Variant) -> str | None:
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) / "suite"
-    plot_suite(pd.read_csv(folder / "scores.csv")).savefig(folder / "suite.png", dpi=120)
+    scores = planned_scores(pd.read_csv(folder / "scores.csv"))
+    plot_suite(scores).savefig(folder / "suite.png", dpi=120)

@@ -236,3 +236,14 @@ def test_the_papers_loss_passes_its_positive_control_as_chapter_09_says():
         ("L1", "dropping outvoted rows"),
         ("L5", "dropping outvoted rows"),
     ]
+
+
+def test_neither_loss_gains_on_real_flipped_labels_as_chapter_09_says():
+    stored = pd.read_csv(TOP / "reports/flipped/study.csv", index_col="table")
+    assert list(stored.index) == flipped.binary_tables() and len(stored) == 37
+    fresh = flipped.study_table("hepatitis")
+    assert fresh == pytest.approx(stored.loc["hepatitis"].to_dict(), abs=0.01)
+    tests = flipped.planned_tests(stored)
+    assert tests["p_holm"].min() >= 0.05 and stored.mean().idxmax() == "outvoted"
+    standard = tests.query("against == 'the standard loss'")
+    assert (standard["wins"] < standard["losses"]).all() and standard["high"].max() < 0.01
