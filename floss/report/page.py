@@ -18,13 +18,13 @@ from floss.experiment.statistics import compare_variants, primary_model
 from floss.report import about, f_plots, forest, plots, tables, trust, words
 
 STYLE = """
-body { font: 16px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 46rem;
+body { font: 16px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 58rem;
        margin: 1rem auto 3rem; padding: 0 1rem; }
 h1, p, dt { overflow-wrap: anywhere; }
 h1 { font-size: 1.3rem; line-height: 1.25; margin: 0; }
 h2 { font-size: 1.2rem; margin: 2.2rem 0 0; }
 h3 { font-size: 1rem; margin: 1.2rem 0 0; }
-p, figure, dl { margin: 0.7rem 0; }
+p, figure, dl { margin: 0.7rem 0; max-width: 46rem; }
 .verdict { font-size: 1.1rem; font-weight: 600;
            border-left: 4px solid #0072b2; padding-left: 0.7rem; }
 table { display: block; overflow-x: auto; border-collapse: collapse; margin-top: 1rem;
@@ -40,7 +40,7 @@ dd { margin-left: 1rem; }
 details { margin: 0.7rem 0; }
 summary { color: #0072b2; cursor: pointer; }
 a { color: #0072b2; overflow-wrap: anywhere; }
-@media (max-width: 40rem) {
+@media (max-width: 56rem) {
   .stacked thead, .stacked td:empty { display: none; }
   .stacked tbody, .stacked tr, .stacked td { display: block; }
   .stacked tr { border-bottom: 1px solid #ddd; padding: 0.4rem 0; }
