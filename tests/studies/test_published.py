@@ -40,14 +40,6 @@ REFERENCE = {
 }
 
 
-def moved(reason):
-    """Marks a slice that must differ until its study is rerun."""
-    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
-
-
-CONVEX = moved("The stored surcharge and discount were not scaled to a mean diagonal of 1.")
-
-
 @pytest.fixture(scope="module")
 def runs():
     return published.load_runs(TOP / "reports")
@@ -168,9 +160,7 @@ def test_the_suite_ran_what_it_planned(suite_runs):
             assert results.folds[results.metric].notna().all(), name
 
 
-@pytest.mark.parametrize(
-    ("name", "model"), [("hepatitis", "svm_mm"), pytest.param("servo", "svr_convex", marks=CONVEX)]
-)
+@pytest.mark.parametrize(("name", "model"), [("hepatitis", "svm_mm"), ("servo", "svr_convex")])
 def test_a_slice_of_the_suite_comes_out_the_same(suite_runs, name, model):
     (fresh,) = suite.run_table(name, (model,), n_jobs=1)
     both = fresh.folds.merge(suite_runs[model][name].folds, on=KEYS, how="left")
@@ -179,7 +169,8 @@ def test_a_slice_of_the_suite_comes_out_the_same(suite_runs, name, model):
 
 
 def test_the_readme_quotes_the_suite():
-    tests = suite_report.planned_tests(pd.read_csv(TOP / "reports/suite/scores.csv"))
+    scores = suite_report.planned_scores(pd.read_csv(TOP / "reports/suite/scores.csv"))
+    tests = suite_report.planned_tests(scores)
     table = suite_report.results_table(tests.dropna(subset="verdict")).cells
     assert len(table) == 5
     for figures in table[["tables", "mean change", "95% interval"]].to_numpy():
@@ -217,7 +208,6 @@ def test_the_positive_control_finds_a_planted_gain_and_no_other():
     assert len(fresh) == 5
 
 
-@CONVEX
 def test_a_structured_table_comes_out_the_same():
     stored = pd.read_csv(TOP / "reports/structure/scores.csv")
     assert list(stored["dataset"].unique()) == list(structured.SOURCES)
