@@ -68,7 +68,7 @@ def summarise(tests: pd.DataFrame) -> Text:
         condition = CONDITION_NAMES.get(best["condition"], best["condition"])
         lines.append(
             f"{line}. The best mean change was {POINTS.change(best['difference'])} points "
-            f"({best['arm']}, {condition}), and no interval reaches past "
+            f"({best['arm']}, {condition}), and the intervals reach as high as "
             f"{POINTS.end(rows['high'].max())}."
         )
     return Text(lines)
