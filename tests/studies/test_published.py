@@ -172,8 +172,9 @@ def test_the_readme_quotes_the_suite():
     scores = suite_report.planned_scores(pd.read_csv(TOP / "reports/suite/scores.csv"))
     tests = suite_report.planned_tests(scores)
     table = suite_report.results_table(tests.dropna(subset="verdict")).cells
-    assert len(table) == 5
-    for figures in table[["tables", "mean change", "95% interval"]].to_numpy():
+    assert list(table["tables"]) == ["49"] * 5
+    assert "over 49 classification and 49 regression tables" in README
+    for figures in table[["mean change", "95% interval"]].to_numpy():
         assert " | ".join(figures) in README
 
 
