@@ -58,8 +58,8 @@ flipped: $(READY)
 	$(EXECUTE) notebooks/09_why.ipynb
 
 benchmark: $(READY)
-	mkdir -p reports/cost
-	$(PY) -m papermill notebooks/05_cost.ipynb reports/cost/05_cost.ipynb -p full True -p folder reports/cost
+	mkdir -p reports/cost runs
+	$(PY) -m papermill notebooks/05_cost.ipynb runs/05_cost.ipynb -p full True -p folder reports/cost
 
 notebooks: $(READY)
 	$(EXECUTE) notebooks/*.ipynb notebooks/datasets/*.ipynb

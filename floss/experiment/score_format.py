@@ -63,7 +63,7 @@ class ScoreFormat:
             text = f"{value * self.factor:+.{decimals}f}"
             if float(text) != 0:
                 return text
-        return self.change(0)
+        return "0"
 
 
 def metric_name(metric: str) -> str:
