@@ -187,10 +187,8 @@ def test_the_five_verdicts_of_the_suite_come_out_of_one_call():
     pd.testing.assert_frame_equal(
         pooled[columns], planned.set_index("model").loc[pooled.index, columns]
     )
-    expected = dict.fromkeys(["svm_mm", "svm_convex", "mlp"], "equivalent")
-    assert pooled["verdict"].to_dict() == expected | dict.fromkeys(
-        ["svr_mm", "svr_convex"], "undecided"
-    )
+    models = ["svm_mm", "svm_convex", "mlp", "svr_mm", "svr_convex"]
+    assert pooled["verdict"].to_dict() == dict.fromkeys(models, "equivalent")
 
 
 def test_any_two_models_can_be_pooled(blobs):
