@@ -14,9 +14,11 @@ The rest can stay closed until you need it:
     solvers/        kernels, SMO, and our majorise-minimise and convex solvers
     nets/           the shallow network, and FLoss for torch
     experiment/     what ncv.py calls: grids, folds, models, results and statistics
+    verdicts/       from scores to a word: intervals, pooling and the one rule
     data/           the built-in datasets, and reading a user's table
     suite/          112 public tables, on which `run_suite` tests an idea
     report/         tables, plots, sentences and pages
+    runs/           one run: prepare it, fit it, keep a model and save
     command/        the steps of the `floss` command, whose flags are in cli.py
     notebook.py     the steps around `nested_cv` in a dataset's notebook
     _util/          plumbing
@@ -30,11 +32,8 @@ from floss._util.version import __version__ as __version__
 # Editors and mypy read these imports. At run time, `__getattr__` makes each on first use, so that
 # `floss --help` waits for neither scikit-learn nor torch.
 if TYPE_CHECKING:
-    from floss.data.builtin import load_dataset as load_dataset
     from floss.data.table import read_table as read_table
-    from floss.experiment.pooling import pool as pool
     from floss.experiment.results import load_results as load_results
-    from floss.experiment.statistics import compare as compare
     from floss.losses import Loss as Loss
     from floss.losses import coupled_loss as coupled_loss
     from floss.ncv import nested_cv as nested_cv
@@ -42,8 +41,11 @@ if TYPE_CHECKING:
     from floss.nets.loss import FLoss as FLoss
     from floss.similarity import f_matrix as f_matrix
     from floss.suite.runner import run_suite as run_suite
+    from floss.suite.sources import load_dataset as load_dataset
     from floss.svm import FlossSVC as FlossSVC
     from floss.svm import FlossSVR as FlossSVR
+    from floss.verdicts.comparing import compare as compare
+    from floss.verdicts.pooling import pool as pool
 
 _MODULE_OF = {
     "f_matrix": "floss.similarity",
@@ -53,13 +55,13 @@ _MODULE_OF = {
     "FlossSVR": "floss.svm",
     "FlossMLPClassifier": "floss.nets.estimator",
     "FLoss": "floss.nets.loss",
-    "load_dataset": "floss.data.builtin",
+    "load_dataset": "floss.suite.sources",
     "read_table": "floss.data.table",
     "nested_cv": "floss.ncv",
     "run_suite": "floss.suite.runner",
     "load_results": "floss.experiment.results",
-    "compare": "floss.experiment.statistics",
-    "pool": "floss.experiment.pooling",
+    "compare": "floss.verdicts.comparing",
+    "pool": "floss.verdicts.pooling",
 }
 __all__ = list(_MODULE_OF)
 

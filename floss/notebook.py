@@ -14,21 +14,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
-from floss._util.display import Text
 from floss._util.files import check_writable
-from floss.command.adapt import adapt_grid as adapt_grid
-from floss.command.bundled import bundled
-from floss.command.changes import Changes
-from floss.command.changes import change_grid as change_grid
 from floss.command.destination import source_of
-from floss.command.grid_file import is_on
-from floss.command.own_code import OwnCode
 from floss.data import findings
 from floss.data import table as tables
 from floss.data.builtin import DATASETS
 from floss.data.table import Table
 from floss.data.transformer import with_rules
-from floss.experiment import final
 from floss.experiment.dataset import make_dataset
 from floss.experiment.folder import MODEL, RESULT_FILES, check_replaceable
 from floss.experiment.grid import Grid, check_keys, is_regression, resolve_grid
@@ -37,6 +29,14 @@ from floss.experiment.record import data_hash
 from floss.experiment.results import Results, load_results, save_results
 from floss.losses import LossLike, as_loss
 from floss.report.about import introduce as introduce
+from floss.report.display import Text
+from floss.runs import final
+from floss.runs.adapt import adapt_grid as adapt_grid
+from floss.runs.bundled import bundled
+from floss.runs.changes import Changes
+from floss.runs.changes import change_grid as change_grid
+from floss.runs.grid_file import is_on
+from floss.runs.own_code import OwnCode
 
 
 def check_parameters(dataset: str, about: str | None = None) -> None:

@@ -14,9 +14,9 @@ from traitlets.config import Config
 
 import floss
 from floss import notebook
-from floss.command.grid_file import TABLE_OPTIONS, read_grid_file
 from floss.command.kernel import execute
 from floss.data.builtin import DATASETS
+from floss.runs.grid_file import TABLE_OPTIONS, read_grid_file
 
 TOP = Path(__file__).parents[1]
 NOTEBOOKS = sorted([*TOP.glob("notebooks/*.ipynb"), *TOP.glob("notebooks/datasets/*.ipynb")])

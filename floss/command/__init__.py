@@ -1,6 +1,6 @@
 """The steps of the `floss` command, whose flags are in cli.py.
 
-`floss run` prepares a table and its grid here. ncv.py then fits them, experiment/statistics.py
+`floss run` prepares a table and its grid here. ncv.py then fits them, verdicts/comparing.py
 judges the scores, and report/words.py says the verdict. Last, the run is published.
 
     run.py              the steps in order, for one table or many

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from floss.command.answer import give_answer
 from floss.command.folders import find_runs
-from floss.experiment.pooling import changes_that_count
 from floss.experiment.results import load_results
 from floss.experiment.scores import Scores
-from floss.experiment.statistics import primary_model
 from floss.report.pooled import Gathered
+from floss.verdicts.comparing import primary_model
+from floss.verdicts.pooling import changes_that_count
 
 
 def compare(

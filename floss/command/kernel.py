@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 from papermill.exceptions import PapermillExecutionError
 from papermill.translators import translate_parameters
 
-from floss.command.grid_file import Settings
+from floss.runs.grid_file import Settings
 
 # The tag of a cell that is no part of a run's record, such as the loss that a reader may edit.
 SKIPPED = "not-in-floss-run"

@@ -11,13 +11,13 @@ from sklearn.pipeline import Pipeline
 
 from floss._util.checks import counted
 from floss._util.files import settle, write_whole
-from floss.command.own_code import OwnCode
 from floss.command.version_1_model import with_recovered_rules
 from floss.data.new_rows import read_new_rows
 from floss.data.rules import Rules
 from floss.data.transformer import TableRules
 from floss.experiment.csv_files import csv_bytes
 from floss.experiment.folder import MODEL, REPORT, RESULT_FILES, earlier_record
+from floss.runs.own_code import OwnCode
 
 
 def predict(

@@ -10,9 +10,7 @@ from floss.command.answer import CSV, PAGE, check_answer, give_answer
 from floss.command.compare import gather
 from floss.command.destination import check_destination
 from floss.command.folders import find_tables, is_folder
-from floss.command.grid_file import TABLE_OPTIONS
 from floss.command.many import named_apart, prepare_all
-from floss.command.own_code import OwnCode
 from floss.command.publish import publish
 from floss.command.source import Flags, Run, prepare
 from floss.experiment.results import Results
@@ -20,6 +18,8 @@ from floss.ncv import nested_cv
 from floss.report.about import introduce
 from floss.report.tables import short_table
 from floss.report.words import verdict
+from floss.runs.grid_file import TABLE_OPTIONS
+from floss.runs.own_code import OwnCode
 
 GRID_FLAGS = ["repeats", "metric", "rows"]
 

@@ -9,15 +9,15 @@ from pathlib import Path
 import pandas as pd
 
 from floss._util.checks import did_you_mean
-from floss.command.adapt import adapt_grid, offer_sample, offer_side
-from floss.command.bundled import bundled
-from floss.command.grid_file import READING_OPTIONS, TABLE_OPTIONS, Settings, read_grid_file
-from floss.command.own_code import OwnCode
-from floss.data.builtin import DATASETS, load_dataset
+from floss.data.builtin import DATASETS, load_built_in
 from floss.data.findings import check_table
 from floss.data.flags import NoSuchColumn
 from floss.data.table import Table, load_table
 from floss.experiment.grid import Grid, is_regression, resolve_grid
+from floss.runs.adapt import adapt_grid, offer_sample, offer_side
+from floss.runs.bundled import bundled
+from floss.runs.grid_file import READING_OPTIONS, TABLE_OPTIONS, Settings, read_grid_file
+from floss.runs.own_code import OwnCode
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ def _read_table(settings: Settings, shared_target: str | None) -> tuple[Table, S
     """
     dataset = settings["dataset"]
     options = {key: settings[key] for key in READING_OPTIONS if key in settings}
-    is_usual = dataset in DATASETS and load_dataset(dataset)[1].name == shared_target
+    is_usual = dataset in DATASETS and load_built_in(dataset)[1].name == shared_target
     if shared_target is None or "target" in options or is_usual:
         return load_table(dataset, **options), settings
     try:

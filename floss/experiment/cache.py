@@ -21,7 +21,7 @@ from floss.experiment.variants import Variant
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "torch", "pyswarms")
 # Folders and modules that no task calls. Any other code might change a task's outcome.
 BESIDE_THE_TASKS = {
-    *("checkout", "command", "data", "suite", "report", "cli", "notebook", "display"),
+    *("checkout", "runs", "command", "data", "suite", "report", "cli", "notebook", "display"),
     *("collect", "csv_files", "folder", "record", "results", "scores", "score_format", "summary"),
     *("intervals", "pooling", "row_errors", "statistics", "verdicts", "names", "paper"),
 }

@@ -21,10 +21,8 @@ from floss.experiment.folder import (
     store_run,
 )
 from floss.experiment.migration import has_version_1_rows
-from floss.experiment.paper import latex_of, markdown_of, paper_table, tuned_table
 from floss.experiment.record import FORMAT_VERSION, jsonable
 from floss.experiment.scores import KEYS, Scores
-from floss.experiment.summary import summary
 
 NAME_COLUMNS = ["model", "loss", "f_kind"]
 
@@ -87,9 +85,13 @@ class Results(Scores):
         save_results(self, Path(expanduser(folder)), {})
 
     def __repr__(self) -> str:
+        from floss.report.paper import paper_table, tuned_table
+
         return f"{paper_table(self)}\n\n{tuned_table(self)}"
 
     def _repr_html_(self) -> str:
+        from floss.report.paper import paper_table, tuned_table
+
         return paper_table(self)._repr_html_() + tuned_table(self)._repr_html_()
 
 
@@ -97,6 +99,9 @@ def save_results(
     results: Results, folder: Path, more_files: Mapping[str, bytes], source: str | None = None
 ) -> None:
     """`Results.save`, with more files such as a model, and the `source` that `store_run` takes."""
+    from floss.report.paper import latex_of, markdown_of
+    from floss.verdicts.summary import summary
+
     files = {
         FOLDS: csv_bytes(results.folds),
         # Without the time in it, the same table gives the same checksum.

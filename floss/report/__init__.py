@@ -1,10 +1,10 @@
 """What a notebook shows: tables, sentences computed from the results, and plots."""
 
-from floss.experiment.names import key
-from floss.experiment.paper import paper_table, tuned_table
 from floss.report.about import describe, kept_model, method
 from floss.report.f_plots import f_table, plot_f
 from floss.report.forest import plot_differences, plot_forest, plot_verdict
+from floss.report.names import key
+from floss.report.paper import paper_table, tuned_table
 from floss.report.plots import plot_predictions, plot_scores
 from floss.report.tables import comparison_table, metric_table, own_loss_table, variant_table
 from floss.report.trust import cautions

@@ -7,18 +7,18 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from floss._util.checks import counted
-from floss._util.display import Text
 from floss.data.findings import findings, remarks
 from floss.data.rules import rules_of
 from floss.data.table import Table
 from floss.experiment.dataset import infer_task
 from floss.experiment.grid import Grid, is_regression
-from floss.experiment.names import auto_name, kind_name, loss_name, model_name
 from floss.experiment.results import Results
-from floss.experiment.score_format import metric_name
-from floss.experiment.statistics import primary_model
 from floss.experiment.variants import PLACEBO
 from floss.losses import as_loss, name_of
+from floss.report.display import Text
+from floss.report.names import auto_name, kind_name, loss_name, model_name
+from floss.report.score_format import metric_name
+from floss.verdicts.comparing import primary_model
 
 
 def describe(

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from floss.data.builtin import load_dataset
+from floss.data.builtin import load_built_in
 from floss.experiment.results import Results
 from floss.ncv import nested_cv
 
@@ -17,5 +17,5 @@ GRID = {
 @cache
 def results() -> Results:
     """`GRID` on the Heart dataset."""
-    X, y = load_dataset("heart")
+    X, y = load_built_in("heart")
     return nested_cv(X, y, GRID, progress=False)

@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 from floss._util.checks import check_side
-from floss._util.display import Table, plot_text
 from floss.experiment.grid import is_regression, resolve_grid
-from floss.experiment.names import kind_name
 from floss.experiment.preprocess import preprocess, to_rows
 from floss.losses import name_of
+from floss.report.display import Table, plot_text
 from floss.report.figures import NARROW, figure
+from floss.report.names import kind_name
 from floss.similarity import WITHOUT_WIDTH, Similarity, dense, gamma_for_neighbours, resolve_gamma
 
 MAX_ROWS = 1100

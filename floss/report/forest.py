@@ -8,15 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from floss._util.checks import counted
-from floss._util.display import plot_text
-from floss.experiment.names import model_name, rival_name, variant_name
-from floss.experiment.pooling import changes
-from floss.experiment.score_format import ScoreFormat, format_of, metric_name
 from floss.experiment.scores import Scores
-from floss.experiment.statistics import compare_variants
-from floss.experiment.summary import against_standard, distinct_variants, main_rows
+from floss.report.display import plot_text
 from floss.report.figures import BLUE, GREEN, GREY, NARROW, ORANGE, figure, table_labels
+from floss.report.names import model_name, rival_name, variant_name
+from floss.report.score_format import ScoreFormat, format_of, metric_name
 from floss.report.words import condition, leading_rows
+from floss.verdicts.comparing import compare_variants
+from floss.verdicts.pooling import changes
+from floss.verdicts.summary import against_standard, distinct_variants, main_rows
 
 MODEL_COLOURS = {"svm_mm": BLUE, "svr_mm": BLUE, "svm_pso": ORANGE, "svr_pso": ORANGE, "mlp": GREEN}
 LONGEST_NAME = 22

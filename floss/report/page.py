@@ -9,13 +9,12 @@ from matplotlib.figure import Figure
 from sklearn.pipeline import Pipeline
 
 from floss._util.checks import counted
-from floss._util.display import Text
 from floss.data.table import Table
-from floss.experiment import names
-from floss.experiment.paper import paper_table
 from floss.experiment.results import Results
-from floss.experiment.statistics import compare_variants, primary_model
-from floss.report import about, f_plots, forest, plots, tables, trust, words
+from floss.report import about, f_plots, forest, names, plots, tables, trust, words
+from floss.report.display import Text
+from floss.report.paper import paper_table
+from floss.verdicts.comparing import compare_variants, primary_model
 
 STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 58rem;

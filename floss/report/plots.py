@@ -6,15 +6,15 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from sklearn.metrics import roc_curve
 
-from floss._util.display import plot_text
-from floss.experiment.names import full_name
-from floss.experiment.paper import best_four
-from floss.experiment.score_format import format_of
 from floss.experiment.scores import ROW, Scores
-from floss.experiment.statistics import primary_model
-from floss.experiment.summary import main_rows, mean_scores, rows_where
 from floss.experiment.variants import AUTO, BASELINES
+from floss.report.display import plot_text
 from floss.report.figures import BLUE, GREY, NARROW, ORANGE, figure
+from floss.report.names import full_name
+from floss.report.paper import best_four
+from floss.report.score_format import format_of
+from floss.verdicts.comparing import primary_model
+from floss.verdicts.summary import main_rows, mean_scores, rows_where
 
 FALSE_ALARM_RATES = np.linspace(0, 1, 101)
 

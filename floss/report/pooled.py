@@ -10,17 +10,17 @@ from urllib.parse import quote
 import pandas as pd
 
 from floss._util.checks import counted
-from floss._util.display import Table, Text
 from floss.experiment.folder import REPORT
-from floss.experiment.names import auto_name, full_name, model_name, rival_name
-from floss.experiment.pooling import POOLED_ROW, LeftOut, changes_that_count, pool_changes
-from floss.experiment.score_format import ScoreFormat, metric_name
 from floss.experiment.scores import Scores
 from floss.experiment.variants import CONTROLS, IDENTITY, PLACEBO
+from floss.report.display import Table, Text
 from floss.report.figures import table_labels
 from floss.report.forest import plot_pooled
+from floss.report.names import auto_name, full_name, model_name, rival_name
 from floss.report.page import document, embedded, folded, stacked
+from floss.report.score_format import ScoreFormat, metric_name
 from floss.report.words import explanations
+from floss.verdicts.pooling import POOLED_ROW, LeftOut, changes_that_count, pool_changes
 
 MEANINGS = {
     "better": "on average it beat {rival}",

@@ -2,15 +2,15 @@
 
 import pandas as pd
 
-from floss._util.display import Table
-from floss.experiment.names import auto_name, coded_loss_name, kind_name, loss_name, model_name
-from floss.experiment.paper import NOTHING_COUPLED, beside_standard, measured_cells, plain_names
-from floss.experiment.score_format import format_of
 from floss.experiment.scores import Scores
-from floss.experiment.statistics import BY_ROWS, compare_variants, primary_model
-from floss.experiment.summary import distinct_variants, main_rows, mean_scores, rows_where
 from floss.experiment.variants import AUTO, BASELINES, CONTROLS, PLACEBO, Variant
+from floss.report.display import Table
+from floss.report.names import auto_name, coded_loss_name, kind_name, loss_name, model_name
+from floss.report.paper import NOTHING_COUPLED, beside_standard, measured_cells, plain_names
+from floss.report.score_format import format_of
 from floss.report.words import explanations
+from floss.verdicts.comparing import BY_ROWS, compare_variants, primary_model
+from floss.verdicts.summary import distinct_variants, main_rows, mean_scores, rows_where
 
 
 def variant_table(results: Scores, model: str | None = None) -> Table:

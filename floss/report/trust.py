@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from floss._util.checks import counted
-from floss._util.display import Text
-from floss.experiment.names import full_name, model_name, setting_name
 from floss.experiment.scores import ROW, Scores
-from floss.experiment.summary import main_rows, rows_where
 from floss.experiment.variants import AUTO, BASELINES
+from floss.report.display import Text
+from floss.report.names import full_name, model_name, setting_name
+from floss.verdicts.summary import main_rows, rows_where
 
 
 def cautions(results: Scores) -> Text:

@@ -3,17 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from floss._util.display import Text
 from floss._util.options import CONTROLS
-from floss.experiment.intervals import fold_interval
 from floss.experiment.models import model_named
-from floss.experiment.names import auto_name, full_name, guess_name, kind_name, model_name
-from floss.experiment.score_format import ScoreFormat, format_of
 from floss.experiment.scores import ROW, Scores
-from floss.experiment.statistics import compare_variants, primary_model
-from floss.experiment.summary import against_standard, distinct_variants, main_rows
 from floss.experiment.variants import AUTO, IDENTITY, NO_F, PLACEBO, SQRT
-from floss.experiment.verdicts import NO_VERDICT
+from floss.report.display import Text
+from floss.report.names import auto_name, full_name, guess_name, kind_name, model_name
+from floss.report.score_format import ScoreFormat, format_of
+from floss.verdicts.comparing import compare_variants, primary_model
+from floss.verdicts.intervals import fold_interval
+from floss.verdicts.rule import NO_VERDICT
+from floss.verdicts.summary import against_standard, distinct_variants, main_rows
 
 HEADLINES = {
     "better": "Better: {loss} beat the standard loss.",

@@ -1,6 +1,6 @@
 """The grid that the suite gives each model. It depends on a table's size alone.
 
-docs/suite-plan.md says when each was fixed.
+docs/plans/suite.md says when each was fixed.
 """
 
 from collections.abc import Mapping

@@ -11,7 +11,6 @@ import pandas as pd
 from tqdm import tqdm
 
 from floss._util.checks import check_choice, counted
-from floss.data.builtin import load_dataset
 from floss.experiment.failures import describe_error
 from floss.experiment.grid import is_regression, resolve_grid
 from floss.experiment.models import MODELS
@@ -141,7 +140,7 @@ def _plan(
     regression = MODELS[model].regression
     plan = []
     for name in _names(tables, model):
-        X, y = load_dataset(name)
+        X, y = sources.load_dataset(name)
         if isinstance(tables, str) and tables == "small" and len(y) >= grids.SMALL:
             continue
         grid = grids.grid_of(model, len(y))

@@ -5,6 +5,8 @@ from unittest.mock import patch
 
 import pandas as pd
 
+from floss._util.checks import check_choice
+from floss.data.builtin import DATASETS, load_built_in
 from floss.suite.fresh import FRESH, load_fresh
 
 BUILT_IN = ("sonar", "haberman", "heart", "ionosphere", "wdbc", "german", "yacht", "concrete")
@@ -50,7 +52,35 @@ NAMES = (*BUILT_IN, *(name for names in COMMON.values() for name in names), *R_T
 REGRESSION = ("yacht", "concrete", *COMMON["regression"], *FRESH)
 
 
-def load_from_package(name: str) -> tuple[pd.DataFrame, pd.Series]:
+def load_dataset(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    """Load the features and the target of a built-in dataset, or of any table of the suite.
+
+    Parameters
+    ----------
+    name : str
+        "sonar", "haberman", "heart", "ionosphere", "wdbc", "breast" or "german", which have two
+        classes, or "yacht" or "concrete", whose target is a quantity. The suite's other tables,
+        such as "pima", need the `study` extra, and `list_datasets` lists them.
+
+    Returns
+    -------
+    X : DataFrame of shape (l, d)
+        The features, unscaled. Some tables have text columns, or NaN for gaps.
+    y : Series of shape (l,)
+        The target.
+
+    Examples
+    --------
+    >>> import floss
+    >>> X, y = floss.load_dataset("sonar")
+    >>> X.shape, y.nunique()
+    ((208, 60), 2)
+    """
+    check_choice("dataset", name, dict.fromkeys(DATASETS + NAMES))
+    return load_built_in(name) if name in DATASETS else _from_package(name)
+
+
+def _from_package(name: str) -> tuple[pd.DataFrame, pd.Series]:
     """The features (l, d) and the target (l,) of a table that is not built in."""
     package = "rdatasets" if name in R_TABLES or name in FRESH else "common_datasets"
     if find_spec(package) is None:

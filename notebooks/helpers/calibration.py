@@ -9,7 +9,7 @@ from scipy.stats import norm
 
 from floss.experiment.results import Results
 from floss.experiment.scores import KEYS
-from floss.experiment.statistics import compare
+from floss.verdicts.comparing import compare
 
 FEATURES = 5
 REPEATS = 10

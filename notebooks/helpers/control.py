@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 import floss
-from floss.experiment.summary import against_standard
+from floss.verdicts.summary import against_standard
 
 STRUCTURES = ("sites", "time")
 CORRELATIONS = (0.0, 0.3, 0.6, 0.9)

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from floss.experiment.intervals import row_interval
 from floss.experiment.row_errors import METRICS, pseudo_values, standard_error
+from floss.verdicts.intervals import row_interval
 
 FEATURES = 5
 REPEATS = 2

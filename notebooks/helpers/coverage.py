@@ -14,8 +14,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import floss
-from floss.experiment.intervals import fold_interval, row_interval
 from floss.experiment.variants import PLACEBO
+from floss.verdicts.intervals import fold_interval, row_interval
 
 FEATURES, SITES = 5, 20
 GROUPED = ("sites", "shared", "uneven")

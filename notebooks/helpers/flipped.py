@@ -1,6 +1,6 @@
 """A linear SVM that learns from flipped labels: the control and the study of chapter 09.
 
-docs/flipped-plan.md is the plan of both. The whole table's labels are flipped before `nested_cv`
+docs/plans/flipped.md is the plan of both. The whole table's labels are flipped before `nested_cv`
 sees it, so training and tuning see only those. Its predictions are then scored on the true ones.
 """
 
@@ -16,13 +16,13 @@ from sklearn.neighbors import NearestNeighbors
 from tqdm import tqdm
 
 import floss
-from floss._util.display import Table
 from floss._util.files import write_whole
-from floss.experiment.pooling import over_datasets
-from floss.experiment.score_format import ScoreFormat
 from floss.experiment.variants import AUTO, Variant
-from floss.experiment.verdicts import holm
+from floss.report.display import Table
+from floss.report.score_format import ScoreFormat
 from floss.suite import sources
+from floss.verdicts.pooling import over_datasets
+from floss.verdicts.rule import holm
 
 LOSSES = ("L1", "L5")
 CONTROL_TABLES, CONTROL_ROWS, CONTROL_SHARE = 40, 300, 0.2

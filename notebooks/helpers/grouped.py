@@ -10,7 +10,7 @@ from floss.experiment.record import describe_run
 from floss.experiment.results import Results
 from floss.experiment.scores import KEYS
 from floss.experiment.splits import make_splits
-from floss.experiment.statistics import compare
+from floss.verdicts.comparing import compare
 
 FEATURES = 5
 

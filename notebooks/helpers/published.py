@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from floss._util.display import Table, Text
 from floss.data.builtin import DATASETS
 from floss.experiment.metrics import LOWER_IS_BETTER
-from floss.experiment.names import model_name
-from floss.experiment.paper import latex_of, markdown_of
-from floss.experiment.pooling import over_datasets
 from floss.experiment.results import Results, load_results
-from floss.experiment.score_format import ScoreFormat, format_of, metric_name
-from floss.experiment.statistics import compare
-from floss.experiment.summary import against_standard, distinct_variants
+from floss.report.display import Table, Text
+from floss.report.names import model_name
+from floss.report.paper import latex_of, markdown_of
+from floss.report.score_format import ScoreFormat, format_of, metric_name
+from floss.verdicts.comparing import compare
+from floss.verdicts.pooling import over_datasets
+from floss.verdicts.summary import against_standard, distinct_variants
 
 POINTS = ScoreFormat("accuracy", 100, 2)
 TITLE = "The paper's tables, from our run of its protocol"

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from floss._util.display import Table
+from floss.report.display import Table
 
 HEADINGS = {
     "seconds": "time (s)",

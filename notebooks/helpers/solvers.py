@@ -13,7 +13,8 @@ from scipy.linalg import null_space
 from scipy.optimize import minimize
 from sklearn.exceptions import ConvergenceWarning
 
-from floss.data.builtin import CLASSIFICATION, load_dataset
+from floss import load_dataset
+from floss.data.builtin import CLASSIFICATION
 from floss.experiment.preprocess import preprocess, to_rows
 from floss.losses import LOSSES, Penalty
 from floss.similarity import f_matrix, gamma_for_neighbours

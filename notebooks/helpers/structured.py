@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from scipy.stats import wilcoxon
 
 import floss
-from floss._util.display import Table
-from floss.experiment.intervals import t_interval
 from floss.experiment.results import Results
-from floss.experiment.score_format import ScoreFormat
-from floss.experiment.verdicts import holm, judge
+from floss.report.display import Table
+from floss.report.score_format import ScoreFormat
+from floss.verdicts.intervals import t_interval
+from floss.verdicts.rule import holm, judge
 
 
 class Source(NamedTuple):

@@ -3,10 +3,10 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from floss._util.display import Table, Text
-from floss.experiment.score_format import ScoreFormat, metric_name
+from floss.report.display import Table, Text
 from floss.report.figures import BLUE, ORANGE, figure
 from floss.report.forest import draw_forest
+from floss.report.score_format import ScoreFormat, metric_name
 from helpers.when_it_helps import LOSSES, SKEWED, WEIGHTED
 
 POINTS = ScoreFormat("gain", 100, 1)

@@ -1,4 +1,4 @@
-"""Run the suite of notebook 08, and store its scores. docs/suite-plan.md is its plan."""
+"""Run the suite of notebook 08, and store its scores. docs/plans/suite.md is its plan."""
 
 import json
 from argparse import ArgumentParser

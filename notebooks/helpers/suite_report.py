@@ -10,14 +10,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from floss._util.display import Table
 from floss._util.options import CONTROLS
-from floss.experiment.names import model_name
-from floss.experiment.pooling import over_datasets, unbeaten_controls, with_pooled_verdicts
-from floss.experiment.score_format import ScoreFormat, metric_name
 from floss.experiment.variants import AUTO, BASELINES, Variant
+from floss.report.display import Table
 from floss.report.figures import BLUE, GREY, figure
 from floss.report.forest import draw_forest
+from floss.report.names import model_name
+from floss.report.score_format import ScoreFormat, metric_name
+from floss.verdicts.pooling import over_datasets, unbeaten_controls, with_pooled_verdicts
 from helpers.suite import EXPLORATORY
 
 STANDARD = "standard"

@@ -15,8 +15,8 @@ import pytest
 import floss
 from floss.cli import main
 from floss.command import run, source
-from floss.command.bundled import bundled
 from floss.experiment.folder import RESULT_FILES
+from floss.runs.bundled import bundled
 
 ROWS = "a,b,y\n" + "".join(f"{i * 7 % 11},{i % 5}.5,{'pq'[i % 2]}\n" for i in range(30))
 FOLDS = {"repeats": 2, "outer_folds": 2, "inner_folds": 2, "widen": False}

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from floss.cli import main
-from floss.command.bundled import bundled
 from floss.command.destination import source_of
-from floss.command.grid_file import read_grid_file
 from floss.command.source import Flags, prepare
 from floss.report.about import introduce
+from floss.runs.bundled import bundled
+from floss.runs.grid_file import read_grid_file
 
 MAJORITY = "grid: {repeats: 1, outer_folds: 2, models: {majority: {}, mean: {}}}\n"
 

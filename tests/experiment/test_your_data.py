@@ -5,9 +5,9 @@ import pytest
 from sklearn.pipeline import Pipeline
 
 import floss
-from floss.command.bundled import bundled
-from floss.command.grid_file import read_grid_file
 from floss.notebook import adapt_grid, fit_chosen
+from floss.runs.bundled import bundled
+from floss.runs.grid_file import read_grid_file
 
 DEFAULT = read_grid_file(bundled("params/your_data.yaml"))["grid"]
 FOLDS = {"repeats": 1, "outer_folds": 2, "inner_folds": 2, "widen": False}

@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 import floss
 from floss import notebook
 from floss._util.options import CONTROLS
-from floss.experiment import names
 from floss.experiment.models import MODELS
 from floss.losses import LOSSES
+from floss.report import names
 from floss.report.page import page
 from floss.similarity import KINDS
 

@@ -7,8 +7,8 @@ import pytest
 
 import floss
 from floss import report
-from floss._util.display import Table, Text
-from floss.experiment.score_format import ScoreFormat
+from floss.report.display import Table, Text
+from floss.report.score_format import ScoreFormat
 
 AWKWARD = r"<b>$\oops$ & *50%* | a_"
 SMALL = {"repeats": 2, "outer_folds": 2, "inner_folds": 2, "widen": False}

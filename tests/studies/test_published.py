@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 
 import floss
-from floss.command.grid_file import read_grid_file
 from floss.data.builtin import CLASSIFICATION, DATASETS
 from floss.experiment.grid import resolve_grid
-from floss.experiment.paper import latex_of, markdown_of
 from floss.experiment.scores import KEYS
 from floss.experiment.splits import make_splits
+from floss.report.paper import latex_of, markdown_of
+from floss.runs.grid_file import read_grid_file
 from floss.suite import sources
 from helpers import (
     control,

@@ -1,4 +1,4 @@
-"""The fresh regression tables meet the rules of docs/suite-plan.md that can be checked."""
+"""The fresh regression tables meet the rules of docs/plans/suite.md that can be checked."""
 
 import numpy as np
 import pytest

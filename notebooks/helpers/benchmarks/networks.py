@@ -13,8 +13,8 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
 from torch import Tensor
 
+from floss import load_dataset
 from floss.coupling import TrainingSet, coupling_of
-from floss.data.builtin import load_dataset
 from floss.experiment.models import MODELS
 from floss.experiment.models.model import Candidate, Fold
 from floss.nets.estimator import FlossMLPClassifier

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from floss.data.builtin import load_dataset
+from floss import load_dataset
 from floss.experiment.candidates import expand
 from floss.experiment.dataset import Dataset, make_dataset
 from floss.experiment.grid import Grid, resolve_grid

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from floss._util.display import Table
 from floss.experiment.scores import Scores
 from floss.experiment.variants import AUTO, BASELINES, NO_F, PLACEBO, Variant
+from floss.report.display import Table
 
 SVM = "a support vector machine"
 SVR = "support vector regression"

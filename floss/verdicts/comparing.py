@@ -15,11 +15,11 @@ import numpy as np
 import pandas as pd
 
 from floss._util.checks import check_choice, check_number
-from floss.experiment.intervals import Interval, fold_interval, stored_row_interval
 from floss.experiment.models import model_named
 from floss.experiment.scores import ROW, Scores
 from floss.experiment.variants import AUTO, CONTROLS, IDENTITY, NO_F, PLACEBO, SQRT, Variant
-from floss.experiment.verdicts import holm, with_verdicts
+from floss.verdicts.intervals import Interval, fold_interval, stored_row_interval
+from floss.verdicts.rule import holm, with_verdicts
 
 COLUMNS = [
     "model",

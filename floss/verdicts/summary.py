@@ -5,8 +5,8 @@ from collections.abc import Callable
 import pandas as pd
 
 from floss.experiment.scores import ROW, Scores
-from floss.experiment.statistics import compare_variants
 from floss.experiment.variants import AUTO, BASELINES, CONTROLS, Variant
+from floss.verdicts.comparing import compare_variants
 
 
 def summary(results: Scores) -> pd.DataFrame:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from floss.command.grid_file import read_yaml
 from floss.experiment.grid import Grid
+from floss.runs.grid_file import read_yaml
 
 Changes = Mapping[str, object] | str | None
 EXPECTED = 'changes: expected settings as in "models.svm_mm.C: [1, 10], seed: 3"'

@@ -10,12 +10,12 @@ import pandas as pd
 from scipy.stats import wilcoxon
 
 from floss._util.checks import check_choice
-from floss.experiment.intervals import ALPHA, t_interval
 from floss.experiment.scores import ROW, Scores
-from floss.experiment.statistics import compare_models, compare_variants
-from floss.experiment.summary import against_standard
 from floss.experiment.variants import AUTO, CONTROLS
-from floss.experiment.verdicts import holm, judge
+from floss.verdicts.comparing import compare_models, compare_variants
+from floss.verdicts.intervals import ALPHA, t_interval
+from floss.verdicts.rule import holm, judge
+from floss.verdicts.summary import against_standard
 
 # A row of `pool` is one of these, over the datasets.
 POOLED_ROW = ["model", "loss", "f_kind", "metric"]
@@ -125,7 +125,7 @@ def unbeaten_controls(differences: Mapping[str, pd.Series], lower_is_better: boo
 
 
 def with_pooled_verdicts(table: pd.DataFrame) -> pd.DataFrame:
-    """Pooled rows with their verdicts, by the rule of docs/suite-plan.md.
+    """Pooled rows with their verdicts, by the rule of docs/plans/suite.md.
 
     Beside the numbers of `over_datasets`, a row has `relative`, `lower_is_better` and `unbeaten`.
     """

@@ -4,10 +4,10 @@ import pytest
 from scipy import stats
 
 import floss
-from floss.experiment.paper import best_four
-from floss.experiment.statistics import primary_model
-from floss.experiment.summary import summary
-from floss.experiment.verdicts import holm, judge
+from floss.report.paper import best_four
+from floss.verdicts.comparing import primary_model
+from floss.verdicts.rule import holm, judge
+from floss.verdicts.summary import summary
 from helpers.calibration import verdict_rates
 from helpers.grouped import false_verdict_rate
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import floss
-from floss.experiment.pooling import changes
+from floss.verdicts.pooling import changes
 
 
 def test_each_dataset_is_one_observation(results_of):

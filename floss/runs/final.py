@@ -23,10 +23,10 @@ from floss.experiment.preprocess import (
 )
 from floss.experiment.scores import Scores
 from floss.experiment.splits import Split, derive_seed, make_split
-from floss.experiment.statistics import primary_model
 from floss.experiment.variants import AUTO
 from floss.ncv import tune_and_predict
 from floss.similarity import dense
+from floss.verdicts.comparing import primary_model
 
 
 def fit_chosen(

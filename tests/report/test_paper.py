@@ -8,7 +8,7 @@ import pytest
 
 import floss
 from floss import report
-from floss.experiment.paper import best_four, latex_of, markdown_of
+from floss.report.paper import best_four, latex_of, markdown_of
 from floss.report.tables import short_table
 
 GRID = {

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from floss.experiment.intervals import ALPHA
 from floss.experiment.scores import ROW, Scores
 from floss.experiment.variants import PLACEBO
+from floss.verdicts.intervals import ALPHA
 
 NO_VERDICT = "no verdict"
 NOT_OVER_PLACEBO = (

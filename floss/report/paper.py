@@ -2,19 +2,19 @@
 
 import pandas as pd
 
-from floss._util.display import Table, duration
-from floss.experiment.names import (
+from floss.experiment.scores import ROW, Scores
+from floss.experiment.variants import AUTO, BASELINES, PLACEBO, Variant
+from floss.report.display import Table, duration
+from floss.report.names import (
     coded_kind_name,
     coded_loss_name,
     guess_name,
     model_name,
     variant_name,
 )
-from floss.experiment.score_format import format_of
-from floss.experiment.scores import ROW, Scores
-from floss.experiment.statistics import compare_variants
-from floss.experiment.summary import against_standard, distinct_variants, mean_scores, rows_where
-from floss.experiment.variants import AUTO, BASELINES, PLACEBO, Variant
+from floss.report.score_format import format_of
+from floss.verdicts.comparing import compare_variants
+from floss.verdicts.summary import against_standard, distinct_variants, mean_scores, rows_where
 
 BEST = 4
 TUNED_HEADING = "Does coupling help?"

@@ -1,0 +1,1 @@
+"""One run: prepare it, fit it, keep a model and save."""

@@ -1,0 +1,1 @@
+"""From scores to a word: better, worse, equivalent or undecided."""
