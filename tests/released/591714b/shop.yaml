@@ -1,0 +1,1 @@
+{"dataset": "shop.csv", "target": "returned", "dates": "day-first", "grid": {"repeats": 2, "outer_folds": 3, "inner_folds": 2, "widen": false, "coupling": {"losses": ["L1"], "kinds": ["R"], "neighbours": [2]}, "models": {"svm_mm": {"C": [1], "gamma_scale": [0.4]}}}}
