@@ -20,7 +20,8 @@ A `ConvexLoss` is our variation on the idea, and a `Loss` is a user's own. Given
 Each of the three classes declares what it supports, so that no caller has to test its type:
 
     tasks          classification, regression or both
-    solvers        which of "mm", "pso", "convex" and "network" can minimise it
+    takes          whether it is a function of the "errors", or of the model's "outputs"
+    solvers        which of "mm", "pso", "gradient", "convex" and "network" can minimise it
     standard       whether it is the usual loss, against which the others are judged
     uses_f         whether it depends on F
     convex         whether it is one of our convex losses, which have a solver of their own
@@ -32,15 +33,16 @@ Each of the three classes declares what it supports, so that no caller has to te
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Literal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.linalg import lapack
+from sklearn.model_selection import ParameterGrid
 
 from floss._util.checks import check_arguments, check_choice, check_matrix
 from floss._util.products import quadratic_form, times
@@ -68,7 +70,8 @@ class RootLoss:
     same_side: bool = True
     function: Callable[[NDArray, NDArray], NDArray] | None = None
 
-    solvers = ("mm", "pso", "network")
+    takes = "errors"
+    solvers = ("mm", "pso", "gradient", "network")
     convex: ClassVar[Literal[False]] = False
     needs_torch: ClassVar[Literal[False]] = False
 
@@ -144,6 +147,7 @@ class ConvexLoss:
     trusts_f: bool = False
 
     tasks = (CLASSIFICATION, REGRESSION)
+    takes = "errors"
     solvers = ("convex",)
     convex: ClassVar[Literal[True]] = True
     needs_torch: ClassVar[Literal[False]] = False
@@ -221,11 +225,19 @@ class Loss:
         none of them in place.
     concave : bool, default=False
         Whether Φ is concave in the errors. The MM solver needs that, and checks it at a few points.
-        Networks and the swarm take any loss.
+        The gradient solver, the swarm and the networks take any loss.
     name : str, optional
         What the results call it. By default it is the function's name.
     uses_f : bool, default=True
         False says that the loss ignores F. None is then built, and the function gets None for it.
+    takes : {"errors", "outputs"}, default="errors"
+        With "outputs" it is `function(outputs, F, y)`, and returns a term (l,) for each row, as
+        torch's `reduction="none"` does. Weights multiply the terms. For classes, `outputs` are
+        logits (l, classes), and a model with one output f passes (−f/2, f/2). For a quantity,
+        `outputs` and the targets y are (l,).
+    tune : dict, optional
+        Keyword arguments of the function, each with a list of values among which a grid's inner
+        folds choose, as in `{"gamma": [1, 2]}`. Such a loss works only in a grid.
 
     Examples
     --------
@@ -240,6 +252,8 @@ class Loss:
     concave: bool = False
     name: str = None  # type: ignore[assignment]  # until __post_init__
     uses_f: bool = True
+    takes: str = "errors"
+    tune: Mapping[str, Sequence[Any]] | None = field(default=None, hash=False)
 
     tasks = (CLASSIFICATION, REGRESSION)
     convex: ClassVar[Literal[False]] = False
@@ -251,12 +265,35 @@ class Loss:
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise ValueError(f"Loss takes a function of (errors, F, y), not {self.function!r}.")
-        advice = "A function (F, y) -> G needs no Loss around it."
-        check_arguments("Loss", self.function, ("errors", "F", "y"), advice)
+        check_choice("takes", self.takes, ("errors", "outputs"))
         if self.name is None:
             object.__setattr__(self, "name", name_of(self.function))
         if not isinstance(self.name, str) or not self.name.strip():
             raise ValueError(f"A Loss's name must be text, not {self.name!r}.")
+        if self.tune is not None:
+            self._check_tune()
+        else:
+            advice = "A function (F, y) -> G needs no Loss around it."
+            check_arguments("Loss", self.function, (self.takes, "F", "y"), advice)
+
+    def _check_tune(self) -> None:
+        try:
+            _ = self.choices  # each of which checks that the function takes its arguments
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"tune: give each of the function's arguments after ({self.takes}, F, y) a list of "
+                f'values, as in {{"gamma": [1, 2]}}, and not {self.tune!r:.60}.'
+            ) from None
+
+    @cached_property
+    def choices(self) -> list[tuple[dict[str, Any], Loss]]:
+        """Each combination of the values in `tune`, with the loss in which they are fixed."""
+        if self.tune is None:
+            return [({}, self)]
+        return [
+            (values, replace(self, function=partial(self.function, **values), tune=None))
+            for values in ParameterGrid(dict(self.tune))
+        ]
 
     def __setstate__(self, state: dict[str, object]) -> None:
         """A stored loss that has no name takes its function's."""
@@ -268,7 +305,8 @@ class Loss:
 
     @property
     def solvers(self) -> tuple[str, ...]:
-        return ("mm", "pso", "network") if self.concave else ("pso", "network")
+        general = ("gradient", "pso", "network")
+        return ("mm", *general) if self.concave and self.takes == "errors" else general
 
     def value(self, errors: Tensor, F: Tensor | None, y: Tensor) -> Tensor:
         """Φ as a torch scalar, checked to be one finite number that has a gradient."""
@@ -283,14 +321,31 @@ class Loss:
             raise ValueError(f"The loss {self.name} has no gradient. Compute it in torch.")
         return number.reshape(())
 
+    def terms(self, outputs: Tensor, F: Tensor | None, y: Tensor) -> Tensor:
+        """The terms (l,) of a loss of the outputs, checked to have that shape and a gradient."""
+        import torch
+
+        terms = self.function(outputs, F, y)
+        if not torch.is_tensor(terms) or terms.shape != (len(y),):
+            shown = f"shape {tuple(terms.shape)}" if hasattr(terms, "shape") else repr(terms)
+            raise ValueError(
+                f"The loss {self.name} must return a tensor with one term for each row, of shape "
+                f'({len(y)},), not {shown}. torch\'s own losses do so with reduction="none".'
+            )
+        if outputs.requires_grad and torch.is_grad_enabled() and not terms.requires_grad:
+            raise ValueError(f"The loss {self.name} has no gradient. Compute it in torch.")
+        return terms
+
     def penalty(
         self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False
-    ) -> TorchPenalty:
+    ) -> TorchPenalty | OutputPenalty:
         """Φ for this F and y. There is no G for `mean` to scale."""
-        if not self.uses_f:
-            penalty = TorchPenalty(self.value, None, y)
-        else:
-            penalty = TorchPenalty(self.value, np.diag(F.sum(axis=1)) if row_sums else dense(F), y)
+        if self.uses_f and row_sums:
+            F = np.diag(F.sum(axis=1))
+        F = dense(F) if self.uses_f else None
+        if self.takes == "outputs":
+            return OutputPenalty(self.terms, F)
+        penalty = TorchPenalty(self.value, F, y)
         penalty.value(np.ones(len(y)))  # a faulty function fails before anything is solved
         return penalty
 
@@ -356,6 +411,8 @@ def coupled_loss(errors: ArrayLike, F: ArrayLike, y: ArrayLike, loss: LossLike =
     if chosen.needs_torch:  # a tensor cannot hold text
         labels = np.unique(labels, return_inverse=True)[1]
     penalty = chosen.penalty(check_matrix("F", dense(F), len(e)), labels)
+    if isinstance(penalty, OutputPenalty):
+        raise ValueError(f"The loss {chosen.name} takes a model's outputs, and not errors.")
     return float(penalty.value(e)) / len(e)
 
 
@@ -453,7 +510,20 @@ class TorchPenalty:
         return self.function(errors, F, torch.from_numpy(self.y))
 
 
+@dataclass(frozen=True)
+class OutputPenalty:
+    """Φ = Σᵢ wᵢ·function(outputs, F, y)ᵢ on torch tensors. The solver supplies y and w."""
+
+    function: Callable[[Tensor, Tensor | None, Tensor], Tensor]
+    F: NDArray | None
+
+
 Penalty = RootPenalty | TorchPenalty
+
+
+def two_logits(f: Tensor) -> Tensor:
+    """One output f (...) as logits (..., 2), whose cross-entropy is the logistic loss of f."""
+    return f[..., None] * f.new_tensor([-0.5, 0.5])
 
 
 # From what a user gives to a loss
@@ -477,8 +547,13 @@ def coupled_loss_names(regression: bool, solver: str) -> list[str]:
     return [name for name in loss_names(regression, solver) if not LOSSES[name].standard]
 
 
-def check_loss(name: str, loss: LossLike, valid: list[str]) -> LossLike:
+def check_loss(name: str, loss: LossLike, valid: list[str], in_grid: bool = False) -> LossLike:
     """A user's own loss, or one of the `valid` names. `name` is the option's, for the message."""
+    if isinstance(loss, Loss) and loss.tune and not in_grid:
+        raise ValueError(
+            f"{name}: {loss.name} has values to tune, and only a grid can choose among them. Leave "
+            "tune out, and fix one value, as with functools.partial."
+        )
     if callable(loss):
         advice = "Wrap a function of (errors, F, y) in floss.Loss(function)."
         check_arguments(name, loss, ("F", "y"), advice)

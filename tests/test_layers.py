@@ -1,4 +1,4 @@
-"""Imports point one way: from the shell to the experiment, the method and the plumbing."""
+"""Imports point one way: each layer imports only from those before it."""
 
 import ast
 import re
@@ -9,17 +9,29 @@ from pathlib import Path
 import floss
 
 PACKAGE = Path(__file__).parents[1] / "floss"
-SHELL = ("data", "suite", "report", "command", "cli", "notebook", "__main__")
+LAYERS = [
+    "_util",
+    "similarity losses coupling pso svm network solvers nets",
+    "experiment ncv",
+    "verdicts data",
+    "report",
+    "runs",
+    "suite command cli notebook __main__ __init__",
+]
+LAYER_OF = {part: place for place, parts in enumerate(LAYERS) for part in parts.split()}
+# Pickles pin Results in experiment/, so its methods import what saves and shows it when called.
+RESULTS = "floss.experiment.results"
 FILES = {
     ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): file
     for file in PACKAGE.rglob("*.py")
 }
 
 
-def imports(file):
+def imports(module, file):
     """The package's modules that a file imports, inside its functions too."""
+    tree = ast.parse(file.read_text("utf-8"))
     found = set()
-    for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+    for node in tree.body if module == RESULTS else ast.walk(tree):
         if isinstance(node, ast.Import):
             found |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
@@ -29,13 +41,10 @@ def imports(file):
 
 
 def layer(module):
-    part = f"{module}.".split(".")[1]
-    if part in ("", *SHELL):
-        return 3
-    return {"_util": 0, "experiment": 2, "ncv": 2}.get(part, 1)
+    return LAYER_OF[f"{module}.__init__".split(".")[1]]
 
 
-GRAPH = {module: imports(file) for module, file in FILES.items()}
+GRAPH = {module: imports(module, file) for module, file in FILES.items()}
 
 
 def test_no_layer_imports_a_later_one():

@@ -13,7 +13,7 @@ from sklearn.model_selection import ParameterGrid
 from floss.experiment.models import model_named
 from floss.experiment.models.model import Candidate, Grid, Model
 from floss.experiment.variants import AUTO, IDENTITY, NO_F, PLACEBO, SQRT, Variant
-from floss.losses import as_loss, name_of
+from floss.losses import Loss, as_loss, name_of
 from floss.similarity import WITHOUT_WIDTH
 
 
@@ -35,10 +35,19 @@ def expand(grid: Grid, name: str) -> tuple[list[Candidate], dict[Variant, list[i
     for variant in (model.standard, *_tuned_variants(grid, model)):
         variants[variant] = list(range(len(candidates)))
     for coupling, choosers in _couplings_and_choosers(grid, model):
+        added = [point | choice for choice in _loss_choices(coupling) for point in points]
         for variant in choosers:
-            variants[variant] += range(len(candidates), len(candidates) + len(points))
-        candidates += [point | coupling for point in points]
+            variants[variant] += range(len(candidates), len(candidates) + len(added))
+        candidates += added
     return candidates, dict(variants)
+
+
+def _loss_choices(coupling: Candidate) -> list[Candidate]:
+    """The coupling once for each choice of its loss's own parameters, which are `loss_params`."""
+    loss = coupling["loss"]
+    if not (isinstance(loss, Loss) and loss.tune):
+        return [coupling]
+    return [coupling | {"loss": fixed, "loss_params": values} for values, fixed in loss.choices]
 
 
 def _tuned_variants(grid: Grid, model: Model) -> list[Variant]:

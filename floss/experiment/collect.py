@@ -86,11 +86,15 @@ def _details(choice: Choice) -> dict[str, Any]:
         "failed": len(choice.errors),
         "error": choice.errors[0] if choice.errors else "",
         "fit_seconds": choice.fit_seconds,
+        "candidates": choice.candidates,
+        "loss_params": "",
     }
     if choice.candidate is not None and choice.prediction is not None:
         details["params"] = json.dumps(choice.prediction.params, default=jsonable)
         details["converged"] = choice.prediction.converged
         details["neighbours"] = choice.candidate.get("neighbours", np.nan)
+        if "loss_params" in choice.candidate:
+            details["loss_params"] = json.dumps(choice.candidate["loss_params"], default=jsonable)
     return details
 
 
@@ -104,7 +108,7 @@ def _predict_alike(one: Choice, other: Choice) -> bool:
 
 def _guess(data: Dataset, split: Split, metric: Metric) -> float:
     """The score of always answering with the training rows' mean, or their commonest class."""
-    answer = constant_answer(data.y[split.train], len(data.classes), len(split.test))
+    answer = constant_answer(split.y, len(data.classes), len(split.test))
     try:
         return metric(data.y[split.test], answer)
     except ValueError:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -86,6 +86,12 @@ class Dataset:
             return self.frame.shape[1]
         categories = self.rows.codes.max(axis=0) + 1
         return self.rows.numbers.shape[1] + int(categories.sum())
+
+    def with_targets(self, y: NDArray) -> "Dataset":
+        """The same rows with other targets (l,). The rows that were copies still are."""
+        changed = replace(self, y=y)
+        vars(changed)["copies"] = self.copies
+        return changed
 
     def labels(self, y: NDArray) -> NDArray:
         """Class indices as the user's labels. Real targets stay as they are."""

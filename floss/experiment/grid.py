@@ -65,6 +65,7 @@ PROTOCOL = {
     "seed": number(0, 2**32 - 1, whole=True),
     "rows": either([None], number(20, 1e9, whole=True)),
     "widen": flag,
+    "label_noise": number(0, 1),
 }
 SETTINGS = OPTIONS | {"gamma_scale": POSITIVE, "n_estimators": COUNT, "max_depth": COUNT}
 IMPORT = "In a grid file, your own code needs --import MODULE."
@@ -85,6 +86,8 @@ def resolve_grid(grid: Mapping[str, Any], side: NDArray | None = None) -> Grid:
         for key, reader in PROTOCOL.items()
         if key in grid
     }
+    if not resolved.get("label_noise"):  # so that all clean grids are equal
+        resolved.pop("label_noise", None)
     models = _models(grid.get("models"))
     regression = is_regression({"models": models})
     resolved["metric"] = _metric(grid, regression)
@@ -174,7 +177,7 @@ def _users_model(where: str, settings: Mapping[str, Any]) -> Grid:
 def _coupling(where: str, given: object, regression: bool, default_kinds: list[str]) -> Grid:
     """The section that lists the losses and the F to try."""
     readers: dict[str, Reader] = {
-        "losses": _or_own(partial(check_loss, valid=loss_names(regression))),
+        "losses": _or_own(partial(check_loss, valid=loss_names(regression), in_grid=True)),
         "kinds": _or_own(check_kind),
         "neighbours": POSITIVE,
         "gamma": OPTIONS["f_gamma"],

@@ -60,7 +60,7 @@ class Search:
             model=self.model,
             grid=self._own_grid(),
             train=data.given.take(split.train, axis=0),
-            y=data.y[split.train],
+            y=split.y,
             side=None if data.side is None else data.side[split.train],
             held_out=data.given.take(split.test, axis=0),
             inner=split.inner,

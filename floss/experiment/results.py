@@ -152,7 +152,8 @@ def load_results(folder: str | Path) -> Results:
             f"{folder} has format version {record['format_version']}, "
             f"and this floss reads up to version {FORMAT_VERSION}. Upgrade floss."
         )
-    folds = _read_whole(folder / FOLDS, [*NAME_COLUMNS, "params", "edges", "error"], record)
+    text_columns = [*NAME_COLUMNS, "params", "loss_params", "edges", "error"]
+    folds = _read_whole(folder / FOLDS, text_columns, record)
     folds = folds.astype({"converged": "boolean"})
     return Results(folds, _read_predictions(folder / PREDICTIONS, record), run_of(record))
 

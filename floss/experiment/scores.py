@@ -19,7 +19,7 @@ KEYS = [*ROW, "repeat", "fold"]
 DETAILS = ["params", "converged", "stalled", "edges", "seconds"]
 DETAILS += ["neighbours", "guess", "failed", "error"]
 # Version 2 may lack these.
-DETAILS += ["fit_seconds", "as_standard"]
+DETAILS += ["fit_seconds", "as_standard", "candidates", "loss_params"]
 
 
 @dataclass(repr=False, eq=False)

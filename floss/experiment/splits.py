@@ -23,7 +23,7 @@ ADVICE = "Use fewer outer_folds or inner_folds, or more rows."
 class Split(NamedTuple):
     """One outer fold. `train` and `test` index the table, and `inner` indexes `train`.
 
-    `seed` seeds the models.
+    `y` has the targets of `train`, with any label noise. `seed` seeds the models.
     """
 
     repeat: int
@@ -32,6 +32,7 @@ class Split(NamedTuple):
     test: NDArray
     inner: list[TrainTest]
     seed: int
+    y: NDArray
 
 
 def make_splits(data: Dataset, grid: Grid, cv: Splitter | None = None) -> list[Split]:
@@ -53,15 +54,17 @@ def make_split(
     repeat: int = 0,
     fold: int = 0,
 ) -> Split:
-    """Sample the training rows if the grid limits them, and divide them into inner folds."""
+    """Sample the training rows if the grid limits them, add any noise, and make inner folds."""
     train, test = pair
     train = _sample(data, train, grid, seed)
+    if share := grid.get("label_noise"):
+        data = data.with_targets(_with_noise(data, train, share, seed))
     # A PredefinedSplit can divide nothing but the whole table.
     if cv is None or isinstance(cv, PredefinedSplit):
         inner = _our_folds(data, train, grid["inner_folds"], seed)
     else:
         inner = _users_folds(data, train, cv)
-    return Split(repeat, fold, train, test, inner, seed)
+    return Split(repeat, fold, train, test, inner, seed, data.y[train])
 
 
 def is_partition(tests: Iterable[NDArray], rows: int) -> bool:
@@ -226,6 +229,22 @@ def _sample(data: Dataset, rows: NDArray, grid: Grid, seed: int) -> NDArray:
         if np.sum(data.y[sample] == label) < least:
             sample = np.append(sample[data.y[sample] != label], rows[data.y[rows] == label][:least])
     return np.sort(sample)
+
+
+def _with_noise(data: Dataset, train: NDArray, share: float, seed: int) -> NDArray:
+    """The table's targets (l,), with a `share` of those in `train` made wrong.
+
+    Each of those gets another class, drawn evenly, or in regression another training row's target.
+    """
+    rng, y = np.random.default_rng(seed), data.y.copy()
+    places = rng.permutation(len(train))[: round(share * len(train))]
+    rows = train[places]
+    if data.regression:
+        others = (places + rng.integers(1, len(train), len(rows))) % len(train)
+        y[rows] = data.y[train[others]]
+    else:
+        y[rows] = (y[rows] + rng.integers(1, len(data.classes), len(rows))) % len(data.classes)
+    return y
 
 
 def _check_sizes(data: Dataset, rows: NDArray, count: int) -> None:

@@ -102,6 +102,7 @@ class Choice(NamedTuple):
     `stalled` counts the variant's fits that were scored without having converged. `errors` has a
     message for each failed candidate, and `edges` the settings whose last value the winner has.
     `fit_seconds` is the CPU time to fit the winner on the training rows, alone, and predict.
+    `candidates` is the number that the variant chose among.
     """
 
     candidate: Candidate | None
@@ -110,6 +111,7 @@ class Choice(NamedTuple):
     errors: list[str]
     edges: list[Edge]
     fit_seconds: float
+    candidates: int
 
 
 class Outcome(NamedTuple):

@@ -132,12 +132,12 @@ class Tuning:
             stalled = sum(trial.stalled for trial in trials)
             errors = [trial.error for trial in trials if trial.error]
             if winner := self.winner(variant):
-                ends = self._edges(variant, winner)
+                ends, seconds = self._edges(variant, winner), winner.refit_seconds
                 choices[variant] = Choice(
-                    winner.candidate, winner.held_out, stalled, errors, ends, winner.refit_seconds
+                    winner.candidate, winner.held_out, stalled, errors, ends, seconds, len(trials)
                 )
             else:
-                choices[variant] = Choice(None, None, stalled, errors, [], np.nan)
+                choices[variant] = Choice(None, None, stalled, errors, [], np.nan, len(trials))
         return choices
 
     def _search(self, grid: Grid) -> None:

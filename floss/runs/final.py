@@ -54,6 +54,7 @@ def fit_chosen(
         if was_used and given is None:
             raise ValueError(f"These results were made with {key}=, so pass it here too.")
     data, grid = check_inputs(X, y, results.grid, groups, run["data"]["positive"], side, preprocess)
+    grid.pop("label_noise", None)  # which is for testing a loss, and would only spoil this model
     name = check_choice("model", model or primary_model(results) or _best(results), grid["models"])
     search = Search(data, grid, name)
     # A task must predict something, so the first row stands for held-out ones.

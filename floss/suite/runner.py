@@ -16,7 +16,7 @@ from floss.experiment.grid import is_regression, resolve_grid
 from floss.experiment.models import MODELS
 from floss.experiment.models.model import Grid
 from floss.experiment.results import Results
-from floss.losses import Loss, LossLike, as_loss, check_loss
+from floss.losses import Loss, LossLike, TorchPenalty, as_loss, check_loss
 from floss.ncv import nested_cv
 from floss.similarity import f_matrix
 from floss.suite import grids, sources
@@ -118,7 +118,7 @@ def _check_idea(idea: LossLike | Mapping[str, Any] | None, model: str) -> None:
     """Refuse a loss that the model's solver cannot minimise. `resolve_grid` checks the rest."""
     if idea is None or isinstance(idea, Mapping):
         return
-    loss = as_loss(check_loss("idea", idea, list(MODELS[model].losses)))
+    loss = as_loss(check_loss("idea", idea, list(MODELS[model].losses), in_grid=True))
     if MODELS[model].solver not in loss.solvers:
         able = [name for name in grids.SUITE_MODELS if MODELS[name].solver in loss.solvers]
         raise ValueError(
@@ -129,7 +129,7 @@ def _check_idea(idea: LossLike | Mapping[str, Any] | None, model: str) -> None:
         # A faulty function fails here once, and not on every table.
         F = f_matrix(np.linspace(0, 1, 100)[:, None])
         penalty = loss.penalty(F, np.arange(100) % (1 if MODELS[model].regression else 2))
-        if MODELS[model].solver == "mm":
+        if MODELS[model].solver == "mm" and isinstance(penalty, TorchPenalty):
             penalty.tangent(np.ones(100))
 
 

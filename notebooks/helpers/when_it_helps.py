@@ -5,7 +5,6 @@ damaged; every score is measured on clean held-out rows.
 """
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -130,16 +129,14 @@ def load(name: str) -> Dataset:
 
 def plan_task(data: Dataset, condition: str, split: Split) -> PlannedTask:
     """The inner folds see the damaged labels too, as they would in practice."""
-    rng, y, train = np.random.default_rng(split.seed), data.y.copy(), split.train
+    train, grid = split.train, _grid(condition, 1)
     if condition in FLIPPED:
-        flipped = rng.permutation(train)[: round(FLIPPED[condition] * len(train))]
-        y[flipped] = 1 - y[flipped]
+        grid["label_noise"] = FLIPPED[condition]
     else:
-        rare = rng.permutation(train[y[train] == data.positive])
+        rare = np.random.default_rng(split.seed).permutation(train[data.y[train] == data.positive])
         train = np.setdiff1d(train, rare[round((len(train) - len(rare)) / 9) :])
-    damaged, grid = replace(data, y=y), _grid(condition, 1)
-    split = make_split(damaged, grid, (train, split.test), split.seed)
-    return PlannedTask(Search(damaged, grid, "svm_mm"), split)
+    split = make_split(data, grid, (train, split.test), split.seed)
+    return PlannedTask(Search(data, grid, "svm_mm"), split)
 
 
 def subgroups(data: Dataset) -> NDArray:

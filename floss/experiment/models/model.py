@@ -77,6 +77,7 @@ class Fold:
     def params_of(self, candidate: Candidate) -> dict[str, Any]:
         """The estimator's parameters: a candidate with both gammas as numbers, and the seed."""
         params = {**candidate, "random_state": self.seed}
+        params.pop("loss_params", None)  # which the candidate's loss holds already
         if "gamma_scale" in params:
             params["gamma"] = params.pop("gamma_scale") / self.variance
         if "gamma" in params:
@@ -139,6 +140,13 @@ class Model(ABC):
     @abstractmethod
     def fit_and_predict(self, fold: Fold, candidates: list[Candidate]) -> list[Prediction]:
         """What each candidate's estimator would predict, with as much work shared as possible."""
+
+    def sketch(self, candidate: Candidate) -> BaseEstimator:
+        """A candidate's estimator, for sizing. Its widths stay relative, and so stay distinct."""
+        names = {"gamma_scale": "gamma", "neighbours": "f_gamma"}
+        params = {names.get(key, key): value for key, value in candidate.items()}
+        params.pop("loss_params", None)
+        return self.estimator(params)
 
     def offers(self, method: str, candidates: list[Candidate]) -> bool:
         """Whether the estimators have this method, such as "predict_proba"."""

@@ -39,10 +39,7 @@ class Networks(Model):
     def memory(self, class_sizes: list[int], candidates: list[Candidate]) -> tuple[float, str]:
         """The fullest stack that `_halved` allows, and the F that is being built for it."""
         rows = sum(class_sizes)
-        nets = [
-            self.estimator({key: value for key, value in candidate.items() if key != "neighbours"})
-            for candidate in candidates
-        ]
+        nets = [self.sketch(candidate) for candidate in candidates]
         alone = [stack_bytes([coupling_of(net)], rows, net) for net in nets]
         stack = max(*alone, min(sum(alone), STACK_BYTES))
         building = max(building_bytes(coupling_of(net), rows, net) for net in nets)

@@ -61,12 +61,7 @@ class Machines(Model):
         return method == "decision_function"
 
     def memory(self, class_sizes: list[int], candidates: list[Candidate]) -> tuple[float, str]:
-        # Without data the widths are relative, which still tells different ones apart.
-        names = {"gamma_scale": "gamma", "neighbours": "f_gamma"}
-        machines = [
-            self.estimator({names.get(key, key): value for key, value in candidate.items()})
-            for candidate in candidates
-        ]
+        machines = [self.sketch(candidate) for candidate in candidates]
         largest_pair = sum(sorted(class_sizes)[-2:])  # each pair of classes is fitted alone
         return memory_bound(largest_pair, machines), LESS_MEMORY
 
