@@ -46,7 +46,7 @@ from sklearn.model_selection import ParameterGrid
 
 from floss._util.checks import check_arguments, check_choice, check_matrix
 from floss._util.products import quadratic_form, times
-from floss.similarity import Matrix, dense
+from floss.similarity import Matrix, dense, f_matrix
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -308,6 +308,18 @@ class Loss:
         general = ("gradient", "pso", "network")
         return ("mm", *general) if self.concave and self.takes == "errors" else general
 
+    def looks_concave(self) -> bool:
+        """Whether Φ seems concave in the errors, as MM needs, whatever `concave` declares.
+
+        It is tried at a few points on 100 made-up rows, with each of the values in `tune`. A loss
+        of the outputs never is.
+        """
+        if self.takes == "outputs":
+            return False
+        F, y = f_matrix(np.linspace(0, 1, 100)), np.arange(100) % 2
+        F = F if self.uses_f else None
+        return all(TorchPenalty(loss.value, F, y).looks_concave for _, loss in self.choices)
+
     def value(self, errors: Tensor, F: Tensor | None, y: Tensor) -> Tensor:
         """Φ as a torch scalar, checked to be one finite number that has a gradient."""
         import torch
@@ -467,7 +479,7 @@ class TorchPenalty:
         return np.apply_along_axis(self._value, -1, weights * errors)
 
     def tangent(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
-        if not self._looks_concave:
+        if not self.looks_concave:
             raise ValueError(
                 "This loss is declared concave, but it bends upwards, so MM cannot minimise it. "
                 'Leave concave out, and use solver="pso" (svm_pso or svr_pso in a grid).'
@@ -480,7 +492,7 @@ class TorchPenalty:
         return weights * np.maximum(slope, 0)
 
     @cached_property
-    def _looks_concave(self) -> bool:
+    def looks_concave(self) -> bool:
         """Whether Φ midway between two vectors of errors is at least the mean of Φ at the two."""
         spread = np.linspace(1, 2, len(self.y))
         for size in (0.1, 0.5, 2, 10):

@@ -119,3 +119,21 @@ def test_a_faulty_loss_is_named_before_any_task_runs(blobs, monkeypatch, model, 
     grid = {"coupling": {"losses": [Loss(function, concave=True)]}, "models": {model: {}}}
     with pytest.raises(ValueError, match=message):
         floss.nested_cv(*blobs(), grid)
+
+
+@pytest.mark.parametrize(
+    ("loss", "is_concave"),
+    [
+        (Loss(paper), True),
+        (Loss(within_class), True),
+        (Loss(lambda e, F, y: e.sum(), uses_f=False), True),
+        (Loss(lambda e, F, y: e.log1p().sum()), True),
+        (Loss(lambda e, F, y: e.clamp(max=2).sum()), True),
+        (Loss(squares, concave=True), False),
+        (Loss(lambda e, F, y, power: (e**power).sum(), tune={"power": [0.5, 1]}), True),
+        (Loss(lambda e, F, y, power: (e**power).sum(), tune={"power": [0.5, 2]}), False),
+        (Loss(lambda outputs, F, y: outputs.sum(1), takes="outputs"), False),
+    ],
+)
+def test_a_loss_finds_out_whether_it_is_concave(loss, is_concave):
+    assert loss.looks_concave() is is_concave
