@@ -12,6 +12,8 @@ dataclass fields, most of them in solvers/settings.py and coupling.py. In the do
 `$name` is filled in from _util/docstrings.py.
 """
 
+from __future__ import annotations
+
 import warnings
 from dataclasses import dataclass
 from typing import Self
@@ -39,7 +41,7 @@ from floss._util.points import total_variance
 from floss.coupling import TrainingSet, check_coupling
 from floss.losses import LossLike, loss_names
 from floss.similarity import resolve_gamma
-from floss.solvers.fit import Fit, fit_machines, kernel_of, memory_bound
+from floss.solvers.fit import Fit, check_rows, fit_machines, kernel_of, memory_bound
 from floss.solvers.kernels import Kernel
 from floss.solvers.settings import Machine
 
@@ -63,14 +65,14 @@ class _CoupledMachine(Machine, BaseEstimator):
         rows, targets, weights, side = check_fit_input(self, X, y, sample_weight, side)
         places = np.flatnonzero(weights)
         data = TrainingSet(rows, targets, weights, side, is_regressor(self)).take(places)
-        _check_memory_for(machine, data)
+        _check_size(machine, data)
 
         # 2. Turn the two widths into numbers: `gamma` is the kernel's, and `f_gamma` is F's.
         machine.gamma = kernel_gamma(rows, machine.gamma)
         machine.f_gamma = resolve_gamma(data.compared, machine.f_gamma, machine.f_kind)
 
         # 3. Build F and Φ (coupling.py), solve the standard SVM, and descend from it by MM
-        # (solvers/mm.py) or by the swarm (pso.py). A grid makes this call with many machines.
+        # (solvers/mm.py), the swarm (pso.py) or solvers/gradient.py. A grid passes many machines.
         (fit,) = fit_machines(data, [machine], draw_seed(self.random_state))
         self._record_progress(fit)
 
@@ -101,7 +103,14 @@ class _CoupledMachine(Machine, BaseEstimator):
         self.n_iter_ = max(longest - 1, 1)
         self.converged_ = bool(fit.converged)
         self.stopped_early_ = fit.converged is None and self.solver == "mm"
-        if fit.cut_short:
+        if fit.cut_short and self.solver == "gradient":
+            message = (
+                "The gradient solver did not converge, so this model is no minimum. Scale X, lower "
+                "C, or raise max_steps or max_iter. If a loss of the errors has a kink of its own, "
+                'write it with takes="outputs".'
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        elif fit.cut_short:
             message = (
                 "A solve by SMO hit max_iter or was stopped by rounding, so this model is no "
                 "minimum. Scale X, lower C, or raise max_iter."
@@ -307,8 +316,9 @@ def kernel_gamma(X: Rows, gamma: float | str) -> float:
     return float(gamma)
 
 
-def _check_memory_for(machine: Machine, data: TrainingSet) -> None:
+def _check_size(machine: Machine, data: TrainingSet) -> None:
     largest_pair = sum(sorted(np.bincount(data.labels))[-2:])
+    check_rows(largest_pair, [machine])
     copies_of_x = 6 * 8 * data.X.size
     check_memory(
         memory_bound(largest_pair, [machine]) + copies_of_x,

@@ -80,7 +80,7 @@ def test_a_function_of_the_wrong_form_is_told_the_right_one(blobs):
 
 
 def test_mm_names_the_solver_for_any_other_loss(blobs):
-    with pytest.raises(ValueError, match='solver="pso"'):
+    with pytest.raises(ValueError, match='solver="gradient"'):
         FlossSVC(loss=Loss(squares)).fit(*blobs())
     with pytest.raises(ValueError, match="never falls"):
         FlossSVC(loss=Loss(lambda e, F, y: -e.sum(), concave=True)).fit(*blobs())

@@ -41,15 +41,17 @@ degree : int, default=3
     The degree of the "poly" kernel.
 coef0 : float, default=0.0
     The constant in the "poly" kernel.
-solver : {"mm", "pso"}, default="mm"
-    Majorise-minimise, which is ours, or the paper's particle swarm. Both start from the
-    standard SVM. "L0" and the convex losses need neither.
+solver : {"mm", "pso", "gradient"} or function, default="mm"
+    Majorise-minimise for a concave loss, the paper's particle swarm, or Newton's method for any
+    loss, on up to 3,000 rows. All start from the standard SVM. "L0" and the convex losses need
+    none. Your own `solver(objective, start)` returns a position, which is the signed a and then
+    b. `objective` maps positions (n, l + 1) to their J (n,), and `start` is the standard SVM's.
 tol : float, default=1e-4
     The tolerance of each solve by SMO. In regression it is in standard deviations of y.
 max_iter : int, default=1000000
     The most iterations of each solve by SMO, or -1 for no limit.
 max_steps : int, default=200
-    The most steps of MM, each of which is one solve.
+    The most steps of MM, each of which is one solve, or of the gradient solver at each width.
 restarts : bool, default=False
     Whether MM also starts from two constant models, and keeps the lowest J.
 n_particles : int, default=20

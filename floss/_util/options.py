@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from floss._util.checks import check_choice, check_number
+from floss._util.checks import check_arguments, check_choice, check_number
 
 Reader = Callable[[str, Any], Any]
 
@@ -38,6 +38,18 @@ def either(special: Iterable[Any], reader: Reader) -> Reader:
             return reader(name, value)
         except ValueError as error:
             raise ValueError(f"{error} It may also be {' or '.join(map(repr, special))}.") from None
+
+    return read
+
+
+def solver(*built_in: str) -> Reader:
+    """One of the `built_in` names, or a user's function (objective, start) -> position."""
+
+    def read(name: str, value: Any) -> Any:
+        if not callable(value):
+            return check_choice(name, value, built_in)
+        check_arguments(name, value, ("objective", "start"), "It returns the best position.")
+        return value
 
     return read
 
@@ -86,7 +98,7 @@ OPTIONS: dict[str, Reader] = {
     "coef0": NON_NEGATIVE,
     "class_weight": either([None, "balanced"], weights_by_label),
     # Their solvers
-    "solver": choice("mm", "pso"),
+    "solver": solver("mm", "pso", "gradient"),
     "tol": POSITIVE,
     "max_iter": either([-1], number(1, 1e9, whole=True)),
     "max_steps": COUNT,

@@ -45,6 +45,7 @@ from floss._util.options import (
     either,
     flag,
     number,
+    solver,
 )
 from floss.experiment.metric_names import NamedMetric
 from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
@@ -68,6 +69,7 @@ PROTOCOL = {
     "label_noise": number(0, 1),
 }
 SETTINGS = OPTIONS | {"gamma_scale": POSITIVE, "n_estimators": COUNT, "max_depth": COUNT}
+SETTINGS["solver"] = solver("pso")  # each of the other solvers has a model of its own
 IMPORT = "In a grid file, your own code needs --import MODULE."
 # Words that one version of YAML or the other leaves as text.
 WORDS = {"none": None, "yes": True, "on": True, "no": False, "off": False}

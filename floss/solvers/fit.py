@@ -14,11 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floss.coupling import Coupling, TrainingSet, coupling_of, make_penalties
+from floss.losses import OutputPenalty, TorchPenalty, as_loss
 from floss.solvers import blocks
 from floss.solvers.active_set import MAX_FREE
 from floss.solvers.convex import solve_convex
+from floss.solvers.gradient import AnyShape, solve_gradient
 from floss.solvers.kernels import Kernel, LazyKernel
 from floss.solvers.mm import solve_mm
+from floss.solvers.outputs import OutputTerms
+from floss.solvers.own import solve_own
 from floss.solvers.problem import Point, Problem, Solution, Stop
 from floss.solvers.settings import Machine
 from floss.solvers.starts import standard_svm, svms_at_other_c
@@ -59,7 +63,7 @@ class Fit(NamedTuple):
 
     @property
     def cut_short(self) -> bool:
-        """Whether some SMO solve hit `max_iter` or was lost in rounding: this is no solution."""
+        """Whether SMO or the gradient solver was left unfinished, so that this is no solution."""
         return any(solution.stop == Stop.CUT_SHORT for solution in self.solutions)
 
 
@@ -108,14 +112,24 @@ class _PairOfClasses:
         if loss.convex:
             return self.units.restore(solve_convex(K, self.y, weights, penalty, epsilon, machine))
 
+        if isinstance(penalty, OutputPenalty):
+            penalty = OutputTerms(penalty, self.data)
+        elif isinstance(penalty, TorchPenalty) and machine.solver == "gradient":
+            penalty = AnyShape(penalty.function, penalty.F, penalty.y)
         same_side = self.data.regression and loss.same_side
         problem = Problem(K, self.y, weights, machine.C, penalty, epsilon, same_side)
         problem = self.units.convert(problem)
         (standard,) = self._standard_svms(problem, machine)
+        if isinstance(penalty, OutputTerms) and not np.isfinite(problem.objective_at(standard)):
+            raise ValueError(f"The loss {loss.name} is not finite at the standard SVM's outputs.")
         if loss.standard:
             solution = problem.solution_at(standard)
+        elif callable(machine.solver):
+            return solve_own(machine.solver, problem, standard, self.units)
         elif machine.solver == "mm":
             solution = solve_mm(problem, standard, machine)
+        elif machine.solver == "gradient":
+            solution = solve_gradient(problem, standard, machine)
         else:
             from floss.pso import solve_pso  # pyswarms is slow to import
 
@@ -162,6 +176,19 @@ def solves_in_blocks(rows: int, coupling: Coupling) -> bool:
     return rows > blocks.DENSE_ROWS and not coupling.is_dense
 
 
+def check_rows(rows: int, machines: Sequence[Machine]) -> None:
+    """Refuse a pair of classes that is too large for the gradient solver, whose steps cost l³."""
+    for machine in machines:
+        loss = as_loss(machine.loss)
+        by_gradient = machine.solver == "gradient" and not (loss.standard or loss.convex)
+        if by_gradient and rows > blocks.DENSE_ROWS:
+            raise ValueError(
+                f"The gradient solver takes at most {blocks.DENSE_ROWS:,} training rows, for each "
+                f"pair of classes, and here there are {rows:,}. Fit a sample of them (rows in a "
+                "grid), or use a network with a batch_size."
+            )
+
+
 def memory_bound(rows: int, machines: Sequence[Machine]) -> float:
     """An upper bound on the bytes that `fit_machines` needs beyond copies of X.
 
@@ -200,9 +227,12 @@ def _pairs_of_classes(data: TrainingSet) -> list[NDArray]:
 def _checked_coupling(machine: Machine) -> Coupling:
     coupling = coupling_of(machine, machine.f_strength)
     loss = coupling.loss
-    if not loss.convex and machine.solver not in loss.solvers:
-        raise ValueError(
-            f'MM needs a concave loss. For {loss.name}, use solver="pso" (svm_pso or '
-            "svr_pso in a grid), or declare floss.Loss(function, concave=True) if that is true."
-        )
-    return coupling
+    if machine.solver != "mm" or loss.convex or "mm" in loss.solvers:
+        return coupling
+    instead = f'For {loss.name}, use solver="gradient" (svm_gradient or svr_gradient in a grid)'
+    if loss.takes == "outputs":
+        raise ValueError(f"MM cannot minimise a loss of the outputs. {instead}.")
+    raise ValueError(
+        f"MM needs a concave loss. {instead}, or declare floss.Loss(function, concave=True) if "
+        "that is true."
+    )

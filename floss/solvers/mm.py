@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from floss._util.compiled import compiled
 from floss.solvers.kernels import LazyKernel
+from floss.solvers.outputs import OutputTerms
 from floss.solvers.problem import Point, Problem, Solution, Stop
 from floss.solvers.settings import Machine
 
@@ -140,6 +141,7 @@ class _NextSolve(NamedTuple):
 
 def _next_solve(problem: Problem, point: Point, delta: float) -> _NextSolve:
     """Each row's C becomes C·∂Φ/∂ξ, at its slack + δ."""
+    assert not isinstance(problem.penalty, OutputTerms)
     errors = problem.slacks(point.f, delta)
     slopes = problem.penalty.tangent(errors, problem.weights[None])
     lower, upper = problem.bounds(problem.C, slopes)

@@ -1,4 +1,4 @@
-"""The problem that MM and the swarm are given: J = ½aᵀKa + C·Φ(ξ), with f = Ka + b."""
+"""The problem that a solver is given: J = ½aᵀKa + C·Φ(ξ), with f = Ka + b."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -13,6 +13,7 @@ from floss._util.products import add_products
 from floss.solvers.active_set import ActiveSet
 from floss.solvers.blocks import smo_in_blocks
 from floss.solvers.kernels import LazyKernel
+from floss.solvers.outputs import OutputTerms
 from floss.solvers.smo import smo
 
 
@@ -39,7 +40,7 @@ class Stop(IntEnum):
     CONVERGED = 0
     BY_DESIGN = 1  # the swarm made its updates, or MM's J settled on a large table
     NO_FIXED_POINT = 2  # MM's steps were all sound, but it ran out of them or passed its best
-    CUT_SHORT = 3  # an SMO solve hit max_iter, or rounding exceeded its tolerance
+    CUT_SHORT = 3  # SMO hit max_iter or was lost in rounding, or the gradient solver stalled
 
 
 class Solution(NamedTuple):
@@ -64,7 +65,7 @@ class Problem:
     y: NDArray
     weights: NDArray
     C: float
-    penalty: PenaltyLike
+    penalty: PenaltyLike | OutputTerms
     epsilon: float | None = None
     same_side: bool = False
 
@@ -84,7 +85,10 @@ class Problem:
 
     def objective(self, a: NDArray, b: NDArray | float, f: NDArray, delta: float = 0.0) -> NDArray:
         """J for a and f (..., l), with ξ + δ in place of ξ. A batch passes b as (..., 1)."""
-        loss = self.penalty.value(self.slacks(f, delta), self.weights).sum(axis=-1)
+        if isinstance(self.penalty, OutputTerms):
+            loss = np.apply_along_axis(self.penalty.terms, -1, f).sum(axis=-1)
+        else:
+            loss = self.penalty.value(self.slacks(f, delta), self.weights).sum(axis=-1)
         return np.vecdot(a, f - b) / 2 + self.C * loss
 
     def objectives(self, points: list[Point]) -> NDArray:
@@ -93,6 +97,9 @@ class Problem:
         b = np.array([[point.b] for point in points])
         f = np.array([point.f for point in points])
         return self.objective(a, b, f)
+
+    def objective_at(self, point: Point) -> float:
+        return float(self.objectives([point])[0])
 
     def solution_at(self, point: Point) -> Solution:
         """One solve as the whole answer, as the standard SVM is for L0."""

@@ -1,5 +1,6 @@
 """The options that the solvers read, with their defaults. Estimators and grids take these."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from floss.coupling import CouplingOptions
@@ -45,4 +46,4 @@ class Machine(SwarmOptions, MMOptions, CouplingOptions, SVMOptions):
     """Everything that decides one fit. The solvers need both gammas to be numbers."""
 
     f_strength: float = 1.0
-    solver: str = "mm"
+    solver: str | Callable = "mm"

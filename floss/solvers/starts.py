@@ -1,4 +1,4 @@
-"""The standard SVMs from which MM and the swarm start. None depends on the loss or on F."""
+"""The standard SVMs from which the solvers start. None depends on the loss or on F."""
 
 from dataclasses import replace
 

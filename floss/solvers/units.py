@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from floss.solvers.outputs import OutputTerms
 from floss.solvers.problem import PenaltyLike, Problem, Solution
 
 
@@ -38,6 +39,9 @@ class Units(NamedTuple):
         C takes over Φ's growth with the unit, which is the unit itself for most losses, its root
         for √e alone and its square for e². The starting SVM then has a fitting C under all of them.
         """
+        if isinstance(problem.penalty, OutputTerms):
+            terms = replace(problem.penalty, origin=self.origin, unit=self.unit)
+            return replace(problem, C=problem.C / self.unit, penalty=terms)
         if self.unit == 1:
             return problem
         ones = np.ones(len(problem.y))

@@ -13,7 +13,7 @@ from floss._util.distances import pieces
 from floss.experiment.models.model import Candidate, Fold, Grid, Model, Prediction
 from floss.experiment.variants import Variant
 from floss.losses import coupled_loss_names
-from floss.solvers.fit import Fit, fit_machines, kernel_of, memory_bound
+from floss.solvers.fit import Fit, check_rows, fit_machines, kernel_of, memory_bound
 from floss.solvers.settings import MMOptions, SVMOptions, SwarmOptions
 from floss.svm import FlossSVC, FlossSVR
 
@@ -63,6 +63,7 @@ class Machines(Model):
     def memory(self, class_sizes: list[int], candidates: list[Candidate]) -> tuple[float, str]:
         machines = [self.sketch(candidate) for candidate in candidates]
         largest_pair = sum(sorted(class_sizes)[-2:])  # each pair of classes is fitted alone
+        check_rows(largest_pair, machines)
         return memory_bound(largest_pair, machines), LESS_MEMORY
 
     def warm_up(self, grid: Grid) -> None:
@@ -110,16 +111,19 @@ def _compile_solvers() -> None:
     FlossSVR(random_state=0).fit([[0.0], [1.0]], [0, 1])
 
 
+def _names(options: type) -> tuple[str, ...]:
+    return tuple(option.name for option in fields(options) if option.init)
+
+
 def _model(
     regression: bool,
     defaults: dict[str, list[Any]],
     fixed: dict[str, Any],
-    solver_options: type | None = None,
+    solver_options: tuple[str, ...] = (),
     **rest: Any,
 ) -> Machines:
     """A grid may set the SVM's own options, and those of its solver, unless they are `fixed`."""
-    options = fields(SVMOptions) + fields(solver_options) if solver_options else fields(SVMOptions)
-    optional = [option.name for option in options if option.init and option.name not in fixed]
+    optional = [name for name in _names(SVMOptions) if name not in fixed] + list(solver_options)
     if regression:
         defaults = defaults | {"epsilon": [0.1]}
     else:
@@ -133,9 +137,9 @@ def _standard(kernel: str, shape: dict[str, list[Any]], regression: bool = False
     return _model(regression, defaults, {"kernel": kernel, "loss": "L0"})
 
 
-def _coupled(solver: str, options: type, regression: bool = False) -> Machines:
+def _coupled(solver: str, options: tuple[str, ...], regression: bool = False) -> Machines:
     losses = coupled_loss_names(regression, solver)
-    rest = {"losses": tuple(losses), "solver": solver, "leads": solver == "mm"}
+    rest = {"losses": tuple(losses), "solver": solver, "leads": solver != "pso"}
     return _model(regression, COUPLED, {"solver": solver}, options, **rest)
 
 
@@ -146,17 +150,21 @@ def _convex(regression: bool = False) -> Machines:
     return _model(regression, defaults, {}, solver="convex", **rest)
 
 
+# A user's own solver takes the swarm's place.
+SWARM = (*_names(SwarmOptions), "solver")
 WIDTHS = {"gamma_scale": [0.1, 0.4, 1.6]}
 COUPLED: dict[str, list[Any]] = {"C": [0.1, 1.0, 10.0], "kernel": ["rbf"], **WIDTHS}
 MODELS: dict[str, Model] = {
     "svm_linear": _standard("linear", {}),
     "svm_poly": _standard("poly", {"gamma_scale": [1.0], "degree": [2, 3], "coef0": [1.0]}),
     "svm_rbf": _standard("rbf", WIDTHS),
-    "svm_pso": _coupled("pso", SwarmOptions),
-    "svm_mm": _coupled("mm", MMOptions),
+    "svm_pso": _coupled("pso", SWARM),
+    "svm_mm": _coupled("mm", _names(MMOptions)),
+    "svm_gradient": _coupled("gradient", ("max_steps",)),
     "svm_convex": _convex(),
     "svr_rbf": _standard("rbf", WIDTHS, regression=True),
-    "svr_pso": _coupled("pso", SwarmOptions, regression=True),
-    "svr_mm": _coupled("mm", MMOptions, regression=True),
+    "svr_pso": _coupled("pso", SWARM, regression=True),
+    "svr_mm": _coupled("mm", _names(MMOptions), regression=True),
+    "svr_gradient": _coupled("gradient", ("max_steps",), regression=True),
     "svr_convex": _convex(regression=True),
 }
