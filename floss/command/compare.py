@@ -9,7 +9,7 @@ from floss.experiment.results import load_results
 from floss.experiment.scores import Scores
 from floss.report.pooled import Gathered
 from floss.verdicts.comparing import primary_model
-from floss.verdicts.pooling import changes_that_count
+from floss.verdicts.pooling import changes, rows_that_count
 
 
 def compare(
@@ -35,7 +35,7 @@ def gather(
             if against is None and primary_model(run) is None:
                 raise ValueError("Its grid has no coupled model.")
             if loss or against:
-                changes_that_count({name: run}, None, against, loss)  # which it may lack
+                changes({name: run}, None, against, loss)  # which it may lack
             runs[name] = run
         except (ValueError, OSError) as error:
             left_out[name] = str(error)
@@ -43,12 +43,14 @@ def gather(
         f"Warning for {name}: {failure}" for name, run in runs.items() for failure in run.failures()
     ]
     if runs:
-        changes, uncounted = changes_that_count(runs, None, against, loss)
-        for name, _, reason in uncounted:
-            # One that counts for another of its models stays, and the table's caption says so.
-            if name not in set(changes["dataset"]):
-                runs.pop(name, None)
-                left_out.setdefault(name, reason)
+        table = changes(runs, None, against, loss)
+        # One that counts for another of its models stays, and the table's caption says so.
+        uncounted = table[~table["dataset"].isin(rows_that_count(table)["dataset"])]
+        for name, reason in uncounted.loc[
+            uncounted["is_asked"], ["dataset", "left_out"]
+        ].to_numpy():
+            runs.pop(name, None)
+            left_out.setdefault(name, reason)
     return Gathered(runs, left_out, notes + warnings, named)
 
 

@@ -22,7 +22,9 @@ CLASSIFICATION_METRICS = (
     "specificity",
 )
 REGRESSION_METRICS = ("rmse", "mae", "r2")
-LOWER_IS_BETTER = ("rmse", "mae")
+# A change in one of these is measured as a share of the baseline.
+ERRORS = ("rmse", "mae")
+LOWER_IS_BETTER = ERRORS
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,12 @@ import numpy as np
 import pandas as pd
 
 from floss._util.checks import counted
-from floss.experiment.metrics import CLASSIFICATION_METRICS, LOWER_IS_BETTER, REGRESSION_METRICS
+from floss.experiment.metrics import (
+    CLASSIFICATION_METRICS,
+    ERRORS,
+    LOWER_IS_BETTER,
+    REGRESSION_METRICS,
+)
 from floss.experiment.migration import distinct_folds
 from floss.experiment.variants import AUTO, BASELINES, NO_F, SQRT, Variant
 from floss.losses import LOSSES, name_of
@@ -76,9 +81,27 @@ class Scores:
         has_usual_direction = self.lower_is_better() == (metric in LOWER_IS_BETTER)
         return has_usual_direction and not callable(self.grid["metric"])
 
-    def is_share(self, metric: str) -> bool:
-        """Whether a metric has 1 for a perfect score on any table, and so no unit."""
-        return self.is_built_in(metric) and metric in (*CLASSIFICATION_METRICS, "r2")
+    def best_score(self, metric: str) -> float:
+        """How far a perfect score lies on the good side of zero: 1 for accuracy, 0 for an error.
+
+        An error's changes are measured as shares of the baseline, and any other's as they are.
+        """
+        if self.is_built_in(metric):
+            return 0.0 if metric in ERRORS else 1.0
+        sign = -1 if self.lower_is_better() else 1
+        merits = sign * self.folds.loc[np.isfinite(self.folds[metric]), metric]
+        if self.run.get("perfect_score") is not None:
+            perfect = sign * self.run["perfect_score"]
+        else:  # a stored run has only the metric's name and direction to go by
+            is_like_an_error = self.lower_is_better() or metric.startswith("neg_")
+            perfect = 0 if is_like_an_error and merits.max() <= 0 else 1
+        best = max(perfect, merits.max())
+        return float(best) if best > 1e-9 * merits.abs().max() else 0.0
+
+    @property
+    def label_noise(self) -> float:
+        """The share of the training labels that were made wrong on purpose."""
+        return self.grid.get("label_noise", 0.0)
 
     def variants(self) -> dict[str, list[Variant]]:
         """Each model's variants, of which the first is its standard row."""
@@ -88,10 +111,14 @@ class Scores:
         return variants
 
     @property
+    def own_losses(self) -> list[str]:
+        """The names of the user's own losses, in alphabetical order."""
+        return sorted({variant.loss for variant in self._singles()} - set(LOSSES))
+
+    @property
     def own_loss(self) -> str | None:
         """The name of the user's own loss, if the run has just one. Its report leads with it."""
-        names = {variant.loss for variant in self._singles()} - set(LOSSES)
-        return names.pop() if len(names) == 1 else None
+        return self.own_losses[0] if len(self.own_losses) == 1 else None
 
     @property
     def couples(self) -> bool:

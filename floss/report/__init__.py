@@ -1,6 +1,7 @@
 """What a notebook shows: tables, sentences computed from the results, and plots."""
 
 from floss.report.about import describe, kept_model, method
+from floss.report.board import leaderboard, plot_leaderboard
 from floss.report.f_plots import f_table, plot_f
 from floss.report.forest import plot_differences, plot_forest, plot_verdict
 from floss.report.names import key
@@ -17,6 +18,7 @@ __all__ = [
     "f_table",
     "kept_model",
     "key",
+    "leaderboard",
     "method",
     "metric_table",
     "own_loss_table",
@@ -24,6 +26,7 @@ __all__ = [
     "plot_differences",
     "plot_f",
     "plot_forest",
+    "plot_leaderboard",
     "plot_predictions",
     "plot_scores",
     "plot_verdict",

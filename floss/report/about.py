@@ -20,6 +20,12 @@ from floss.report.names import auto_name, kind_name, loss_name, model_name
 from floss.report.score_format import metric_name
 from floss.verdicts.comparing import primary_model
 
+CITATION = (
+    "floss implements F. Portera, “Convex losses and their applications to SVM, SVR, and Shallow "
+    "Neural Networks”, arXiv 2608.14288v1 (2026). No number here is that paper's. To cite floss, "
+    "see its file CITATION.cff."
+)
+
 
 def describe(
     X: pd.DataFrame, y: pd.Series, groups: pd.Series | None = None, regression: bool | None = None
@@ -158,9 +164,7 @@ def citation(results: Results) -> Text:
             f"Made by floss {results.run['versions']['floss']}, with seed {grid['seed']} and "
             f"{counted(folds['repeat'].nunique(), 'repeat')} of nested cross-validation, each of "
             f"{results.run.get('splitter') or splits}. The file run.json has every setting.",
-            "floss implements F. Portera, “Convex losses and their applications to SVM, "
-            "SVR, and Shallow Neural Networks”, arXiv 2608.14288v1 (2026). No number here is that "
-            "paper's. To cite floss, see its file CITATION.cff.",
+            CITATION,
         ]
     )
 

@@ -53,7 +53,17 @@ class Table:
         return f"{self.cells.to_string(index=False)}\n\n{self.caption}"
 
     def _repr_html_(self) -> str:
-        table = self.cells.to_html(index=False, border=0) if len(self.cells) else ""
+        # Each cell carries its heading, so that on a phone a page can stack a row's cells.
+        names = [escape(str(name)) for name in self.cells]
+        headings = "".join(f"<th>{name}</th>" for name in names)
+        rows = ""
+        for row in self.cells.to_numpy():
+            pairs = zip(names, map(escape, map(str, row)), strict=True)
+            cells = [f'<td data-label="{name}">{text}</td>' for name, text in pairs]
+            rows += f"<tr>{''.join(cells)}</tr>\n"
+        look = "wide" if len(names) > 3 else "narrow"
+        content = f"<thead><tr>{headings}</tr></thead><tbody>{rows}</tbody>"
+        table = f'<table class="{look}">{content}</table>' if rows else ""
         return _without_maths(f"{table}<p>{escape(self.caption)}</p>")
 
     def markdown(self) -> str:

@@ -21,11 +21,11 @@ def figure(width: float, height: float, *shape: int, **options: Any) -> tuple[Fi
     return fig, axes
 
 
-def table_labels(names: Iterable[object]) -> list[str]:
-    """Tables' names for an axis. One with a letter that the font lacks gets its place instead."""
+def table_labels(names: Iterable[object], noun: str = "table") -> list[str]:
+    """Names for an axis. One with a letter that the font lacks gets its place instead."""
     font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
     labels = []
     for place, name in enumerate(map(str, names), start=1):
         can_draw = all(font.get_char_index(ord(letter)) for letter in name if not letter.isspace())
-        labels.append(name if can_draw else f"table {place}")
+        labels.append(name if can_draw else f"{noun} {place}")
     return labels

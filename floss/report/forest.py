@@ -1,6 +1,8 @@
 """Forest plots: a dot for each difference and a bar for its interval, one below another."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,10 +14,10 @@ from floss.experiment.scores import Scores
 from floss.report.display import plot_text
 from floss.report.figures import BLUE, GREEN, GREY, NARROW, ORANGE, figure, table_labels
 from floss.report.names import model_name, rival_name, variant_name
-from floss.report.score_format import ScoreFormat, format_of, metric_name
+from floss.report.score_format import format_of, pooled_format
 from floss.report.words import condition, leading_rows
 from floss.verdicts.comparing import compare_variants
-from floss.verdicts.pooling import changes
+from floss.verdicts.pooling import changes, rows_that_count, warn_of_left_out
 from floss.verdicts.summary import against_standard, distinct_variants, main_rows
 
 MODEL_COLOURS = {"svm_mm": BLUE, "svr_mm": BLUE, "svm_pso": ORANGE, "svr_pso": ORANGE, "mlp": GREEN}
@@ -85,7 +87,7 @@ def plot_verdict(results: Scores) -> Figure | None:
     fig, ax = figure(NARROW, 1.3)
     row = row.assign(name="", colour=BLUE)
     draw_forest(ax, row, row["margin"].item(), results.lower_is_better(), shown.factor)
-    ax.set(xlabel=f"{_change_label(shown)} {plot_text(condition(results, leading[0]))}", yticks=[])
+    ax.set(xlabel=plot_text(f"{shown.change_label()} {condition(results, leading[0])}"), yticks=[])
     ax.spines["left"].set_visible(False)
     return fig
 
@@ -136,12 +138,15 @@ def plot_differences(results: Scores, model: str | None = None) -> Figure | None
         draw_forest(ax, rows, rows["margin"].iloc[0], results.lower_is_better(), shown.factor)
         ax.set_title(f"{model_name(name)}\n", fontsize=10)
         ax.locator_params(axis="x", nbins=4)
-    fig.supxlabel(_change_label(shown), fontsize=10)
+    fig.supxlabel(plot_text(shown.change_label()), fontsize=10)
     return fig
 
 
 def plot_forest(
-    runs: Mapping[str, Scores], *, loss: str | None = None, against: str | None = None
+    runs: Mapping[str, Scores],
+    *,
+    loss: str | Sequence[str] | None = None,
+    against: str | None = None,
 ) -> Figure:
     """Plot each dataset's change that `floss.pool` averages, with a panel for each metric.
 
@@ -149,7 +154,7 @@ def plot_forest(
     ----------
     runs : dict
         The results of each dataset, under its name, as `floss.pool` takes them.
-    loss, against : str, optional
+    loss, against : optional
         As in `floss.pool`. By default it is `auto` against the standard loss.
 
     Returns
@@ -164,14 +169,16 @@ def plot_forest(
     >>> plot_forest({"heart": example.results()}).axes[0].get_xlabel()
     'change in accuracy from the standard loss (points)'
     """
-    panels = dict(list(changes(runs, None, against, loss).groupby("metric", sort=False)))
+    table = changes(runs, None, against, loss)
+    warn_of_left_out(table)
+    panels = dict(list(rows_that_count(table).groupby("metric", sort=False)))
     labels = dict(zip(runs, table_labels(runs), strict=True))
     heights = [rows["dataset"].nunique() for rows in panels.values()]
     # A dataset's line is as high as its dots need.
     dots = max(rows["dataset"].value_counts().max() for rows in panels.values())
     height = 0.9 * len(panels) + min(0.25 * dots, 0.5) * sum(heights)
     fig, axes = figure(8.5, height, len(panels), 1, height_ratios=heights, squeeze=False)
-    for ax, (metric, rows) in zip(axes.flat, panels.items(), strict=True):
+    for ax, rows in zip(axes.flat, panels.values(), strict=True):
         series = rows["model"].map(model_name)
         colours = rows["model"].map(MODEL_COLOURS)
         if loss is not None:
@@ -179,19 +186,18 @@ def plot_forest(
         if colours.isna().any() or colours.nunique() < series.nunique():
             colours = [f"C{number}" for number in pd.factorize(series)[0]]
         rows = rows.assign(name=rows["dataset"].map(labels), series=series, colour=colours)
-        is_error = rows["lower_is_better"].all()
-        draw_forest(ax, rows, rows["margin"].max(), is_error, factor=100)
-        unit = "%" if rows["relative"].all() else "points"
-        label = f"change in {metric_name(metric)} from {rival_name(against)} ({unit})"
-        ax.set_xlabel(plot_text(label))
+        shown = pooled_format(rows.iloc[0])
+        draw_forest(ax, rows, rows["margin"].max(), rows["lower_is_better"].all(), shown.factor)
+        ax.set_xlabel(plot_text(shown.change_label(f" from {rival_name(against)}")))
         ax.patches[-1].set_label("too small to matter")
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return fig
 
 
-def plot_pooled(rows: pd.DataFrame, mean: pd.Series, factor: float, label: str) -> Figure:
+def plot_pooled(rows: pd.DataFrame, mean: pd.Series) -> Figure:
     """Plot a row of `pool`, the `mean`, below the `rows` of `changes` that are behind it."""
-    count, margin = len(rows), mean["margin"]
+    shown = pooled_format(mean)
+    count, margin, factor = len(rows), mean["margin"], shown.factor
     span = ["difference", "low", "high"]
     total = {**mean[span], "name": "the mean", "colour": BLUE}
     # The rows go by number, since two names may be the same once they are shortened.
@@ -200,7 +206,7 @@ def plot_pooled(rows: pd.DataFrame, mean: pd.Series, factor: float, label: str) 
     fig, ax = figure(NARROW + 0.6, 1.3 + 0.17 * count)
     draw_forest(ax, both, margin, rows["lower_is_better"].all(), factor)
     ax.plot(factor * mean["difference"], count, "D", color=BLUE)
-    names = [*map(_shortened, table_labels(rows["dataset"])), f"mean of {counted(count, 'table')}"]
+    names = [*map(shortened, table_labels(rows["dataset"])), f"mean of {counted(count, 'table')}"]
     ax.set_yticklabels(list(map(plot_text, names)))
     ax.get_yticklabels()[-1].set(color=BLUE, fontweight="bold")
 
@@ -208,18 +214,13 @@ def plot_pooled(rows: pd.DataFrame, mean: pd.Series, factor: float, label: str) 
     ends = both[span].abs().max(axis=1)
     farthest_bar = min(ends.max(), 3 * ends.median())
     reach = 1.1 * factor * max(farthest_bar, rows["difference"].abs().max(), margin)
-    ax.set(xlim=(-reach, reach), xlabel=plot_text(label))
+    ax.set(xlim=(-reach, reach), xlabel=plot_text(shown.change_label()))
     ax.tick_params(labelsize=9, top=count > 20, labeltop=count > 20)
     ax.grid(axis="y", color="0.9", linewidth=0.5)
     return fig
 
 
-def _change_label(shown: ScoreFormat) -> str:
-    unit = " (points)" if shown.is_percent else ""
-    return plot_text(f"change in {shown.name}{unit}")
-
-
-def _shortened(name: str) -> str:
+def shortened(name: str) -> str:
     """A long name without its middle, since names of one family often differ only at the end."""
     name = " ".join(str(name).split())
     if len(name) <= LONGEST_NAME:

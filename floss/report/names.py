@@ -10,6 +10,7 @@ SVM = "a support vector machine"
 SVR = "support vector regression"
 MM = "solved by majorise-minimise: a series of standard fits, each with new weights on the rows"
 PSO = "solved by the paper's particle swarm, a random search"
+GRADIENT = "solved by following the gradient, which suits any loss"
 CONVEX = "with squared errors, solved exactly"
 
 # Each code has a name and a meaning. Any other code is a user's, and is shown as it is.
@@ -24,11 +25,14 @@ MODELS = {
     "svm_mm": ("SVM, our solver", f"{SVM}, {MM}"),
     "svm_pso": ("SVM, paper's swarm", f"{SVM}, {PSO}"),
     "svm_convex": ("SVM, convex losses", f"{SVM} {CONVEX}"),
+    "svm_gradient": ("SVM, gradient solver", f"{SVM}, {GRADIENT}"),
     "svr_rbf": ("SVR, Gaussian", f"{SVR} with a smooth curve"),
     "svr_mm": ("SVR, our solver", f"{SVR}, {MM}"),
     "svr_pso": ("SVR, paper's swarm", f"{SVR}, {PSO}"),
     "svr_convex": ("SVR, convex losses", f"{SVR} {CONVEX}"),
+    "svr_gradient": ("SVR, gradient solver", f"{SVR}, {GRADIENT}"),
     "mlp": ("network", "a shallow neural network"),
+    "mlp_regressor": ("regression network", "a shallow neural network that predicts a quantity"),
 }
 LOSSES = {
     "L0": ("standard", "couples nothing: each row's error counts by itself"),

@@ -14,6 +14,7 @@ from floss.experiment.results import Results
 from floss.report import about, f_plots, forest, names, plots, tables, trust, words
 from floss.report.display import Text
 from floss.report.paper import paper_table
+from floss.report.score_format import format_of
 from floss.verdicts.comparing import compare_variants, primary_model
 
 STYLE = """
@@ -40,12 +41,12 @@ details { margin: 0.7rem 0; }
 summary { color: #0072b2; cursor: pointer; }
 a { color: #0072b2; overflow-wrap: anywhere; }
 @media (max-width: 56rem) {
-  .stacked thead, .stacked td:empty { display: none; }
-  .stacked tbody, .stacked tr, .stacked td { display: block; }
-  .stacked tr { border-bottom: 1px solid #ddd; padding: 0.4rem 0; }
-  .stacked td { border: 0; padding: 0; white-space: normal; overflow-wrap: anywhere; }
-  .stacked td:first-child { font-weight: 600; }
-  .stacked td + td::before { content: attr(data-label) ": "; color: #555; }
+  .wide thead, .wide td:empty { display: none; }
+  .wide tbody, .wide tr, .wide td { display: block; }
+  .wide tr { border-bottom: 1px solid #ddd; padding: 0.4rem 0; }
+  .wide td { border: 0; padding: 0; white-space: normal; overflow-wrap: anywhere; }
+  .wide td:first-child { font-weight: 600; }
+  .wide td + td::before { content: attr(data-label) ": "; color: #555; }
 }
 """
 
@@ -90,17 +91,6 @@ def folded(summary: str, *parts: str) -> str:
     return f"<details><summary>{escape(summary)}</summary>{''.join(parts)}</details>"
 
 
-def stacked(cells: pd.DataFrame, caption: str) -> str:
-    """The HTML of a wide table. On a phone, each row's cells stand one below another."""
-    headings = "".join(f"<th>{escape(heading)}</th>" for heading in cells)
-    rows = ""
-    for _, row in cells.iterrows():
-        texts = [f'<td data-label="{escape(key)}">{escape(text)}</td>' for key, text in row.items()]
-        rows += f"<tr>{''.join(texts)}</tr>"
-    content = f"<thead><tr>{headings}</tr></thead><tbody>{rows}</tbody>"
-    return f"<table class='stacked'>{content}</table><p>{escape(caption)}</p>"
-
-
 def document(name: str, parts: list[str]) -> str:
     """The frame of a page. Both arguments are HTML."""
     head = (
@@ -120,14 +110,14 @@ def _opening(results: Results, compared: pd.DataFrame, table: Table) -> list[str
     task += f", in {len(table.y):,} rows."
     if results.own_loss is None:
         task += " A coupled loss ties together the errors of similar rows in training."
-    parts = [f"<p>{escape(task)}</p>"]
+    parts = [f"<p>{escape(line)}</p>" for line in [task, *words.noise(results.label_noise)]]
     for line in words.headlines(results, compared):
         parts.append(f'<p class="verdict">{escape(line)}</p>')
     if changes := words.changes(results, compared):
-        tested = words.condition(results, words.leading_rows(results, compared)[0])
+        row = words.leading_rows(results, compared)[0]
         caption = (
-            f"The dot is the change {tested}, and the bar is its 95% "
-            f"interval, if it has one. {words.margin(results, compared)}"
+            f"The dot is the change {words.condition(results, row)}, and the bar is its 95% "
+            f"interval, if it has one. {words.too_small(row['margin'], format_of(results))}"
         )
         parts.append(embedded(forest.plot_verdict(results), changes[0], caption))
         parts.append(Text(changes if results.own_loss else changes[:1])._repr_html_())

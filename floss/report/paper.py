@@ -13,6 +13,7 @@ from floss.report.names import (
     variant_name,
 )
 from floss.report.score_format import format_of
+from floss.report.words import explanations, noise
 from floss.verdicts.comparing import compare_variants
 from floss.verdicts.summary import against_standard, distinct_variants, mean_scores, rows_where
 
@@ -132,16 +133,13 @@ def beside_standard(results: Scores, rows: pd.DataFrame, caption: str) -> Table:
     rows = pd.concat([standard, rows]).sort_index().merge(judged, on=ROW, how="left")
 
     cells = plain_names(results, rows).join(measured_cells(results, rows))
-    cells["change"] = rows["difference"].map(shown.change)
-    cells["95% interval"] = list(map(shown.interval, rows["low"], rows["high"]))
+    cells = cells.join(shown.cells(rows))
     cells["verdict"] = rows["verdict"].fillna("")
     cells["note"] = [_note(row) for _, row in rows.iterrows()]
 
-    unit = ", in points" if shown.is_percent else ""
+    unit = ", in points" if shown.points else ""
     sentences = [caption, f"The change is from the standard loss, on the same folds{unit}."]
-    for verdict, reason in rows[["verdict", "reason"]].dropna().drop_duplicates().to_numpy():
-        if reason:
-            sentences.append(f"{verdict.capitalize()}: {reason}.")
+    sentences += explanations(rows)
     return Table(_without_empty_columns(cells), " ".join(sentences + _explain_notes(cells)))
 
 
@@ -246,4 +244,4 @@ def _protocol(results: Scores) -> list[str]:
             f"Each fold trained on a stratified sample of at most {sample:,} rows, and was scored "
             "on all its held-out rows."
         )
-    return sentences
+    return sentences + noise(results.label_noise)

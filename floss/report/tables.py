@@ -165,11 +165,9 @@ def comparison_table(results: Scores) -> Table:
     cells = plain_names(results, rows)
     cells["against"] = rows["against"].map(loss_name)
     cells["verdict"] = rows["verdict"]
-    cells["change"] = rows["difference"].map(shown.change)
-    cells["95% interval"] = list(map(shown.interval, rows["low"], rows["high"]))
-    cells.loc[rows["p"].isna(), "95% interval"] = ""
+    cells = cells.join(shown.cells(rows))
 
-    unit = ", in points" if shown.is_percent else ""
+    unit = ", in points" if shown.points else ""
     caption = (
         f"The change in {shown.name}{unit}, on the same folds. The "
         "intervals allow for folds that share their training rows."

@@ -1,4 +1,6 @@
-"""A run's verdict in sentences. Each is computed, so none can go stale."""
+"""Verdicts in sentences, for one table and for many. Each is computed, so none can go stale."""
+
+from __future__ import annotations
 
 import numpy as np
 import pandas as pd
@@ -15,12 +17,53 @@ from floss.verdicts.intervals import fold_interval
 from floss.verdicts.rule import NO_VERDICT
 from floss.verdicts.summary import against_standard, distinct_variants, main_rows
 
-HEADLINES = {
-    "better": "Better: {loss} beat the standard loss.",
-    "worse": "Worse: {loss} lost to the standard loss.",
-    "equivalent": "Equivalent: {loss} made no difference beyond the margin.",
-    "undecided": "Undecided: these data cannot tell whether {loss} helps.",
+MEANINGS = {
+    "better": "{subject} beat {rival}",
+    "worse": "{subject} lost to {rival}",
+    "equivalent": "{subject} made no difference beyond the margin",
+    "undecided": "these data cannot tell whether {subject} beats {rival}",
 }
+RULE = (
+    "The verdict is “equivalent” if the 95% interval of the change lies within a margin that is "
+    "too small to matter. Otherwise it is “better” or “worse” if the change is too clear to be "
+    "luck, and “undecided” if not."
+)
+
+
+def headline(word: str, reason: str, subject: str, rival: str = "the standard loss") -> str:
+    """A verdict on a `subject`, such as a loss, with its reason if it has one."""
+    if word == NO_VERDICT:
+        return f"No verdict: {reason}."
+    sentence = f"{word.capitalize()}: {MEANINGS[word].format(subject=subject, rival=rival)}."
+    return f"{sentence} {reason[0].upper()}{reason[1:]}." if reason else sentence
+
+
+def outcome(row: pd.Series, shown: ScoreFormat, said: str = "") -> str:
+    """A row's change, interval and verdict, and its reason unless that was `said` already."""
+    word = row["verdict"]
+    if row["reason"] not in ("", said):
+        word += f": {row['reason']}"
+    if row["low"] < row["high"]:
+        word = f"95% interval {shown.interval(row['low'], row['high'])}; {word}"
+    return f"{shown.change(row['difference'])}{shown.points} ({word})"
+
+
+def too_small(size: float, shown: ScoreFormat) -> str:
+    """A sentence that gives a margin of equivalence, unless it is a share of a missing score."""
+    if np.isnan(size):
+        return ""
+    margin = shown.end(size).removeprefix("+")
+    return f"A change within ±{margin}{shown.points} counts as too small to matter."
+
+
+def noise(share: float) -> list[str]:
+    """A sentence on a run's `label_noise`, if it had any."""
+    if not share:
+        return []
+    return [
+        f"Label noise was on: {100 * share:g}% of the training rows were given a wrong label. "
+        "The held-out rows kept their own."
+    ]
 
 
 def verdict(results: Scores) -> Text:
@@ -48,10 +91,9 @@ def verdict(results: Scores) -> Text:
     compared = compare_variants(results)
     lines = [*headlines(results, compared), *changes(results, compared)]
     if not compared.empty:
-        lines.append(
-            " ".join([margin(results, compared), *single_variants(results, compared)]).strip()
-        )
-    return Text(lines, headline=True)
+        margin = too_small(leading_rows(results, compared)[0]["margin"], format_of(results))
+        lines.append(" ".join([margin, *single_variants(results, compared)]).strip())
+    return Text(lines + noise(results.label_noise), headline=True)
 
 
 def headlines(results: Scores, compared: pd.DataFrame) -> list[str]:
@@ -62,30 +104,17 @@ def headlines(results: Scores, compared: pd.DataFrame) -> list[str]:
     if compared.empty:
         return ["No verdict: the grid has no coupled model."]
     row = leading_rows(results, compared)[0]
-    if row["reason"]:
-        headline = _with_reason(row)
-    elif row["loss"] == AUTO.loss:
-        headline = HEADLINES[row["verdict"]].format(loss=_one_of_the_losses(results, "the"))
+    if row["loss"] == AUTO.loss:
+        subject = _one_of_the_losses(results, "the")
     else:
-        headline = HEADLINES[row["verdict"]].format(
-            loss=condition(results, row).removeprefix("with ")
-        )
-    return [*_like_a_guess(results, row["model"]), headline]
+        subject = condition(results, row).removeprefix("with ")
+    return [*_like_a_guess(results, row["model"]), headline(row["verdict"], row["reason"], subject)]
 
 
 def changes(results: Scores, compared: pd.DataFrame) -> list[str]:
     """A paragraph for each coupled model, with its two scores and their difference."""
-    shown = format_of(results)
-    return [_change(results, compared, row, shown) for row in leading_rows(results, compared)]
-
-
-def margin(results: Scores, compared: pd.DataFrame) -> str:
-    """A sentence that gives the verdict's margin of equivalence."""
-    shown = format_of(results)
-    size = leading_rows(results, compared)[0]["margin"]
-    if np.isnan(size):  # a share of a score that is missing
-        return ""
-    return f"A change within ±{shown.score(size)}{shown.points} counts as too small to matter."
+    rows = leading_rows(results, compared)
+    return [_change(results, compared, row, said=rows[0]["reason"]) for row in rows]
 
 
 def single_variants(results: Scores, compared: pd.DataFrame) -> list[str]:
@@ -115,16 +144,12 @@ def single_variants(results: Scores, compared: pd.DataFrame) -> list[str]:
 def explanations(compared: pd.DataFrame) -> list[str]:
     """A sentence for each distinct `reason` among these comparisons, for a table's caption."""
     sentences = []
-    for word, reason in compared[["verdict", "reason"]].drop_duplicates().to_numpy():
+    for word, reason in compared[["verdict", "reason"]].dropna().drop_duplicates().to_numpy():
         if word == NO_VERDICT:
             sentences.append(f"There is no verdict where {reason}.")
         elif reason:
             sentences.append(f"It is {word} where {reason}.")
     return sentences
-
-
-def _with_reason(row: pd.Series) -> str:
-    return f"{row['verdict'].capitalize()}: {row['reason']}."
 
 
 def leading_rows(results: Scores, compared: pd.DataFrame) -> list[pd.Series]:
@@ -153,19 +178,15 @@ def _one_of_the_losses(results: Scores, article: str) -> str:
     return f"{article} coupled loss" if results.couples else f"{article} new loss"
 
 
-def _change(results: Scores, compared: pd.DataFrame, row: pd.Series, shown: ScoreFormat) -> str:
+def _change(results: Scores, compared: pd.DataFrame, row: pd.Series, said: str) -> str:
+    shown = format_of(results)
     name = f"{model_name(row['model'])} ({row['model']})"
     if np.isnan(row["difference"]):
         return f"{name}: {row['reason']}."
-    outcome = row["verdict"]
-    if row["reason"]:
-        outcome += f": {row['reason']}"
-    if not np.isnan(row["p"]):
-        outcome = f"95% interval {shown.interval(row['low'], row['high'])}; {outcome}"
     paragraph = (
         f"{name}: {shown.name} was {shown.score(row['baseline'])}{shown.percent} with the standard "
         f"loss and {shown.score(row['score'])}{shown.percent} {condition(results, row)}, a change "
-        f"of {shown.change(row['difference'])}{shown.points} ({outcome})."
+        f"of {outcome(row, shown, said)}."
     )
     if row["loss"] == AUTO.loss:
         chosen = _one_of_the_losses(results, "a")

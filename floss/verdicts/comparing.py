@@ -3,9 +3,11 @@
 1. `rivals_of` says which rows of the results are set against each other.
 2. `_measure` subtracts two rows' scores fold by fold, and gets an interval from intervals.py.
    It needs a real score from every fold, and otherwise says what is missing.
-3. `_adjusted_p` allows for making many comparisons at once.
-4. verdicts.py turns each interval into a word, or gives the reason why it cannot.
+3. Holm's adjustment allows for making many comparisons at once.
+4. `_with_verdicts` asks rule.py for each row's word, or gives the reason why it has none.
 """
+
+from __future__ import annotations
 
 import json
 import warnings
@@ -19,7 +21,7 @@ from floss.experiment.models import model_named
 from floss.experiment.scores import ROW, Scores
 from floss.experiment.variants import AUTO, CONTROLS, IDENTITY, NO_F, PLACEBO, SQRT, Variant
 from floss.verdicts.intervals import Interval, fold_interval, stored_row_interval
-from floss.verdicts.rule import holm, with_verdicts
+from floss.verdicts.rule import NO_VERDICT, Verdict, holm_of_rows, verdict_of
 
 COLUMNS = [
     "model",
@@ -81,7 +83,7 @@ def compare(
         One of `results.metrics`. The default is the one that the run was tuned by.
     margin : float, optional
         The greatest difference that is too small to matter, in the metric's units. The default
-        is 0.01, or 2% of the baseline for an error or a metric of your own.
+        is 2% of the baseline for an error, and otherwise 1% of a perfect score.
     against : str, optional
         A model's name. Each other model is then set against that one, and a coupled model is
         represented by its `auto` row. That compares models, so placebos play no part.
@@ -99,12 +101,8 @@ def compare(
         - `interval`: that interval's method, "rows" or "nadeau-bengio".
         - `p`, `p_holm`: the two-sided p, before and after Holm's adjustment. The `auto` row
           speaks for its model, so against its standard loss its p is not adjusted.
-        - `verdict`: "equivalent" if the interval lies within ±`margin`. Otherwise "better" or
-          "worse" if `p_holm` < 0.05, and else "undecided". A variant that has a placebo is
-          "better" only if it is better than that too, and is otherwise "undecided". There is
-          "no verdict" where the interval's assumptions fail, and no difference either where a
-          fold lacks a score or all its coupled candidates failed.
-        - `reason`: why there is no verdict, or why a gain is undecided.
+        - `verdict`: "better", "worse", "equivalent" within ±`margin`, or else "undecided" or "no
+          verdict" for the `reason` that is given. docs/method.md has the rule, under "The verdict".
         - `coupled_share`: for `auto`, the share of folds that chose a coupled loss.
 
     Examples
@@ -148,8 +146,11 @@ def compare_variants(
     table = _measure_all(results, comparisons, metric, margin)
     if table.empty:
         return table
-    table["p_holm"] = _adjusted_p(table)
-    return with_verdicts(results, table)[COLUMNS]
+    # A model has four families of tests: `auto` and the other variants, each against the standard
+    # loss and against controls.
+    families = table.groupby(["model", table["loss"] == AUTO.loss, table["against"].isin(CONTROLS)])
+    table["p_holm"] = pd.concat(holm_of_rows(rows, [*ROW, "against"]) for _, rows in families)
+    return _with_verdicts(results, table)
 
 
 def rivals_of(variant: Variant, variants: list[Variant]) -> list[Variant]:
@@ -188,9 +189,9 @@ def compare_models(
     against: str,
     metric: str | None = None,
     margin: float | None = None,
-    loss: str | None = None,
+    by_loss: bool = False,
 ) -> pd.DataFrame:
-    """The table of `compare` with `against`. A `loss` speaks for the other models."""
+    """The table of `compare` with `against`, or with a row for each of the other models' losses."""
     variants = results.variants()
     check_choice("against", against, variants)
     rival = _speaker(variants.pop(against))
@@ -198,15 +199,12 @@ def compare_models(
         raise ValueError(f"against: the results have no model but {against}.")
     comparisons = []
     for model, its_own in variants.items():
-        speakers = [_speaker(its_own)]
-        if loss is not None:
-            speakers = [each for each in its_own if each.loss == loss and not each.control]
+        speakers = (
+            [each for each in its_own if not each.control] if by_loss else [_speaker(its_own)]
+        )
         comparisons += [Comparison(model, speaker, against, rival) for speaker in speakers]
     table = _measure_all(results, comparisons, metric, margin)
-    if table.empty:
-        return table
-    table["p_holm"] = holm(table["p"].to_numpy())
-    return with_verdicts(results, table)[COLUMNS]
+    return _with_verdicts(results, table.assign(p_holm=holm_of_rows(table, ROW)))
 
 
 def _speaker(variants: list[Variant]) -> Variant:
@@ -231,9 +229,9 @@ def _measure_all(
     table = pd.DataFrame(_measure(results, folds_of, each, metric) for each in comparisons)
     if margin is not None:
         return table.assign(margin=margin)
-    if results.is_share(metric):
-        return table.assign(margin=0.01)
-    return table.assign(margin=0.02 * table["baseline"].abs())
+    if best := results.best_score(metric):
+        return table.assign(margin=0.01 * best)
+    return table.assign(margin=0.02 * table["baseline"].abs())  # of an error
 
 
 def _measure(
@@ -283,16 +281,25 @@ def _missing_scores(differences: pd.Series) -> str:
 
 
 def _failed_coupling(variants: dict[Variant, pd.DataFrame], variant: Variant, metric: str) -> str:
-    """A reason if this is an `auto` row that had only the standard loss left to choose in a fold.
+    """A reason if this is a tuned row that had only the standard loss left to choose in a fold.
 
-    Its score there is the standard loss's, which would pass for a tie.
+    Its score there is the standard loss's, which would pass for a tie, or for a beaten placebo.
     """
-    if variant != AUTO:
+    if variant.kind != AUTO.kind:
         return ""
-    singles = [folds[metric] for single, folds in variants.items() if single.is_single]
-    if not singles:
-        return ""
-    all_failed = pd.concat(singles, axis=1).isna().all(axis=1)
+    ours, standard = variants[variant], next(iter(variants.values()))
+    all_failed = pd.Series(False, ours.index)
+    if "candidates" in ours:
+        survivors = ours["candidates"] - ours["failed"]
+        all_failed |= survivors.le(standard["candidates"] - standard["failed"])
+    # A stored run may not have counted them, but the rows of its single losses tell too.
+    singles = [
+        folds[metric]
+        for single, folds in variants.items()
+        if single.control == variant.control and single._replace(control=None).is_single
+    ]
+    if singles and variant.loss in (AUTO.loss, PLACEBO.loss):
+        all_failed |= pd.concat(singles, axis=1).isna().all(axis=1)
     if all_failed.any():
         return f"every coupled candidate failed in {all_failed.sum()} of {len(all_failed)} folds"
     return ""
@@ -318,16 +325,39 @@ def _coupled_share(variants: dict[Variant, pd.DataFrame]) -> float:
     return pd.Series([loss != standard.loss for loss in chosen]).mean()
 
 
-def _adjusted_p(table: pd.DataFrame) -> pd.Series:
-    """Holm's p within each of a model's four families of tests.
+def _with_verdicts(results: Scores, table: pd.DataFrame) -> pd.DataFrame:
+    """The measured comparisons, each with its `verdict` and `reason`."""
+    lower_is_better = results.lower_is_better(table["metric"].iloc[0])
+    flaw = _flaw_of_the_folds(results)
 
-    They are `auto` and the other variants, each against the standard loss and against controls.
-    L2 and L5 are one function, so their two rows count as one test.
-    """
-    keys = table[[*ROW, "against"]].replace({"loss": {"L2": "L5"}})
-    tests = keys.assign(p=table["p"]).drop_duplicates(list(keys))
-    is_auto = tests["loss"] == AUTO.loss
-    is_control = tests["against"].isin(CONTROLS)
-    families = tests.groupby(["model", is_auto, is_control])
-    tests["p"] = families["p"].transform(lambda p: holm(p.to_numpy()))
-    return keys.merge(tests, how="left")["p"]
+    def judged(row: pd.Series, unbeaten: list[str]) -> Verdict:
+        if row["reason"] or flaw:
+            return Verdict(NO_VERDICT, row["reason"] or flaw)
+        if row["coupled_share"] == 0 and np.isnan(row["p"]):
+            other = "a coupled loss" if results.couples else "a new loss"
+            return Verdict(NO_VERDICT, f"the inner folds never preferred {other}")
+        return verdict_of(row, lower_is_better, unbeaten)
+
+    # A wider search can gain with no help from similarity, and the placebo shows how much.
+    unbeaten = {
+        tuple(row[ROW]): [row["against"]]
+        for _, row in table[table["against"] == PLACEBO.control].iterrows()
+        if judged(row, []).word != "better"
+    }
+    verdicts = [judged(row, unbeaten.get(tuple(row[ROW]), [])) for _, row in table.iterrows()]
+    table[["verdict", "reason"]] = verdicts
+    return table[COLUMNS]
+
+
+def _flaw_of_the_folds(results: Scores) -> str:
+    """Why no comparison of this run can have a verdict, or "" if they can."""
+    if not results.is_k_fold:
+        return (
+            "the interval assumes that every row is tested once in each repeat, on "
+            "interchangeable folds, and this splitter's are not"
+        )
+    if results.distinct_folds()["repeat"].nunique() > 1:
+        return ""
+    if not results.run.get("splitter") and results.grid.get("repeats", 1) > 1:
+        return "the groups were divided in only one way"
+    return "one repeat is too few"

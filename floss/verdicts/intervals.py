@@ -84,7 +84,7 @@ def _is_calibrated(results: Scores, metric: str) -> bool:
     most_rows = 300 if metric == "auc" else 2000
     has_rare_class = (data["smallest_class"] or rows) < 20
     is_sampled = (grid.get("rows") or rows) < rows
-    if not 100 <= rows <= most_rows or has_rare_class or is_sampled:
+    if not 100 <= rows <= most_rows or has_rare_class or is_sampled or results.label_noise:
         return False
     has_repeats = results.folds["repeat"].nunique() > 1
     if results.run["splitter"] or not has_repeats or not 3 <= grid["outer_folds"] <= 10:

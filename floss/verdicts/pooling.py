@@ -1,40 +1,57 @@
-"""Many tables, one answer: each dataset counts as one observation."""
+"""Many tables, one answer: each dataset counts as one observation.
 
+1. `changes` compares within each run, and puts the changes in units that can be averaged.
+2. `pool_changes` averages them, tests them by their ranks, and asks rule.py for the word.
+"""
+
+from __future__ import annotations
+
+import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from html import escape
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import wilcoxon
+from scipy.stats import rankdata, wilcoxon
 
 from floss._util.checks import check_choice
 from floss.experiment.scores import ROW, Scores
-from floss.experiment.variants import AUTO, CONTROLS
+from floss.experiment.variants import AUTO, BASELINES, CONTROLS, NO_F
+from floss.losses import LOSSES, Loss, name_of
+from floss.similarity import KINDS
 from floss.verdicts.comparing import compare_models, compare_variants
 from floss.verdicts.intervals import ALPHA, t_interval
-from floss.verdicts.rule import holm, judge
-from floss.verdicts.summary import against_standard
+from floss.verdicts.rule import Verdict, holm_of_rows, verdict_of
 
 # A row of `pool` is one of these, over the datasets.
-POOLED_ROW = ["model", "loss", "f_kind", "metric"]
+POOLED_ROW = [*ROW, "metric"]
+# The losses of the rows that stand for a whole model.
+WHOLE_MODELS = [variant.loss for variant in (AUTO, *BASELINES)]
 # With fewer, Wilcoxon's p cannot fall below 0.05.
 LEAST_TABLES = 6
-# The greatest mean change that is too small to matter, of a share such as accuracy and of an error.
-SHARE_MARGIN, RELATIVE_MARGIN = 0.005, 0.01
-BUILT_IN = "built in"
+# The greatest mean change that is too small to matter: of an error, and of a perfect score.
+ERROR_MARGIN, SCORE_MARGIN = 0.01, 0.005
 
 
-class LeftOut(NamedTuple):
-    """A dataset that does not count for one of its models, and a sentence that says why."""
+class Pooled(pd.DataFrame):
+    """The DataFrame that `pool` returns. It prints each `reason` in full, below its rows."""
 
-    dataset: str
-    model: str
-    reason: str
+    def __repr__(self) -> str:
+        return "\n".join([super().__repr__(), *self._reasons()])
 
-    def __str__(self) -> str:
-        return f"Left out {self.dataset}, for {self.model}: {self.reason}"
+    def _repr_html_(self) -> str:
+        reasons = "".join(f"<p>{escape(reason)}</p>" for reason in self._reasons())
+        return f'<div class="tex2jax_ignore mathjax_ignore">{self.to_html()}{reasons}</div>'
+
+    def _reasons(self) -> list[str]:
+        rows = self.reindex(columns=["model", "loss", "verdict", "reason"], fill_value="")
+        return [
+            f"{model} with {loss} is {verdict}: {reason}."
+            for model, loss, verdict, reason in rows.drop_duplicates().to_numpy()
+            if reason
+        ]
 
 
 def pool(
@@ -42,13 +59,14 @@ def pool(
     *,
     metric: str | None = None,
     against: str | None = None,
-    loss: str | None = None,
+    loss: str | Sequence[str | Loss] | None = None,
 ) -> pd.DataFrame:
     """Average a change over several datasets, and give a verdict on it.
 
     By default a dataset's change is its `auto` row's score minus its standard loss's. For each
     model and metric, only the first run of a table counts. Nor does a run count if a fold lacks a
     score, or if all its coupled candidates failed in one. A warning names each that is left out.
+    Runs of different ideas, or with different label noise, are refused.
 
     Parameters
     ----------
@@ -60,27 +78,22 @@ def pool(
         A control to take the standard loss's place: "shuffled", which is the placebo, "row_sums",
         "sqrt", or for a loss of your own "identity". Or a model, which every other model is then
         set against, as in `compare`.
-    loss : str, optional
-        The name of a loss to take the place of `auto`. It gets a row for each kind of F.
+    loss : str or list, optional
+        A loss, or several, to take the place of `auto`. Each gets a row for each kind of F.
 
     Returns
     -------
     DataFrame
-        A row for each `model`, `loss`, `f_kind` and `metric`, with these columns. Different metrics
-        of one name get a row each, such as "cost (as in sonar)".
+        A row for each `model`, `loss`, `f_kind` and `metric`, with these columns.
 
         - `datasets`, `wins`, `ties`, `losses`: how many there were, and how they came out.
-        - `difference`, `low`, `high`: the mean change and its 95% t-interval. One dataset gives
-          no interval.
-        - `p`, `p_holm`: from Wilcoxon's signed-rank test, before and after Holm's adjustment over
-          the rows returned.
-        - `verdict`: "equivalent" if the interval lies within the `margin`, which is half a point,
-          or 1% for a `relative` change. Otherwise "better" or "worse" if `p_holm` < 0.05, and else
-          "undecided". To be better than the standard loss, a row must also beat each control that
-          was run, at p < 0.05. With fewer than six datasets it is "undecided".
-        - `reason`: why it is undecided, if that is for too few datasets or for a control.
-        - `relative`: whether each change is a share of its dataset's baseline, as it is for an
-          error or a metric of your own. From a baseline of 0, any change counts as 100%.
+        - `difference`, `low`, `high`: the mean change and its 95% t-interval.
+        - `relative`: whether each change is a share of its dataset's baseline, as for an error.
+        - `p`, `p_holm`: from Wilcoxon's signed-rank test, before and after Holm's adjustment.
+          With `loss`, that allows for every loss of the runs, whether you name it or not.
+        - `verdict`: "better", "worse", "equivalent" within ±`margin`, or "undecided" for the
+          `reason` that is given. docs/method.md has the rule, under "The verdict".
+        - `label_noise`: the share of the training labels that were made wrong.
 
     Examples
     --------
@@ -94,65 +107,48 @@ def pool(
         model    metric  datasets
     0  svm_mm  accuracy         2
     """
-    return pool_changes(changes(runs, metric, against, loss))
+    table = changes(runs, metric, against, loss)
+    warn_of_left_out(table)
+    return Pooled(pool_changes(table))
 
 
 def pool_changes(table: pd.DataFrame) -> pd.DataFrame:
     """The rows of `pool`, from those of `changes`."""
     records = []
-    for names, rows in table.groupby(POOLED_ROW, sort=False):
-        lower_is_better = rows["lower_is_better"].all()
-        over_controls = {control: rows[control].dropna() for control in CONTROLS if control in rows}
+    for names, rows in table[table["left_out"] == ""].groupby(POOLED_ROW, sort=False):
+        first = rows.iloc[0]
+        margin = ERROR_MARGIN if first["relative"] else SCORE_MARGIN * rows["best_score"].min()
         records.append(
             dict(zip(POOLED_ROW, names, strict=True))
-            | over_datasets(rows["difference"], lower_is_better)
-            | {"relative": rows["relative"].all(), "lower_is_better": lower_is_better}
-            | {"unbeaten": unbeaten_controls(over_controls, lower_is_better)}
+            | over_datasets(rows["difference"], first["lower_is_better"])
+            | dict(first[["relative", "label_noise", "lower_is_better", "is_asked"]])
+            | {"margin": margin, "unbeaten": unbeaten(rows["controls"], first["lower_is_better"])}
         )
-    return with_pooled_verdicts(pd.DataFrame(records))
-
-
-def unbeaten_controls(differences: Mapping[str, pd.Series], lower_is_better: bool) -> list[str]:
-    """The controls that were run and not clearly beaten, given each dataset's change from them."""
-    unbeaten = []
-    for control, values in differences.items():
-        if len(values):
-            test = over_datasets(values, lower_is_better)
-            gain = -test["difference"] if lower_is_better else test["difference"]
-            if not (gain > 0 and test["p"] < ALPHA):
-                unbeaten.append(control)
-    return unbeaten
+    pooled = with_pooled_verdicts(pd.DataFrame(records))
+    working = ["is_asked", "lower_is_better", "ranks_agree", "unbeaten"]
+    return pooled[pooled["is_asked"]].drop(columns=working).reset_index(drop=True)
 
 
 def with_pooled_verdicts(table: pd.DataFrame) -> pd.DataFrame:
-    """Pooled rows with their verdicts, by the rule of docs/plans/suite.md.
-
-    Beside the numbers of `over_datasets`, a row has `relative`, `lower_is_better` and `unbeaten`.
-    """
-    table = table.assign(
-        margin=np.where(table["relative"], RELATIVE_MARGIN, SHARE_MARGIN),
-        p_holm=holm(table["p"].fillna(1).to_numpy()),  # where every dataset ties, there is no p
-        verdict="undecided",
-        reason="",
-    )
-    for index, row in table.iterrows():
-        (verdict,) = judge(table.loc[[index]], row["lower_is_better"])
+    """Rows of `over_datasets`, each with its `margin`, `lower_is_better` and `unbeaten`, judged."""
+    # Where every dataset ties, there is no p.
+    table = table.assign(p_holm=holm_of_rows(table.fillna({"p": 1}), POOLED_ROW))
+    verdicts = []
+    for _, row in table.iterrows():
         if row["datasets"] < LEAST_TABLES:
-            table.loc[index, "reason"] = "fewer than six tables cannot decide"
-        elif verdict == "better" and row["unbeaten"]:
-            controls = " or ".join(row["unbeaten"])
-            table.loc[index, "reason"] = (
-                f"it gained, but did not clearly beat the control {controls}"
-            )
+            verdicts.append(Verdict("undecided", "fewer than six tables cannot decide"))
         else:
-            table.loc[index, "verdict"] = verdict
-    return table.drop(columns=["lower_is_better", "unbeaten"])
+            verdicts.append(verdict_of(row, row["lower_is_better"], row["unbeaten"]))
+    table[["verdict", "reason"]] = verdicts
+    return table
 
 
 def over_datasets(differences: pd.Series, lower_is_better: bool = False) -> dict[str, float]:
     """The numbers in a row of `pool`, from one difference for each dataset."""
     values = differences.round(12).to_numpy()  # so that rounding error cannot break a tie
     gains = -values if lower_is_better else values
+    untied = gains[gains != 0]
+    signed_ranks = np.sign(untied) * rankdata(np.abs(untied))
     mean, low, high, _ = t_interval(values)
     if len(values) == 1:
         low = high = np.nan
@@ -161,110 +157,168 @@ def over_datasets(differences: pd.Series, lower_is_better: bool = False) -> dict
         "difference": mean,
         "low": low,
         "high": high,
-        "p": wilcoxon(gains[gains != 0]).pvalue if gains.any() else np.nan,
+        "p": wilcoxon(untied).pvalue if len(untied) else np.nan,
+        "ranks_agree": signed_ranks.sum() * gains.mean().round(12) > 0,
         "wins": (gains > 0).sum(),
         "ties": (gains == 0).sum(),
         "losses": (gains < 0).sum(),
     }
 
 
+def unbeaten(controls: Sequence[Mapping[str, float]], lower_is_better: bool) -> list[str]:
+    """The controls that were not clearly beaten, given each dataset's changes from those it ran.
+
+    Where a control failed the change is NaN, and counts as a loss as large as any change.
+    """
+    names = []
+    for name in CONTROLS:
+        differences = pd.Series([each[name] for each in controls if name in each], dtype=float)
+        if differences.empty:
+            continue
+        gains = -differences if lower_is_better else differences
+        test = over_datasets(gains.fillna(-gains.abs().max()).fillna(0))
+        if not (test["p"] < ALPHA and test["ranks_agree"] and test["difference"] > 0):
+            names.append(name)
+    return names
+
+
 def changes(
     runs: Mapping[str, Scores],
     metric: str | None = None,
     against: str | None = None,
-    loss: str | None = None,
+    loss: str | Sequence[str | Loss] | None = None,
 ) -> pd.DataFrame:
-    """The rows of `changes_that_count`, after a warning about any that were left out."""
-    table, left_out = changes_that_count(runs, metric, against, loss)
-    account = " ".join(map(str, left_out))
-    if table.empty:
-        raise ValueError(f"No run can be pooled. {account}")
-    if left_out:
-        warnings.warn(account, stacklevel=3)
+    """The rows of `every_change` for `auto`, or else for all the other losses.
+
+    `is_asked` marks those of `loss`. The rest are there for Holm's adjustment.
+    """
+    listed = loss if pd.api.types.is_list_like(loss) else [loss or AUTO.loss]
+    asked = [name_of(each) for each in listed]  # type: ignore[union-attr]
+    if not asked:
+        raise ValueError("loss: name at least one.")
+    table = every_change(runs, metric, against, by_loss=asked != [AUTO.loss])
+    for name in runs:
+        its_rows = table[table["dataset"] == name]
+        if against in CONTROLS and its_rows.empty:
+            raise ValueError(f"{name} has no control {against!r}, so it cannot be pooled.")
+        for each in asked if loss else []:
+            check_choice(f"loss, for {name}", each, its_rows["loss"].unique())
+    if asked != [AUTO.loss]:
+        table["is_asked"] = table["loss"].isin(asked)
+        table = table[table["is_asked"] | ~table["loss"].isin(WHOLE_MODELS)]
+    check_one_idea(table[table["is_asked"]])
     return table
 
 
-def changes_that_count(
-    runs: Mapping[str, Scores],
-    metric: str | None = None,
-    against: str | None = None,
-    loss: str | None = None,
-) -> tuple[pd.DataFrame, list[LeftOut]]:
-    """The runs' rows of `compare`, in units that can be averaged, and those left out.
+def every_change(
+    runs: Mapping[str, Scores], metric: str | None, against: str | None, by_loss: bool
+) -> pd.DataFrame:
+    """The runs' rows of `compare` against one rival, in units that can be averaged.
 
-    The rows gain the columns `dataset`, `relative` and `lower_is_better`. Against the standard
-    loss they also have a column for each control, with the change from that.
+    There is a row for each model, or with `by_loss` for each of its losses. It gains its `dataset`,
+    its changes from its `controls`, and the reason if it is `left_out`.
     """
     if not isinstance(runs, Mapping) or not runs:
         raise ValueError('Give the runs by name, as in {"sonar": results}.')
-    table = pd.concat(
-        [_changes_of(name, results, metric, against, loss) for name, results in runs.items()],
-        ignore_index=True,
-    )
+    compared = [_comparisons(name, run, metric, against, by_loss) for name, run in runs.items()]
+    table = pd.concat(compared, ignore_index=True)
     table["metric"] = _distinct_metric_names(table, runs)
 
-    counted_in: dict[tuple[str, ...], list[str]] = {}
-    kept, left_out = [], []
-    for index, row in table.iterrows():
-        name = row["dataset"]
-        earlier = counted_in.setdefault(tuple(row[POOLED_ROW]), [])
-        twins = [other for other in earlier if _is_same_table(runs, name, other)]
-        if np.isnan(row["difference"]):
-            left_out.append(LeftOut(name, row["model"], f"{row['reason'].capitalize()}."))
-        elif twins:
-            reason = f"It has the same data as {twins[0]}, and a table counts once."
-            left_out.append(LeftOut(name, row["model"], reason))
-        else:
-            earlier.append(name)
-            kept.append(index)
-    return table.loc[kept].reset_index(drop=True), left_out
+    table["relative"] = table.groupby("metric")["best_score"].transform("min") == 0
+    sizes = table["baseline"].combine(table["score"], _size_of_scores).where(table["relative"], 1)
+    scaled = ["difference", "low", "high", "margin"]
+    table[scaled] = table[scaled].div(sizes, axis=0)
 
-
-def _changes_of(
-    name: str, results: Scores, metric: str | None, against: str | None, loss: str | None
-) -> pd.DataFrame:
-    """One run's part of `changes_that_count`."""
-    metric = metric or results.metric
-    if metric not in results.metrics:
-        raise ValueError(f"{name} has no {metric}. It has {', '.join(results.metrics)}.")
-    compared = _comparisons(name, results, metric, against, loss)
-    relative = not results.is_share(metric)
-    if relative:
-        sizes = list(map(_size_of_scores, compared["baseline"], compared["score"]))
-        scaled = ["difference", "low", "high", "margin"]
-        compared[scaled] = compared[scaled].div(sizes, axis=0)
-
+    controls: dict[tuple[str, ...], dict[str, float]] = {}
+    keys = ["dataset", *ROW]
     if against is None:
-        rows = against_standard(compared)
-        for control in CONTROLS:
-            controlled = compared.loc[compared["against"] == control, [*ROW, "difference"]]
-            rows = rows.merge(controlled.rename(columns={"difference": control}), "left", ROW)
+        is_control = table["against"].isin(CONTROLS)
+        for _, row in table[is_control].iterrows():
+            controls.setdefault(tuple(row[keys]), {})[row["against"]] = row["difference"]
+        table = table[~is_control]
     else:
-        rows = compared[compared["against"] == against]
-    if rows.empty:
-        raise ValueError(f"{name} has no control {against!r}, so it cannot be pooled.")
-    lower_is_better = results.lower_is_better(metric)
-    return rows.assign(dataset=name, relative=relative, lower_is_better=lower_is_better)
+        table = table[table["against"] == against]
+    its_controls = [controls.get(tuple(key), {}) for key in table[keys].to_numpy()]
+    return table.assign(controls=its_controls, left_out=_why_left_out(table, runs), is_asked=True)
+
+
+def rows_that_count(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `changes` that are behind the answer."""
+    return table[table["is_asked"] & (table["left_out"] == "")]
+
+
+def left_out(table: pd.DataFrame) -> list[str]:
+    """A sentence for each dataset of `changes` that does not count for one of its models."""
+    rows = table.loc[table["is_asked"] & (table["left_out"] != "")]
+    sentences = []
+    for dataset, model, loss, reason in rows[["dataset", "model", "loss", "left_out"]].to_numpy():
+        row = model if loss == AUTO.loss else f"{model} with {loss}"
+        sentences.append(f"Left out {dataset}, for {row}: {reason}")
+    return list(dict.fromkeys(sentences))
+
+
+def warn_of_left_out(table: pd.DataFrame) -> None:
+    """Warn of the rows of `changes` that were left out, or raise a ValueError if all were."""
+    account = " ".join(left_out(table))
+    if rows_that_count(table).empty:
+        raise ValueError(f"No run can be pooled. {account}")
+    if account:
+        warnings.warn(account, stacklevel=3)
+
+
+def check_one_idea(table: pd.DataFrame) -> None:
+    """Refuse rows of `every_change` whose mean would answer no one question."""
+    levels = table.drop_duplicates("label_noise")
+    if len(levels) > 1:
+        each = [f"{row.dataset} has {row.label_noise:g}" for row in levels.itertuples()]
+        raise ValueError(f"Runs with different label_noise cannot be pooled: {', '.join(each)}.")
+    for _, rows in table.groupby(POOLED_ROW):
+        ideas = rows.drop_duplicates("idea")
+        if len(ideas) > 1:
+            each = [f"{row.dataset} ran {row.idea}" for row in ideas.itertuples()]
+            raise ValueError(f"Runs of different ideas cannot be pooled: {'; '.join(each)}.")
 
 
 def _comparisons(
-    name: str, results: Scores, metric: str, against: str | None, loss: str | None
+    name: str, results: Scores, metric: str | None, against: str | None, by_loss: bool
 ) -> pd.DataFrame:
-    """The rows of `compare` for `loss` or `auto`, or with a model as `against`, for the others."""
+    """One run's rows of `compare`, with what pooling must know about the run."""
+    metric = metric or results.metric
+    if metric not in results.metrics:
+        raise ValueError(f"{name} has no {metric}. It has {', '.join(results.metrics)}.")
     if against is not None and against not in CONTROLS:
         check_choice(f"against, for {name}", against, [*results.variants(), *CONTROLS])
-        compared = compare_models(results, against, metric, loss=loss)
+        rows = compare_models(results, against, metric, by_loss=by_loss)
     else:
-        compared = compare_variants(results, metric)
-        if compared.empty:
-            raise ValueError(
-                f"{name} has no coupled model. To pool its models, name one as against."
-            )
-        check_choice(f"loss, for {name}", loss or AUTO.loss, compared["loss"].unique())
-        compared = compared[compared["loss"] == (loss or AUTO.loss)].copy()
-    if compared.empty:
-        raise ValueError(f"In {name}, no model but {against} has the loss {loss}.")
-    return compared
+        rows = compare_variants(results, metric)
+        if rows.empty:
+            raise ValueError(f"{name} has no coupled model. To pool models, name one as against.")
+        if not by_loss:
+            rows = rows[rows["loss"] == AUTO.loss]
+    return rows.assign(
+        dataset=name,
+        lower_is_better=results.lower_is_better(metric),
+        best_score=results.best_score(metric),
+        label_noise=results.label_noise,
+        idea=[_idea(results, row) for _, row in rows.iterrows()],
+    )
+
+
+def _idea(results: Scores, row: pd.Series) -> str:
+    """The names of all the user's own code that had a part in one comparison."""
+    own = set()
+    for model in (row["model"], row["against"]):
+        settings = results.grid.get("models", {}).get(model, {})
+        if "estimator" in settings:  # its class, and those inside it, whether live or stored
+            own |= set(re.findall(r"(\w+)\(", str(settings["estimator"])))
+        else:
+            own |= set(map(name_of, settings.get("solver", [])))
+        if row["f_kind"] == AUTO.kind or model == row["against"]:  # it chose among the losses
+            rows = results.folds[results.folds["model"] == model]
+            singles = rows[rows["f_kind"] != AUTO.kind].drop_duplicates(ROW)
+            singles = singles[~singles["f_kind"].str.endswith(CONTROLS)]
+            own |= (set(singles["loss"]) - set(LOSSES)) | (set(singles["f_kind"]) - {*KINDS, NO_F})
+    return ", ".join(sorted(own)) or "only what is built in"
 
 
 def _size_of_scores(baseline: float, score: float) -> float:
@@ -277,30 +331,35 @@ def _size_of_scores(baseline: float, score: float) -> float:
     return abs(score) or 1.0
 
 
-def _distinct_metric_names(table: pd.DataFrame, runs: Mapping[str, Scores]) -> list[str]:
-    """Each row's `metric`. Where different ones share a name, a user's gains its first dataset."""
-    identities = []
-    first_dataset: dict[str, dict[str, str]] = {}
-    for dataset, metric in zip(table["dataset"], table["metric"], strict=True):
-        identities.append(_identity(dataset, runs[dataset], metric))
-        first_dataset.setdefault(metric, {}).setdefault(identities[-1], dataset)
-    names = []
-    for metric, identity in zip(table["metric"], identities, strict=True):
-        if identity == BUILT_IN or len(first_dataset[metric]) == 1:
-            names.append(metric)
+def _distinct_metric_names(table: pd.DataFrame, runs: Mapping[str, Scores]) -> pd.Series:
+    """Each row's `metric`. Where different ones share a name, a user's gains its first dataset.
+
+    A user's metric is known by its name and its direction. Some stored ones have no real name.
+    """
+    pairs = table[["dataset", "metric"]].to_numpy()
+    is_own = np.array([not runs[dataset].is_built_in(metric) for dataset, metric in pairs])
+    nameless = table["dataset"].astype(str).where(table["metric"].isin(["<lambda>", "partial"]), "")
+    same_metric = table.groupby(["metric", "lower_is_better", is_own, nameless])
+    first = same_metric["dataset"].transform("first").astype(str)
+    is_shared = same_metric.ngroup().groupby(table["metric"]).transform("nunique") > 1
+    return table["metric"].mask(is_own & is_shared, table["metric"] + " (as in " + first + ")")
+
+
+def _why_left_out(table: pd.DataFrame, runs: Mapping[str, Scores]) -> list[str]:
+    """For each row, a sentence on why its dataset does not count, or "" if it does."""
+    counted_in: dict[tuple[str, ...], list[str]] = {}
+    reasons = []
+    for _, row in table.iterrows():
+        earlier = counted_in.setdefault(tuple(row[POOLED_ROW]), [])
+        twins = [other for other in earlier if _is_same_table(runs, row["dataset"], other)]
+        if np.isnan(row["difference"]):
+            reasons.append(f"{row['reason'].capitalize()}.")
+        elif twins:
+            reasons.append(f"It has the same data as {twins[0]}, and a table counts once.")
         else:
-            names.append(f"{metric} (as in {first_dataset[metric][identity]})")
-    return names
-
-
-def _identity(dataset: str, results: Scores, metric: str) -> str:
-    """Text that differs between two metrics of one name, as far as their runs can tell."""
-    if results.is_built_in(metric):
-        return BUILT_IN
-    function = results.run.get("metric_id")
-    if function is None and metric in ("<lambda>", "partial"):
-        function = dataset  # a stored run that says nothing of its function
-    return f"{function}, lower is better: {results.lower_is_better(metric)}"
+            earlier.append(row["dataset"])
+            reasons.append("")
+    return reasons
 
 
 def _is_same_table(runs: Mapping[str, Scores], name: str, other_name: str) -> bool:

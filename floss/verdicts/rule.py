@@ -1,18 +1,58 @@
-"""From an interval to a word: better, worse, equivalent or undecided, or why there is none."""
+"""The one rule from an interval to a word: better, worse, equivalent or undecided."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from floss.experiment.scores import ROW, Scores
 from floss.experiment.variants import PLACEBO
 from floss.verdicts.intervals import ALPHA
 
 NO_VERDICT = "no verdict"
-NOT_OVER_PLACEBO = (
-    "the coupled loss gained, but did not clearly beat its placebo, so similarity may not be the "
-    "cause"
-)
+
+
+class Verdict(NamedTuple):
+    """A word, and the reason if that is "undecided" or "no verdict"."""
+
+    word: str
+    reason: str = ""
+
+
+def verdict_of(change: pd.Series, lower_is_better: bool, unbeaten: Sequence[str] = ()) -> Verdict:
+    """The verdict on one change. `unbeaten` names the controls that it had to beat, and did not.
+
+    The change has a `difference`, an interval from `low` to `high`, a `margin`, and its `p` and
+    `p_holm`. If its p is from a test of ranks, it also says whether those `ranks_agree` with it.
+    """
+    low, high, margin = change["low"], change["high"], change["margin"]
+    if np.isnan(change["p_holm"]):
+        return Verdict(NO_VERDICT, "the difference was the same every time, so it has no variance")
+    # This comes first, since enough data can show a difference that is too small to matter.
+    if -margin <= low and high <= margin:
+        return Verdict("equivalent")
+    if change["p_holm"] >= ALPHA:
+        if change["p"] < ALPHA:
+            return Verdict("undecided", "the change may be luck, since many were tested at once")
+        if low <= 0 <= high:
+            return Verdict("undecided", "the interval holds both no change and one that matters")
+        return Verdict("undecided", "the tables differ too much for Wilcoxon's test")
+    if not change.get("ranks_agree", True):
+        return Verdict("undecided", "most tables went one way, and the mean went the other")
+    gain = -change["difference"] if lower_is_better else change["difference"]
+    if gain < 0:
+        return Verdict("worse")
+    if unbeaten:
+        rivals = " or ".join(map(_control_in_words, unbeaten))
+        doubt = "so similarity may not be the cause"
+        return Verdict("undecided", f"it gained, but did not clearly beat {rivals}, {doubt}")
+    return Verdict("better")
+
+
+def judge(table: pd.DataFrame, lower_is_better: bool = False) -> list[str]:
+    """The word for each row of a table of changes, with no control to beat."""
+    return [verdict_of(row, lower_is_better).word for _, row in table.iterrows()]
 
 
 def holm(p: NDArray) -> NDArray:
@@ -26,64 +66,12 @@ def holm(p: NDArray) -> NDArray:
     return np.minimum(adjusted, 1)
 
 
-def judge(table: pd.DataFrame, lower_is_better: bool = False) -> list[str]:
-    """The verdict for each row's `difference`, `low`, `high`, `margin` and `p_holm`."""
-    return [_verdict(row, lower_is_better) for _, row in table.iterrows()]
+def holm_of_rows(table: pd.DataFrame, keys: list[str]) -> pd.Series:
+    """`holm` of the `p` of the tests that the `keys` name. L2 and L5 are one function, and test."""
+    tests = table.replace({"loss": {"L2": "L5"}}).groupby(keys, sort=False)
+    adjusted = holm(tests["p"].first().to_numpy())
+    return pd.Series(adjusted[tests.ngroup()], table.index)
 
 
-def with_verdicts(results: Scores, table: pd.DataFrame) -> pd.DataFrame:
-    """A run's comparisons, with the columns `verdict` and `reason`.
-
-    A row that could not be measured has its `reason` already.
-    """
-    flaw = _flaw_of_the_folds(results)
-    table = table.assign(
-        verdict=judge(table, results.lower_is_better(table["metric"].iloc[0])),
-        reason=[
-            row["reason"] or flaw or _lack_of_variance(results, row) for _, row in table.iterrows()
-        ],
-    )
-    table.loc[table["reason"] != "", "verdict"] = NO_VERDICT
-
-    # A wider search can gain with no help from similarity, and the placebo shows how much.
-    misses_placebo = (table["against"] == PLACEBO.control) & (table["verdict"] != "better")
-    is_doubted = misses_placebo.groupby([table[key] for key in ROW]).transform("any")
-    is_unproven = is_doubted & (table["verdict"] == "better")
-    table.loc[is_unproven, ["verdict", "reason"]] = ["undecided", NOT_OVER_PLACEBO]
-    return table
-
-
-def _verdict(row: pd.Series, lower_is_better: bool) -> str:
-    if np.isnan(row["p_holm"]):
-        return NO_VERDICT
-    # This comes first, since enough folds can show a difference that is too small to matter.
-    if -row["margin"] <= row["low"] and row["high"] <= row["margin"]:
-        return "equivalent"
-    if row["p_holm"] < ALPHA:
-        gain = -row["difference"] if lower_is_better else row["difference"]
-        return "better" if gain > 0 else "worse"
-    return "undecided"
-
-
-def _flaw_of_the_folds(results: Scores) -> str:
-    """Why no comparison of this run can have a verdict, or "" if they can."""
-    if not results.is_k_fold:
-        return (
-            "the interval assumes that every row is tested once in each repeat, on "
-            "interchangeable folds, and this splitter's are not"
-        )
-    if results.distinct_folds()["repeat"].nunique() > 1:
-        return ""
-    if not results.run.get("splitter") and results.grid.get("repeats", 1) > 1:
-        return "the groups were divided in only one way"
-    return "one repeat is too few"
-
-
-def _lack_of_variance(results: Scores, row: pd.Series) -> str:
-    """Why a comparison's differences do not vary, which leaves it no p, or "" if they do."""
-    if not np.isnan(row["p"]):
-        return ""
-    if row["coupled_share"] == 0:
-        other = "a coupled loss" if results.couples else "a new loss"
-        return f"the inner folds never preferred {other}"
-    return "the difference was the same in every fold, so it has no variance"
+def _control_in_words(control: str) -> str:
+    return "its placebo with F shuffled" if control == PLACEBO.control else f"the control {control}"

@@ -17,7 +17,7 @@ from floss.report.figures import BLUE, GREY, figure
 from floss.report.forest import draw_forest
 from floss.report.names import model_name
 from floss.report.score_format import ScoreFormat, metric_name
-from floss.verdicts.pooling import over_datasets, unbeaten_controls, with_pooled_verdicts
+from floss.verdicts.pooling import over_datasets, unbeaten, with_pooled_verdicts
 from helpers.suite import EXPLORATORY
 
 STANDARD = "standard"
@@ -51,8 +51,8 @@ def planned_tests(scores: pd.DataFrame) -> pd.DataFrame:
         "metric", kind="stable", ignore_index=True
     )
     main = table[(table["against"] == STANDARD) & (table["metric"] != "auc")]
-    is_error = main["metric"] == "rmse"
-    main = with_pooled_verdicts(main.assign(relative=is_error, lower_is_better=is_error))
+    main = main.assign(loss=AUTO.loss, f_kind=AUTO.kind, margin=main["metric"].map(MARGINS))
+    main = with_pooled_verdicts(main.assign(lower_is_better=main["metric"] == "rmse"))
     return table.drop(columns="unbeaten").join(main[["p_holm", "verdict"]])
 
 
@@ -66,10 +66,10 @@ def _every_test(scores: pd.DataFrame) -> Iterator[dict[str, Any]]:
             is_error = metric == "rmse"
             rivals = [against for against in (STANDARD, *CONTROLS) if against in means]
             changes = {against: differences(means, metric, against=against) for against in rivals}
-            unbeaten = unbeaten_controls({key: changes[key] for key in rivals[1:]}, is_error)
+            controls = unbeaten(pd.DataFrame(changes).to_dict("records"), is_error)
             for against in rivals:
                 names = {"model": model, "metric": metric, "against": against}
-                yield names | over_datasets(changes[against], is_error) | {"unbeaten": unbeaten}
+                yield names | over_datasets(changes[against], is_error) | {"unbeaten": controls}
 
 
 def always_coupled(scores: pd.DataFrame) -> pd.DataFrame:

@@ -44,7 +44,7 @@ def test_the_forest_stays_legible(count, lower):
     names = [f"a_long_name_that_many_tables_share_{index}" for index in range(count)]
     rows = rows.assign(dataset=names, margin=0.01, lower_is_better=lower)
     mean = pd.Series({"difference": 0.005, "low": np.nan, "high": np.nan, "margin": 0.005})
-    figure = plot_pooled(rows, mean, 100, "change")
+    figure = plot_pooled(rows, pd.Series({**mean, "metric": "accuracy", "relative": False}))
     figure.draw_without_rendering()
     (ax,) = figure.axes
     labels = ax.get_yticklabels()

@@ -33,7 +33,7 @@ def test_the_page_doubts_a_shared_gain_and_names_what_it_left_out(results_of, tm
     runs = {"shared": shared, "torn": results_of({"L1 R": np.nan})}
     text = pooled_page(Gathered(runs, {}, [], {}), answers(runs), tmp_path)
     page = BeautifulSoup(text, "html.parser")
-    assert [heading.text for heading in page("h2")] == [
+    assert [heading.text for heading in page("h2")[:2]] == [
         "Free to couple, against the standard loss",
         "Free to couple, against the placebo",
     ]

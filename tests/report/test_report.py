@@ -73,9 +73,10 @@ def test_an_end_near_zero_shows_its_side(low, high, text):
     assert ScoreFormat("accuracy", 100, 1).interval(low, high) == text
 
 
-def test_a_small_change_keeps_its_sign():
+def test_a_change_that_prints_as_zero_has_no_sign():
     shown = ScoreFormat("accuracy", 100, 1)
-    assert list(map(shown.change, [-2e-4, 2e-4, -1e-17])) == ["-0.0", "+0.0", "+0.0"]
+    changes = [-2e-4, 2e-4, -1e-17, -0.0, -6e-4, 6e-4]
+    assert list(map(shown.change, changes)) == ["0.0"] * 4 + ["-0.1", "+0.1"]
 
 
 PUBLIC = [getattr(report, name) for name in report.__all__] + [floss.compare, floss.pool]

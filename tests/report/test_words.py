@@ -20,8 +20,8 @@ def test_the_headline_is_the_verdict(results_of, gain, wobble, headline):
 def test_a_change_is_the_real_one_and_not_that_of_the_rounded_scores(results_of):
     results = results_of({"L0 I": 4e-4, "auto auto": 7e-4 + 0.01 * WOBBLE})
     sentence = report.verdict(results).paragraphs[1]
-    assert "80.0%" in sentence and "80.1%" in sentence and "a change of +0.0 points" in sentence
-    assert report.comparison_table(results).cells["change"].item() == "+0.0"
+    assert "80.0%" in sentence and "80.1%" in sentence and "a change of 0.0 points" in sentence
+    assert report.comparison_table(results).cells["change"].item() == "0.0"
 
 
 @pytest.fixture

@@ -142,7 +142,7 @@ def runs_with(gains, tables=8, metric="accuracy", noise=0.002):
         ({"mine none": 0.007}, {"noise": 1e-4, "metric": "rmse"}, "equivalent", ""),
         ({"mine none": 0.03}, {"metric": "rmse"}, "worse", ""),
         ({"mine none": 0}, {"noise": 0}, "equivalent", ""),
-        ({"mine none": 0}, {"noise": 0.03}, "undecided", ""),
+        ({"mine none": 0}, {"noise": 0.03}, "undecided", "interval"),
         ({"mine R": 0.03, "mine R:shuffled": 0, "mine I:identity": 0}, {}, "better", ""),
         (
             {"mine R": 0.03, "mine R:shuffled": 0, "mine I:identity": 0.03},

@@ -195,7 +195,7 @@ def test_better_needs_a_gain_over_the_placebo_too(
     results = results_of({name: sign * gain for name, gain in gains.items()}, metric)
     table = summary(results).set_index(["loss", "f_kind"])
     row = table.loc[tuple(variant.split())]
-    assert row["verdict"] == verdict and ("placebo" in row["reason"]) == (verdict != "better")
+    assert row["verdict"] == verdict and ("its placebo" in row["reason"]) == (verdict != "better")
     assert table.loc[("L4", "R"), "verdict"] == "better"  # it has no placebo
 
 
@@ -249,7 +249,7 @@ def test_a_margin_may_be_given(results_of):
 
 
 def test_a_users_metric_has_its_own_margin_and_direction(results_of):
-    results = results_of({"L0 I": -2.8, "auto auto": -2.9 + 0.01 * WOBBLE})
+    results = results_of({"L0 I": 1.2, "auto auto": 1.1 + 0.01 * WOBBLE})
     results.run["lower_is_better"] = True  # so it is not the built-in accuracy
     row = row_of(results)
     assert (row["margin"], row["verdict"]) == (pytest.approx(0.04), "better")

@@ -1,6 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
+from sklearn.svm import SVC
 
 import floss
 from floss.verdicts.pooling import changes
@@ -119,12 +121,10 @@ def test_a_baseline_of_zero_is_a_tie_or_a_whole_loss(results_of):
 @pytest.mark.parametrize(
     ("name", "first", "second", "rows"),
     [
-        ("cost", {"metric_id": "x"}, {"metric_id": "x"}, ["cost"]),
         ("cost", {}, {}, ["cost"]),
-        ("cost", {"metric_id": "x"}, {"metric_id": "y"}, ["cost (as in a)", "cost (as in b)"]),
+        ("cost", {"metric_id": "as a stored run has it"}, {}, ["cost"]),
         ("cost", {}, {"lower_is_better": True}, ["cost (as in a)", "cost (as in b)"]),
         ("<lambda>", {}, {}, ["<lambda> (as in a)", "<lambda> (as in b)"]),
-        ("f1", {}, {"metric_id": "f1"}, ["f1"]),
         ("f1", {}, {"lower_is_better": True}, ["f1", "f1 (as in b)"]),
     ],
 )
@@ -141,7 +141,7 @@ def test_nor_does_a_pickled_function_that_is_named_like_a_built_in(results_of):
 
     runs = {"a": results_of({}), "b": results_of({})}
     runs["b"].grid["metric"] = accuracy
-    assert list(floss.pool(runs)["relative"]) == [False, True]
+    assert list(floss.pool(runs)["metric"]) == ["accuracy", "accuracy (as in b)"]
 
 
 def test_ties_play_no_part_in_wilcoxons_test(results_of):
@@ -163,3 +163,113 @@ def test_across_formats_a_nameless_table_goes_by_its_folder(results_of, recwarn,
     runs = {"old/ward": described(results_of({}), version=1, hash="h")}
     runs[second] = described(results_of({}), hash="other")
     assert floss.pool(runs)["datasets"].item() == datasets
+
+
+def runs_with(results_of, metric="accuracy", **gains):
+    """A run for each place in the lists of gains. In a name, __ stands for : and _ for a space."""
+    table = pd.DataFrame(gains).rename(columns=lambda n: n.replace("__", ":").replace("_", " "))
+    return {f"t{i}": results_of(row.to_dict(), metric, repeats=1) for i, row in table.iterrows()}
+
+
+STEADY = np.linspace(0.02, 0.04, 8)
+LOPSIDED = np.array([0.3, 0.3, *np.linspace(-0.005, -0.015, 18)])
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "rmse"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_ranks_and_the_mean_must_agree(results_of, metric, sign):
+    row = floss.pool(runs_with(results_of, metric, auto_auto=sign * LOPSIDED)).iloc[0]
+    assert row["p"] == pytest.approx(stats.wilcoxon(LOPSIDED).pvalue) and row["p"] < 0.05
+    assert row["verdict"] == "undecided" and "most tables" in row["reason"]
+
+
+def test_they_must_agree_about_a_control_too(results_of):
+    gains = np.linspace(0.02, 0.04, 20)
+    runs = runs_with(results_of, auto_auto=gains, placebo_auto__shuffled=gains - LOPSIDED)
+    assert "placebo" in floss.pool(runs)["reason"].item()
+
+
+@pytest.mark.parametrize(
+    ("tables", "failures", "verdict"),
+    [(8, 0, "better"), (8, 8, "undecided"), (20, 12, "undecided"), (20, 1, "better")],
+)
+@pytest.mark.parametrize("control", ["mine_R__shuffled", "mine_I__identity"])
+def test_a_control_that_failed_is_not_beaten(results_of, control, tables, failures, verdict):
+    controls = {control: np.where(np.arange(tables) < failures, np.nan, 0)}
+    runs = runs_with(results_of, mine_R=np.linspace(0.02, 0.04, tables), **controls)
+    assert floss.pool(runs, loss="mine")["verdict"].item() == verdict
+
+
+@pytest.mark.parametrize("told_by", ["its counts", "its single rows"])
+def test_nor_is_a_placebo_that_fell_back_on_the_standard_loss(results_of, told_by):
+    runs = runs_with(
+        results_of, auto_auto=STEADY, placebo_auto__shuffled=0, L1_R=STEADY, L1_R__shuffled=0
+    )
+    assert floss.pool(runs)["verdict"].item() == "better"
+    for results in runs.values():
+        folds = results.folds
+        if told_by == "its counts":
+            folds["candidates"] = np.where(folds["f_kind"].str.startswith("auto"), 9, 3)
+            folds["failed"] = np.where(folds["loss"] == "placebo", 6, 0)
+        else:
+            folds.loc[folds["f_kind"] == "R:shuffled", "accuracy"] = np.nan
+    assert "placebo" in floss.pool(runs)["reason"].item()
+    assert "candidate failed" in floss.compare(results).iloc[1]["reason"]
+
+
+@pytest.mark.parametrize("asked", ["a", ["a"], ["a", "b"], ["c", "b", "a"]])
+def test_holm_allows_for_every_loss_of_the_grid(results_of, asked):
+    wobble = 0.02 * np.resize([1, -1], 8)
+    runs = runs_with(results_of, a_none=STEADY, b_none=wobble, c_none=wobble, L2_R=0, L5_R=0)
+    pooled = floss.pool(runs, loss=asked)
+    assert list(pooled["loss"]) == sorted(asked)
+    assert pooled["p_holm"][0] == pytest.approx(4 * stats.wilcoxon(STEADY).pvalue)  # L2 is L5
+
+
+@pytest.mark.parametrize(("loss", "cause"), [([], "at least one"), (["a", "z"], "'z'")])
+def test_a_list_must_name_losses_of_the_runs(results_of, loss, cause):
+    with pytest.raises(ValueError, match=cause):
+        floss.pool(runs_with(results_of, a_none=STEADY), loss=loss)
+
+
+@pytest.mark.parametrize("second", ["tiny none", "L1 R", "capped mine"])
+@pytest.mark.parametrize("hashes", ["hh", "hi"], ids=["one table", "two tables"])
+def test_two_ideas_are_not_pooled_as_one(results_of, second, hashes):
+    rows = ["capped none", second]
+    runs = {r: described(results_of({r: 0.01}), hash=h) for r, h in zip(rows, hashes, strict=True)}
+    with pytest.raises(ValueError, match=r"different ideas.*capped"):
+        floss.pool(runs)
+
+
+def test_nor_are_two_estimators_of_one_name(results_of):
+    runs = {name: results_of({}) for name in "abc"}
+    for results, estimator in zip(runs.values(), [SVC(), "SVC(C=2)", "GaussianNB()"], strict=True):
+        mine = results.folds.query("loss == 'L0'").assign(model="mine", loss="own", f_kind="own")
+        results.folds = pd.concat([results.folds, mine])
+        results.grid["models"] = {"mine": {"estimator": estimator}}
+    assert floss.pool({name: runs[name] for name in "ab"}, against="m")["datasets"].item() == 2
+    for against in ("m", "mine"):
+        with pytest.raises(ValueError, match=r"different ideas.*GaussianNB"):
+            floss.pool(runs, against=against)
+
+
+def test_one_loss_pools_whatever_ran_beside_it(results_of):
+    runs = {"a": results_of({"mine none": 0.01}), "b": results_of({"mine none": 0, "x none": 0})}
+    assert floss.pool(runs, loss="mine")["datasets"].item() == 2
+
+
+def test_a_noisy_run_never_pools_with_a_clean_one(results_of):
+    runs = {"clean": results_of({}), "noisy": results_of({})}
+    runs["noisy"].grid["label_noise"] = 0.2
+    with pytest.raises(ValueError, match=r"label_noise.*noisy has 0\.2"):
+        floss.pool(runs)
+    assert floss.pool({"noisy": runs["noisy"]})["label_noise"].item() == 0.2
+
+
+def test_the_printed_answer_says_why_it_is_undecided(results_of):
+    runs = runs_with(results_of, **{"<b>_R": STEADY, "<b>_R__shuffled": STEADY})
+    pooled = floss.pool(runs, loss="<b>")
+    reason = pooled["reason"].item()
+    assert len(reason) > 50  # past which pandas cuts a cell short
+    assert reason in str(pooled) and reason in pooled._repr_html_()
+    assert "<b>" not in pooled._repr_html_()
