@@ -11,12 +11,17 @@ import pandas as pd
 from floss.experiment.dataset import Dataset, Splitter
 from floss.experiment.execute import PlannedTask
 from floss.experiment.failures import describe_error
-from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS, Metric
+from floss.experiment.metrics import (
+    CLASSIFICATION_METRICS,
+    OF_PROBABILITIES,
+    REGRESSION_METRICS,
+    Metric,
+)
 from floss.experiment.models.model import Prediction
 from floss.experiment.record import describe_run, jsonable
 from floss.experiment.results import Results
 from floss.experiment.row_errors import METRICS, row_error
-from floss.experiment.scorers import constant_answer, make_metric
+from floss.experiment.scorers import constant_answer, make_metric, perfect_answer
 from floss.experiment.scores import DETAILS, KEYS
 from floss.experiment.splits import Split
 from floss.experiment.task import Choice, Outcome
@@ -43,6 +48,8 @@ def collect_results(
     splits = [planned.split for planned in plan if planned.search is first]
     run = describe_run(data, grid, splits, cv, name, device)
     run["lower_is_better"] = metric.lower_is_better
+    if metric.scorer is not None:
+        run["perfect_score"] = _perfect_score(data, splits, metric)
     run["row_errors"] = _row_errors(data, finished) if run["partitions"] else []
 
     failures = Results(folds, pd.DataFrame(), run).failures()
@@ -74,6 +81,8 @@ def _fold_table(data: Dataset, tuned_by: Metric, finished: Finished) -> pd.DataF
                         record |= {"failed": record["failed"] + 1, "error": describe_error(error)}
             records.append(record)
     table = pd.DataFrame(records, columns=[*KEYS, *metrics, *DETAILS])
+    unused = [name for name in OF_PROBABILITIES if name in table and table[name].isna().all()]
+    table = table.drop(columns=[name for name in unused if name != tuned_by.name])
     return table.astype({"converged": "boolean"})
 
 
@@ -113,6 +122,17 @@ def _guess(data: Dataset, split: Split, metric: Metric) -> float:
         return metric(data.y[split.test], answer)
     except ValueError:
         return np.nan
+
+
+def _perfect_score(data: Dataset, splits: list[Split], metric: Metric) -> float | None:
+    """A user's metric on right answers, which tells its scale and whether it is an error."""
+    held_out = [data.y[split.test] for split in splits]
+    try:
+        with np.errstate(all="ignore"):
+            score = np.mean([metric(y, perfect_answer(y, len(data.classes))) for y in held_out])
+    except (ArithmeticError, ValueError):  # such as a ratio with the error below the line
+        return None
+    return float(score) if np.isfinite(score) else None
 
 
 def _row_errors(data: Dataset, finished: Finished) -> list[dict[str, Any]]:

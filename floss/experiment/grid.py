@@ -32,7 +32,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_regressor
-from sklearn.metrics import get_scorer_names
+from sklearn.metrics import get_scorer_names, log_loss
 
 from floss._util.checks import check_choice, did_you_mean, holds_text
 from floss._util.options import (
@@ -131,6 +131,7 @@ def _metric(grid: Grid, regression: bool) -> str | NamedMetric:
     ours = REGRESSION_METRICS if regression else CLASSIFICATION_METRICS
     others = CLASSIFICATION_METRICS if regression else REGRESSION_METRICS
     metric = grid.get("metric", ours[0])
+    metric = "log_loss" if metric is log_loss else metric  # which is ours by another name
     if callable(metric):
         return metric if isinstance(metric, NamedMetric) else NamedMetric(metric)
     if metric in get_scorer_names() and metric not in others:

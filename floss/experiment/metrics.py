@@ -1,7 +1,8 @@
 """The built-in metrics. They are scikit-learn's, in plain NumPy, since a task scores thousands.
 
 With two classes, a metric describes the positive class. With more, it is the mean over the classes
-that occur. A metric that the rows cannot define is NaN.
+that occur. A metric that the rows cannot define is NaN, and so is a metric of probabilities for a
+model that has none. The calibration error alone is not in scikit-learn.
 """
 
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from floss.experiment.models.model import Prediction
 
+OF_PROBABILITIES = ("log_loss", "calibration_error")
 CLASSIFICATION_METRICS = (
     "accuracy",
     "balanced_accuracy",
@@ -20,11 +22,13 @@ CLASSIFICATION_METRICS = (
     "average_precision",
     "sensitivity",
     "specificity",
+    *OF_PROBABILITIES,
 )
 REGRESSION_METRICS = ("rmse", "mae", "r2")
 # A change in one of these is measured as a share of the baseline.
-ERRORS = ("rmse", "mae")
-LOWER_IS_BETTER = ERRORS
+ERRORS = ("rmse", "mae", "log_loss")
+LOWER_IS_BETTER = (*ERRORS, "calibration_error")
+CALIBRATION_BINS = 10
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,11 @@ class Metric:
             return np.nan
         if self.scorer is not None:
             return self.scorer(y, prediction)
+        if self.name in OF_PROBABILITIES:
+            if prediction.probabilities is None:
+                return np.nan
+            function = log_loss if self.name == "log_loss" else calibration_error
+            return function(y, prediction.probabilities)
         return score(self.name, y, prediction.predicted, prediction.scores, self.positive)
 
 
@@ -68,6 +77,23 @@ def score(metric: str, y: NDArray, predicted: NDArray, scores: NDArray, positive
     classes = np.union1d(y, predicted) if metric == "f1" else np.unique(y)
     each = [_class_score(metric, y == k, predicted == k, scores[:, k]) for k in classes]
     return float(np.mean(each))
+
+
+def log_loss(y: NDArray, probabilities: NDArray) -> float:
+    """The mean of −log p, where p is what `probabilities` (m, classes) give a row's own class."""
+    # A certain mistake would be infinite, so it counts as the least doubt that a float can hold.
+    least = np.finfo(np.result_type(probabilities, np.float32)).eps
+    return float(-np.log(probabilities[np.arange(len(y)), y].clip(least, 1 - least)).mean())
+
+
+def calibration_error(y: NDArray, probabilities: NDArray) -> float:
+    """How far a model's confidence in its likeliest class is from how often that class is right.
+
+    The rows are put in bins of equal width by their confidence, and each bin counts by its size.
+    """
+    confidence, is_right = probabilities.max(axis=1), probabilities.argmax(axis=1) == y
+    bins = np.searchsorted(np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS, confidence)
+    return float(np.abs(np.bincount(bins, confidence - is_right)).sum() / len(y))
 
 
 def _regression_score(metric: str, y: NDArray, predicted: NDArray) -> float:

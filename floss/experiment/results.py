@@ -1,5 +1,7 @@
 """The results of a run, and how they become files and are read back."""
 
+from __future__ import annotations
+
 import gzip
 import json
 import zlib

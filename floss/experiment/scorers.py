@@ -8,6 +8,7 @@ labels, decision scores or probabilities, and of which class.
 import inspect
 import warnings
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -22,13 +23,16 @@ from floss.experiment.metric_names import NamedMetric
 from floss.experiment.metrics import (
     CLASSIFICATION_METRICS,
     LOWER_IS_BETTER,
+    OF_PROBABILITIES,
     REGRESSION_METRICS,
     Metric,
 )
 from floss.experiment.models.model import Prediction
 
 # These call their probabilities y_pred, in some versions of scikit-learn.
-OF_PROBABILITIES = (metrics.log_loss, metrics.d2_log_loss_score)
+TAKE_PROBABILITIES = (metrics.log_loss, metrics.d2_log_loss_score)
+# These have no pos_label, and take the greater label to be the positive one.
+LIKELIHOOD_RATIOS = ("positive_likelihood_ratio", "neg_negative_likelihood_ratio")
 ERRORS = (AttributeError, IndexError, TypeError, ValueError)
 
 
@@ -36,6 +40,8 @@ def make_metric(metric: str | NamedMetric, data: Dataset) -> Metric:
     """A user's metric is tried on right and on wrong answers, to learn which way is better."""
     if isinstance(metric, NamedMetric):
         name, scorer = metric.__name__, metric.function
+    elif metric in OF_PROBABILITIES:
+        return Metric(metric, lower_is_better=True, needs="predict_proba")
     elif metric in (*CLASSIFICATION_METRICS, *REGRESSION_METRICS):
         needs_two_classes = not data.regression and metric != "accuracy"
         return Metric(metric, metric in LOWER_IS_BETTER, data.positive, needs_two_classes)
@@ -43,7 +49,7 @@ def make_metric(metric: str | NamedMetric, data: Dataset) -> Metric:
         name, scorer = metric, metrics.get_scorer(metric)
 
     is_scorer = len(_required_arguments(scorer)) >= 3
-    value = _Scorer(scorer if is_scorer else _as_scorer(scorer, data), data.classes)
+    value = _for_positive_class(scorer if is_scorer else _as_scorer(scorer, data), data)
     right, wrong = _right_and_wrong_answers(data)
     try:
         if_right, if_wrong = value(data.y, right), value(data.y, wrong)
@@ -69,6 +75,13 @@ def constant_answer(seen: NDArray, n_classes: int, rows: int) -> Prediction:
     shares = np.bincount(seen, minlength=n_classes) / len(seen)
     answer = _confident(np.full(rows, shares.argmax()), n_classes)
     return answer._replace(probabilities=np.tile(shares, (rows, 1)))
+
+
+def perfect_answer(y: NDArray, n_classes: int) -> Prediction:
+    """The true targets, or the true classes with no doubt about them."""
+    if not n_classes:
+        return Prediction(y, {})
+    return _confident(y, n_classes)._replace(probabilities=np.eye(n_classes)[y])
 
 
 @dataclass(frozen=True)
@@ -132,7 +145,7 @@ def _as_scorer(function: Callable[..., float], data: Dataset) -> Callable[..., f
     wants: str | tuple[str, str] = "predict"
     if data.regression:
         pass
-    elif inner in OF_PROBABILITIES or "y_prob" in parameters or "y_proba" in parameters:
+    elif inner in TAKE_PROBABILITIES or "y_prob" in parameters or "y_proba" in parameters:
         wants = "predict_proba"
     elif "pred_decision" in parameters:
         wants = "decision_function"
@@ -140,12 +153,26 @@ def _as_scorer(function: Callable[..., float], data: Dataset) -> Callable[..., f
         wants = ("decision_function", "predict_proba")
     elif "y_score" in parameters:
         wants = ("predict_proba", "decision_function")
+    return metrics.make_scorer(function, response_method=wants)
 
-    options = {}
-    pos_label = parameters.get("pos_label")
-    if pos_label and len(data.classes) == 2 and pos_label.default not in data.classes.tolist():
-        options["pos_label"] = data.classes[data.positive]
-    return metrics.make_scorer(function, response_method=wants, **options)
+
+def _for_positive_class(scorer: Any, data: Dataset) -> _Scorer:
+    """A scorer that describes the run's positive class, unless the user gave it another."""
+    function = getattr(scorer, "_score_func", None)  # scikit-learn has no public way to ask
+    if function is None or len(data.classes) != 2:
+        return _Scorer(scorer, data.classes)
+    if function in [metrics.get_scorer(name)._score_func for name in LIKELIHOOD_RATIOS]:
+        return _Scorer(scorer, np.arange(2) == data.positive)
+
+    parameter = inspect.signature(function).parameters.get("pos_label")
+    options = getattr(function, "keywords", {}) | scorer._kwargs
+    if parameter is None or "pos_label" in options:
+        return _Scorer(scorer, data.classes)
+    # scikit-learn's default of 1 is nobody's choice, even if a class happens to be called 1.
+    if parameter.default == 1 or parameter.default not in data.classes.tolist():
+        scorer = copy(scorer)
+        scorer._kwargs = scorer._kwargs | {"pos_label": data.classes[data.positive]}
+    return _Scorer(scorer, data.classes)
 
 
 def _right_and_wrong_answers(data: Dataset) -> tuple[Prediction, Prediction]:

@@ -53,7 +53,9 @@ class Scores:
     @property
     def metric(self) -> str:
         """The name of the metric that the inner folds tuned by."""
-        return name_of(self.grid["metric"])
+        name = name_of(self.grid["metric"])
+        # A pickled function may have the name of a metric that was built in later.
+        return name if name in self.folds else name.removeprefix("own_")
 
     @property
     def metrics(self) -> list[str]:

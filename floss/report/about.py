@@ -1,5 +1,7 @@
 """Sentences about what went into a run: the table, the method and the model that was kept."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Sequence
 
 import pandas as pd
@@ -16,8 +18,9 @@ from floss.experiment.results import Results
 from floss.experiment.variants import PLACEBO
 from floss.losses import as_loss, name_of
 from floss.report.display import Text
-from floss.report.names import auto_name, kind_name, loss_name, model_name
+from floss.report.names import auto_name, kind_name, loss_name, model_name, settings_in_words
 from floss.report.score_format import metric_name
+from floss.report.words import RULE, STANDARD_LOSS, noise
 from floss.verdicts.comparing import primary_model
 
 CITATION = (
@@ -84,7 +87,7 @@ def introduce(table: Table, grid: Grid) -> Text:
             f"at most {sample:,} rows, and is scored on all its held-out rows. Any kept model "
             "trains on a sample too. Change that with --rows N or --rows all."
         )
-    return Text(lines)
+    return Text(lines + noise(grid.get("label_noise", 0)))
 
 
 def method(results: Results) -> Text:
@@ -119,29 +122,21 @@ def method(results: Results) -> Text:
         f"rest chose the settings. The run had {counted(folds['repeat'].nunique(), 'repeat')} of "
         "this nested cross-validation."
     )
+    protocol = " ".join([protocol, *noise(results.label_noise)])
     if primary_model(results) is None:
         return Text([protocol])
     if not results.couples:
-        idea = (
-            "A model learns by making a loss small. The standard loss adds up the errors on the "
-            "training rows. This run also tried a loss of your own, with the same settings and "
-            "folds. A loss is equivalent if the 95% interval of the difference lies within a "
-            "margin that is too small to matter. Otherwise it is better or worse if the interval "
-            "excludes zero, and undecided if not."
-        )
-        return Text([idea, protocol])
+        idea = "This run also tried a loss of your own, with the same settings and folds."
+        return Text([f"{STANDARD_LOSS} {idea} {RULE}", protocol])
     source = "the side columns" if results.run["data"].get("side") else "the features"
     idea = (
-        "A model learns by making a loss small. The standard loss adds up the errors on the "
-        "training rows. A coupled loss also asks whether similar rows are wrong together, and "
+        f"{STANDARD_LOSS} A coupled loss also asks whether similar rows are wrong together, and "
         f"charges {'more or less' if 'discount' in losses else 'extra'} when they are. A matrix F "
         f"says how similar each pair of rows is, judged by {source}."
     )
     test = (
         "Each model that can couple was tuned twice on the same folds: with the standard loss "
-        "alone, and free to couple. The second is equivalent if the 95% interval of the "
-        "difference lies within a margin that is too small to matter. Otherwise it is better or "
-        "worse if the interval excludes zero, and undecided if not."
+        f"alone, and free to couple. {RULE}"
     )
     if PLACEBO.loss in losses:
         test += (
@@ -223,6 +218,9 @@ def _settings_of(estimator: BaseEstimator) -> str:
     parts = [f"the loss “{loss_name(loss)}”"]
     if loss_name(loss) != loss:
         parts[0] += f" ({loss})"
+    # A tuned loss holds its function with the chosen values.
+    if chosen := getattr(getattr(settings.get("loss"), "function", None), "keywords", None):
+        parts[0] += f" with {settings_in_words(chosen)}"
     if "f_kind" in settings and as_loss(settings["loss"]).uses_f:
         parts.append(f"an F of the kind “{kind_name(name_of(settings['f_kind']))}”")
     if "C" in settings:

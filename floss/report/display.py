@@ -7,20 +7,7 @@ from html import escape
 
 import pandas as pd
 
-LATEX = {
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "±": r"$\pm$",
-    "²": r"$^2$",
-    "“": "``",
-    "”": "''",
-}
+from floss.report.tex import spelt
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,7 +73,7 @@ class Table:
             *map(_latex_row, self.cells.to_numpy()),
             r"\hline",
             r"\end{tabular}}",
-            r"\caption{" + _latex(self.caption) + "}",
+            r"\caption{" + spelt(_one_line(self.caption)) + "}",
             r"\end{table}",
         ]
         return "\n".join(lines) + "\n"
@@ -123,11 +110,8 @@ def _markdown(text: object) -> str:
 
 
 def _latex_row(cells: Iterable[object]) -> str:
-    return " & ".join(map(_latex, cells)) + r" \\"
-
-
-def _latex(text: object) -> str:
-    return _one_line(text).translate(str.maketrans(LATEX))
+    row = " & ".join(spelt(_one_line(cell)) for cell in cells) + r" \\"
+    return re.sub(r"^\*", "{*}", row)  # which the \\ above would take for its own
 
 
 def _one_line(text: object) -> str:

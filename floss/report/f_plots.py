@@ -1,5 +1,7 @@
 """The F matrices that a grid would build on a table, for the eye. No model sees these."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -1,5 +1,9 @@
 """Plain names for the models, losses and kinds of F, and a key to those in a run."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
+
 import pandas as pd
 
 from floss.experiment.scores import Scores
@@ -112,6 +116,11 @@ def guess_name(results: Scores) -> str:
 def setting_name(code: str) -> str:
     """A setting's name with its code, which is what a reader would edit in the grid."""
     return f"{SETTINGS[code]} ({code})" if code in SETTINGS else code
+
+
+def settings_in_words(values: Mapping[str, object]) -> str:
+    """Such as "gamma = 2, alpha = 0.5"."""
+    return ", ".join(f"{name} = {value}" for name, value in values.items())
 
 
 def rival_name(against: str | None) -> str:

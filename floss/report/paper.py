@@ -1,5 +1,7 @@
 """The paper's table of a run, and ours that follows it: table.md and table.tex."""
 
+from __future__ import annotations
+
 import pandas as pd
 
 from floss.experiment.scores import ROW, Scores

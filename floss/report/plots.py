@@ -1,5 +1,7 @@
 """Plots of how well a run's models did: their scores and their held-out predictions."""
 
+from __future__ import annotations
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure

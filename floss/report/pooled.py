@@ -38,8 +38,8 @@ FOREST = (
     "to matter for the mean."
 )
 TERMS = [
-    "A model learns by making a loss small. The standard loss adds up the errors on the training "
-    "rows. A coupled loss also ties together the errors of similar rows, by a matrix F.",
+    f"{words.STANDARD_LOSS} A coupled loss also ties together the errors of similar rows, and a "
+    "matrix F says which rows those are.",
     "A model that is free to couple, or to choose, lets its tuning pick the loss, and may keep the "
     "standard one. A placebo is the same search with F shuffled, so that it ties the wrong rows "
     "together. To be called better, a loss must also beat any such control that was run.",

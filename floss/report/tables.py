@@ -1,5 +1,7 @@
 """A run's scores and comparisons as tables, in plain names."""
 
+from __future__ import annotations
+
 import pandas as pd
 
 from floss.experiment.scores import Scores
@@ -132,7 +134,9 @@ def metric_table(results: Scores) -> Table:
     if data["task"] == "binary":
         caption += f" The positive class is {data['positive']!r}."
     if data["task"] == "multiclass":
-        caption += " All but accuracy are averages over the classes."
+        caption += " Those that describe one class are averaged over the classes."
+    if "log_loss" in results.metrics:
+        caption += " Log loss and calibration error judge the probabilities, and lower is better."
     return Table(cells, caption)
 
 

@@ -1,5 +1,7 @@
 """Whether a run's fits can be trusted: did they finish, and was the grid wide enough?"""
 
+from __future__ import annotations
+
 import numpy as np
 import pandas as pd
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +12,14 @@ from floss.experiment.models import model_named
 from floss.experiment.scores import ROW, Scores
 from floss.experiment.variants import AUTO, IDENTITY, NO_F, PLACEBO, SQRT
 from floss.report.display import Text
-from floss.report.names import auto_name, full_name, guess_name, kind_name, model_name
+from floss.report.names import (
+    auto_name,
+    full_name,
+    guess_name,
+    kind_name,
+    model_name,
+    settings_in_words,
+)
 from floss.report.score_format import ScoreFormat, format_of
 from floss.verdicts.comparing import compare_variants, primary_model
 from floss.verdicts.intervals import fold_interval
@@ -23,6 +32,10 @@ MEANINGS = {
     "equivalent": "{subject} made no difference beyond the margin",
     "undecided": "these data cannot tell whether {subject} beats {rival}",
 }
+STANDARD_LOSS = (
+    "A model learns by making a loss small. The standard loss adds up the errors on the training "
+    "rows."
+)
 RULE = (
     "The verdict is “equivalent” if the 95% interval of the change lies within a margin that is "
     "too small to matter. Otherwise it is “better” or “worse” if the change is too clear to be "
@@ -191,6 +204,8 @@ def _change(results: Scores, compared: pd.DataFrame, row: pd.Series, said: str) 
     if row["loss"] == AUTO.loss:
         chosen = _one_of_the_losses(results, "a")
         paragraph += f" Tuning chose {chosen} in {row['coupled_share']:.0%} of the folds."
+    else:
+        paragraph += _chosen_values(results, row)
 
     measured = compared[(compared[ROW] == row[ROW]).all(axis=1)].dropna(subset="difference")
     rivals = measured.set_index("against")["baseline"].map(shown.score)
@@ -201,6 +216,18 @@ def _change(results: Scores, compared: pd.DataFrame, row: pd.Series, said: str) 
     if IDENTITY in rivals:
         paragraph += f" With F = I, the same loss scored {rivals[IDENTITY]}{shown.percent}."
     return paragraph
+
+
+def _chosen_values(results: Scores, row: pd.Series) -> str:
+    """A sentence on the values that the inner folds chose for a loss's own parameters, if any."""
+    folds = results.folds[(results.folds[ROW] == row[ROW]).all(axis=1)]
+    chosen = folds.get("loss_params", pd.Series([""]))
+    shares = [
+        f"{settings_in_words(json.loads(text))} in {share:.0%}"
+        for text, share in chosen.value_counts(normalize=True).items()
+        if text
+    ]
+    return f" Tuning chose {' and '.join(shares)} of the folds." if shares else ""
 
 
 def _like_a_guess(results: Scores, model: str) -> list[str]:

@@ -4,10 +4,12 @@ import shutil
 import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import floss
 from floss import report
+from floss.report.display import Table
 from floss.report.paper import best_four, latex_of, markdown_of
 from floss.report.tables import short_table
 
@@ -95,3 +97,28 @@ def test_the_tex_compiles_with_no_package(results, tmp_path):
 
 def test_the_tex_of_our_own_words_is_ascii(results):
     assert latex_of(results).isascii()
+
+
+NAMES = {
+    "β ≤ 2": r"$\beta$ $\leq$ 2",
+    "größe": r"gr\"{o}\ss{}e",
+    "e\u0301": r"\'{e}",  # the accent is a character of its own
+    "µ₁ ½": r"$\mu$1 1/2",
+    "売": "(U+58F2)",
+    "*x": "{*}x",
+}
+
+
+@pytest.mark.parametrize(("name", "spelling"), NAMES.items())
+def test_a_name_is_spelt_in_ascii_and_not_lost(name, spelling):
+    assert f"\n{spelling} \\\\" in Table(pd.DataFrame({"loss": [name]}), "").latex()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs a TeX installation")
+def test_any_name_compiles(tmp_path):
+    codes = [*range(0x500), *range(0x1E00, 0x2300), 0x58F2, 0xD800, 0x1F600, 0x1D6FC]
+    names = ["".join(map(chr, codes[start : start + 8])) for start in range(0, len(codes), 8)]
+    text = Table(pd.DataFrame({"loss": [*names, *NAMES]}, dtype=object), "".join(NAMES)).latex()
+    document = r"\documentclass{article}\begin{document}" + text + r"\end{document}"
+    (tmp_path / "names.tex").write_text(document, "ascii")
+    subprocess.run(["pdflatex", "-halt-on-error", "names.tex"], cwd=tmp_path, check=True)

@@ -273,3 +273,24 @@ def test_the_printed_answer_says_why_it_is_undecided(results_of):
     assert len(reason) > 50  # past which pandas cuts a cell short
     assert reason in str(pooled) and reason in pooled._repr_html_()
     assert "<b>" not in pooled._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("metric", "record", "scores", "relative"),
+    [
+        ("matthews_corrcoef", {"perfect_score": 1}, (0.0001, 0.05), False),
+        ("r2_score", {"perfect_score": 1}, (-0.05, -0.0001), False),
+        ("cost", {"perfect_score": 0, "lower_is_better": True}, (4, 3), True),
+        ("minus_cost", {"perfect_score": 0}, (-4, -3), True),
+    ],
+)
+def test_a_stored_run_of_a_users_metric_pools_with_a_new_one(
+    results_of, metric, record, scores, relative
+):
+    old, new = scores
+    runs = {name: results_of({"L0 I": old - 0.8, "auto auto": new - 0.8}, metric) for name in "ab"}
+    runs["a"].run |= {key: value for key, value in record.items() if key != "perfect_score"}
+    runs["b"].run |= record
+    row = floss.pool(runs).iloc[0]
+    assert (row["datasets"], row["wins"], row["relative"]) == (2, 2, relative)
+    assert row["difference"] == pytest.approx((new - old) / (abs(old) if relative else 1))
