@@ -8,6 +8,7 @@ export PATH := $(abspath $(VENV))/bin:$(value PATH)
 DATASETS := sonar haberman heart ionosphere wdbc breast german yacht concrete
 EXECUTE := TQDM_DISABLE=1 $(PY) -m nbconvert --to notebook --execute --inplace \
 	--ExecutePreprocessor.record_timing=False
+PAPERMILL := $(PY) -m papermill --log-level WARNING -p jobs -1 -p try_my_loss False
 INSTALL := $(PY) -m pip install --quiet -c constraints.txt
 READY := $(VENV)/.ready
 
@@ -16,7 +17,9 @@ READY := $(VENV)/.ready
 run: $(READY)
 	@echo "A quick run: the Sonar table, with a small grid and two repeats."
 	@echo "The paper's whole protocol gave reports/sonar/table.md, and make paper repeats it."
-	@$(PY) -m floss run sonar --grid params/quick.yaml
+	@mkdir -p runs
+	$(PAPERMILL) notebooks/datasets/sonar.ipynb runs/sonar.ipynb -f params/quick.yaml -p folder runs/sonar
+	@$(PY) -m helpers.answer runs/sonar
 
 test: $(READY)
 	TQDM_DISABLE=1 $(PY) -m pytest -n 2 --dist loadscope --nbval --nbval-current-env tests notebooks
@@ -30,7 +33,11 @@ lint: $(READY)
 	$(PY) -m mypy
 
 paper: $(READY)
-	$(PY) -m floss run $(DATASETS) --out reports
+	mkdir -p runs/paper
+	for name in $(DATASETS); do \
+		$(PAPERMILL) notebooks/datasets/$$name.ipynb runs/paper/$$name.ipynb -f params/$$name.yaml \
+			-p folder reports/$$name -p cache reports/.cache || exit; \
+	done
 	$(PY) -m helpers.published reports
 	$(EXECUTE) notebooks/00_start.ipynb notebooks/04_results.ipynb $(DATASETS:%=notebooks/datasets/%.ipynb)
 

@@ -27,6 +27,7 @@ The rest can stay closed until you need it:
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from floss._util import edits as edits  # first, since it notes the files as they are imported
 from floss._util.version import __version__ as __version__
 
 # Editors and mypy read these imports. At run time, `__getattr__` makes each on first use, so that
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from floss.nets.loss import FLoss as FLoss
     from floss.similarity import f_matrix as f_matrix
     from floss.suite.runner import run_suite as run_suite
+    from floss.suite.sources import list_datasets as list_datasets
     from floss.suite.sources import load_dataset as load_dataset
     from floss.svm import FlossSVC as FlossSVC
     from floss.svm import FlossSVR as FlossSVR
@@ -56,6 +58,7 @@ _MODULE_OF = {
     "FlossMLPClassifier": "floss.nets.estimator",
     "FLoss": "floss.nets.loss",
     "load_dataset": "floss.suite.sources",
+    "list_datasets": "floss.suite.sources",
     "read_table": "floss.data.table",
     "nested_cv": "floss.ncv",
     "run_suite": "floss.suite.runner",

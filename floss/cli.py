@@ -11,7 +11,7 @@ from typing import NoReturn
 from floss._util.version import __version__
 from floss.command.terminal import run_plainly
 
-RUN = "Run nested cross-validation through a notebook, and write its tables and report."
+RUN = "Run nested cross-validation, and write its tables and report."
 COMPARE = "Pool finished runs into one answer, with a page and a CSV."
 PREDICT = "Predict a table's rows with a run's model, by the rules of its training file."
 

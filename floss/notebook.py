@@ -3,40 +3,55 @@
 A message may name a flag, such as --sep. In a notebook, that is the parameter of the same name.
 """
 
+from __future__ import annotations
+
 import ast
+from dataclasses import replace
 from itertools import pairwise
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-import pandas as pd
-from numpy.typing import ArrayLike
-from sklearn.pipeline import Pipeline
-
-from floss._util.files import check_writable
-from floss.command.destination import source_of
 from floss.data import findings
 from floss.data import table as tables
 from floss.data.builtin import DATASETS
 from floss.data.table import Table
-from floss.data.transformer import with_rules
-from floss.experiment.dataset import make_dataset
-from floss.experiment.folder import MODEL, RESULT_FILES, check_replaceable
 from floss.experiment.grid import Grid, check_keys, is_regression, resolve_grid
-from floss.experiment.models import model_named
-from floss.experiment.record import data_hash
-from floss.experiment.results import Results, load_results, save_results
-from floss.losses import LossLike, as_loss
-from floss.report.about import introduce as introduce
+from floss.experiment.models import MODELS, model_named
+from floss.experiment.preprocess import make_preprocessor
+from floss.experiment.results import Results, load_results
+from floss.losses import Loss, LossLike, as_loss
+from floss.report.about import introduce
 from floss.report.display import Text
-from floss.runs import final
-from floss.runs.adapt import adapt_grid as adapt_grid
+from floss.runs.adapt import adapt_grid
 from floss.runs.bundled import bundled
-from floss.runs.changes import Changes
-from floss.runs.changes import change_grid as change_grid
+from floss.runs.changes import Changes, change_grid
+from floss.runs.final import fit_chosen
 from floss.runs.grid_file import is_on
 from floss.runs.own_code import OwnCode
+from floss.runs.saving import check_folder, save_run
+from floss.similarity import gamma_for_neighbours
+
+__all__ = [
+    "adapt_grid",
+    "at_home",
+    "change_grid",
+    "check_folder",
+    "check_parameters",
+    "check_table",
+    "fit_chosen",
+    "folder_of",
+    "gamma_for_neighbours",
+    "grid_for_loss",
+    "introduce",
+    "load_table",
+    "make_grid",
+    "make_preprocessor",
+    "project_folder",
+    "published_run",
+    "save_run",
+    "with_own_code",
+]
 
 
 def check_parameters(dataset: str, about: str | None = None) -> None:
@@ -71,30 +86,7 @@ def check_parameters(dataset: str, about: str | None = None) -> None:
 
 
 def project_folder(name: str) -> Path:
-    """A folder at the top of the checkout, found from anywhere inside it.
-
-    papermill starts a notebook in the caller's folder, and Jupyter in the notebook's own.
-
-    Parameters
-    ----------
-    name : str
-        Such as "reports".
-
-    Returns
-    -------
-    Path
-        The nearest folder of that name, in the working directory or above it.
-
-    Examples
-    --------
-    >>> import contextlib, tempfile
-    >>> from pathlib import Path
-    >>> from floss.notebook import project_folder
-    >>> with tempfile.TemporaryDirectory() as top, contextlib.chdir(top):
-    ...     Path("reports").mkdir()
-    ...     project_folder("reports") == Path.cwd() / "reports"
-    True
-    """
+    """The nearest folder of this name, such as "reports", in the working directory or above it."""
     for folder in (Path.cwd(), *Path.cwd().parents):
         if (folder / name).is_dir():
             return folder / name
@@ -102,73 +94,21 @@ def project_folder(name: str) -> Path:
 
 
 def at_home(path: str | Path | None) -> str | Path | None:
-    """A path with a leading ``~`` as the home folder.
-
-    Parameters
-    ----------
-    path : str, Path or None
-
-    Returns
-    -------
-    str, Path or None
-        `path` itself, unless it starts with ``~``.
-
-    Examples
-    --------
-    >>> from pathlib import Path
-    >>> from floss.notebook import at_home
-    >>> at_home("~") == str(Path.home()), at_home("runs"), at_home(None)
-    (True, 'runs', None)
-    """
+    """A path with a leading ``~`` as the home folder."""
     if path is None or not str(path).startswith("~"):
         return path
     return expanduser(path)
 
 
 def folder_of(folder: str | Path | None, dataset: str | Path) -> str | Path | None:
-    """Where a dataset's notebook saves its run.
-
-    Parameters
-    ----------
-    folder : str, Path or None
-        The notebook's parameter, in which ``{name}`` stands for the table's name.
-    dataset : str or Path
-        A dataset's name, or a file.
-
-    Returns
-    -------
-    str, Path or None
-
-    Examples
-    --------
-    >>> from floss.notebook import folder_of
-    >>> folder_of("runs/{name}", "data/wine.csv")
-    'runs/wine'
-    """
+    """Where a notebook saves its run: `folder`, with the table's name in place of ``{name}``."""
     if folder is None:
         return None
     return at_home(str(folder).replace("{name}", Path(dataset).stem))
 
 
 def published_run(dataset: str | Path) -> Results | Text:
-    """The run of the paper's protocol that a checkout has in reports/, or a line that it has none.
-
-    Parameters
-    ----------
-    dataset : str or Path
-        A dataset's name. A file has no published run.
-
-    Returns
-    -------
-    Results or Text
-        Either shows itself in a notebook.
-
-    Examples
-    --------
-    >>> from floss.notebook import published_run
-    >>> published_run("wine.csv")
-    There is no published run of wine.csv here.
-    """
+    """The run of the paper's protocol that a checkout has in reports/, or a line to say not."""
     if dataset in DATASETS and (folder := bundled(f"reports/{dataset}")).is_dir():
         return load_results(folder)
     return Text([f"There is no published run of {Path(dataset).name} here."])
@@ -180,10 +120,10 @@ def grid_for_loss(grid: Grid, loss: LossLike, kind: str = "R") -> Grid:
     Parameters
     ----------
     grid : dict
-        The grid to follow. Of its models, those stay that can minimise the loss. The swarm stays
-        only if no MM model does.
+        The grid to follow. Its coupled SVMs become one, with the solver that suits the loss: MM if
+        that is concave, and otherwise the gradient solver. Its networks stay.
     loss : Loss or function
-        A loss of your own. The MM models need one that is declared concave.
+        A loss of your own.
     kind : str, default "R"
         The kind of F.
 
@@ -198,25 +138,28 @@ def grid_for_loss(grid: Grid, loss: LossLike, kind: str = "R") -> Grid:
     >>> squares = floss.Loss(lambda errors, F, y: errors @ F @ errors, name="squares")
     >>> grid = {"models": {"adaboost": {}, "svm_mm": {}, "svm_pso": {}, "mlp": {}}}
     >>> list(grid_for_loss(grid, squares)["models"])
-    ['svm_pso', 'mlp']
+    ['svm_gradient', 'mlp']
     """
     grid = resolve_grid(grid)
+    if isinstance(loss, Loss) and not loss.concave and loss.looks_concave():
+        loss = replace(loss, concave=True)
     solvers = as_loss(loss).solvers
-    models = {
-        name: settings
-        for name, settings in grid["models"].items()
-        if model_named(name).solver in solvers
-    }
-    if "svm_mm" in models or "svr_mm" in models:
-        # The swarm would call the loss hundreds of times a fit, and lower it less.
-        models = {name: models[name] for name in models if model_named(name).solver != "pso"}
+    machine = "svr" if is_regression(grid) else "svm"
+    machine += "_mm" if "mm" in solvers else "_gradient"
+
+    models = {}
+    for name, settings in grid["models"].items():
+        solver = model_named(name).solver
+        if solver in ("mm", "gradient", "pso"):
+            if name == machine or machine not in models:
+                known = [*MODELS[machine].defaults, *MODELS[machine].optional]
+                models[machine] = {key: settings[key] for key in settings if key in known}
+        elif solver in solvers:
+            models[name] = settings
     if not models:
-        raise ValueError(
-            f"No model of the grid can minimise the loss {as_loss(loss).name}. "
-            "Add svm_pso, svr_pso or mlp, which take any loss."
-        )
-    coupling = grid.get("coupling", {}) | {"losses": [loss], "kinds": [kind]}
-    return grid | {"coupling": coupling, "models": models, "extra": {}}
+        raise ValueError(f"No model of the grid can take your loss. Add {machine} or a network.")
+    changes = {"coupling.losses": [loss], "coupling.kinds": [kind]}
+    return change_grid(grid | {"extra": {}, "models": models}, None, changes)
 
 
 def make_grid(grid: Grid, repeats: int | None = None, changes: Changes = None) -> Grid:
@@ -323,121 +266,6 @@ def check_table(table: Table, grid: Grid, meant: bool | str = False) -> None:
     """
     if not is_on("meant", meant):
         findings.check_table(table, is_regression(grid))
-
-
-def check_folder(folder: str | Path | None, dataset: str | Path, table: Table, grid: Grid) -> None:
-    """Stop before the fitting if `save_run` would refuse a folder afterwards.
-
-    Parameters
-    ----------
-    folder : str, Path or None
-        Where the run will be saved. None, for nowhere, always passes.
-    dataset : str or Path
-        What `load_table` was given.
-    table : Table
-        From `load_table`.
-    grid : dict
-        From `adapt_grid`.
-
-    Examples
-    --------
-    >>> import tempfile
-    >>> from pathlib import Path
-    >>> from floss.notebook import check_folder, load_table, make_grid
-    >>> table, grid = load_table("heart"), make_grid({"models": {"svm_mm": {}}})
-    >>> with tempfile.TemporaryDirectory() as folder:  # doctest: +ELLIPSIS
-    ...     Path(folder, "summary.csv").touch()
-    ...     check_folder(folder, "heart", table, grid)
-    Traceback (most recent call last):
-    FileExistsError: Saving to ... would replace summary.csv ...
-    """
-    if not folder:
-        return
-    folder = Path(expanduser(folder))
-    check_writable(folder)
-    data = make_dataset(table.X, table.y, is_regression(grid), table.groups)
-    check_replaceable(folder, [*RESULT_FILES, MODEL], data_hash(data), source_of(dataset, folder))
-
-
-def fit_chosen(
-    X: pd.DataFrame | ArrayLike,
-    y: ArrayLike,
-    results: Results,
-    groups: ArrayLike | None = None,
-    model: str | None = None,
-    **options: Any,
-) -> Pipeline:
-    """The model to keep: tuned once more by cross-validation, and fitted on the whole table.
-
-    Parameters
-    ----------
-    X : DataFrame or array of shape (l, d)
-    y : array of shape (l,)
-    results : Results
-        What `nested_cv` gave for X and y.
-    groups : array of shape (l,), optional
-        The groups that `nested_cv` had.
-    model : str, optional
-        A model of the grid. By default it is the one that gave the verdict, or without one, the
-        best baseline.
-    **options
-        The `side`, `cv` and `preprocess` that `nested_cv` had.
-
-    Returns
-    -------
-    Pipeline
-        It reads new rows by the rules by which X was read.
-
-    Examples
-    --------
-    >>> import floss
-    >>> from floss.notebook import fit_chosen
-    >>> X, y = floss.load_dataset("haberman")
-    >>> grid = {"repeats": 1, "models": {"logistic": {"C": [1]}}}
-    >>> pipeline = fit_chosen(X, y, floss.nested_cv(X, y, grid, progress=False))
-    >>> pipeline.predict(X.head(3)).shape
-    (3,)
-    """
-    pipeline = final.fit_chosen(X, y, results, groups, model, **options)
-    if isinstance(X, pd.DataFrame) and options.get("preprocess") is None:
-        return with_rules(pipeline, X)
-    return pipeline
-
-
-def save_run(
-    folder: str | Path, dataset: str | Path, results: Results, model: Pipeline | None = None
-) -> None:
-    """Save results as `Results.save` does, with any model that `floss predict` is to use.
-
-    As in `floss run`, they may replace a run of the same file after that has been edited.
-
-    Parameters
-    ----------
-    folder : str or Path
-        Where to write.
-    dataset : str or Path
-        What `load_table` was given.
-    results : Results
-        From `nested_cv`.
-    model : Pipeline, optional
-        From `fit_chosen`. It becomes model.joblib.
-
-    Examples
-    --------
-    >>> import tempfile, floss
-    >>> from pathlib import Path
-    >>> from floss.notebook import fit_chosen, save_run
-    >>> X, y = floss.load_dataset("haberman")
-    >>> results = floss.nested_cv(X, y, {"repeats": 1, "models": {"majority": {}}}, progress=False)
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     save_run(folder, "haberman", results, fit_chosen(X, y, results))
-    ...     Path(folder, "model.joblib").exists()
-    True
-    """
-    folder = Path(expanduser(folder))
-    # Unlike joblib, cloudpickle can store a function that no module has. joblib.load reads both.
-    files = {} if model is None else {MODEL: cloudpickle.dumps(model)}
-    save_results(results, folder, files, source_of(dataset, folder))
 
 
 def _names_assigned(cell: str) -> dict[str, None]:

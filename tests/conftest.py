@@ -1,3 +1,4 @@
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,3 +53,25 @@ def results_of():
         return Results(folds, pd.DataFrame(), {"grid": {"metric": metric}})
 
     return make
+
+
+@pytest.fixture
+def run_notebook():
+    def run(path, only=None, edits=(), **given):
+        """Run a notebook's cells in this process, or `only` those with these ids, and return their
+        variables. Each of `edits` is a text and what replaces it. `given` are its parameters."""
+        cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+        assert all(any(old in cell.source for cell in cells) for old, _ in edits)
+        variables = {}
+        for cell in cells:
+            is_parameters = any("parameters" in tag for tag in cell.metadata.get("tags", []))
+            if is_parameters or only is None or cell.id in only:
+                source = cell.source.replace("plt.show()", "plt.close()")
+                for old, new in edits:
+                    source = source.replace(old, new)
+                exec(source, variables)
+            if is_parameters:
+                variables |= given
+        return variables
+
+    return run

@@ -180,3 +180,14 @@ def test_a_link_and_a_pipe_are_written_through(folder):
     with open(os.open(folder / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
         write_whole(folder / "pipe", b"sent")
         assert pipe.read() == b"sent"
+
+
+def test_a_drive_without_permissions_can_be_saved_to_again(folder, monkeypatch):
+    def chmod(*_, **__):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(os, "chmod", chmod)
+    with locked(folder):
+        write_together(folder, NEW, ["stale"])
+    write_whole(folder / "a", NEW["a"])
+    assert contents(folder) == LATER

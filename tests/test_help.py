@@ -12,11 +12,9 @@ from floss.experiment.results import Results
 
 PUBLIC = {name: getattr(floss, name) for name in floss.__all__} | {"Results": Results}
 PUBLIC |= {f"report.{name}": getattr(report, name) for name in report.__all__}
-PUBLIC |= {
-    f"notebook.{name}": function
-    for name, function in inspect.getmembers(notebook, inspect.isfunction)
-    if function.__module__ == notebook.__name__ and not name.startswith("_")
-}
+STEPS = {f"notebook.{name}": getattr(notebook, name) for name in notebook.__all__}
+# A sentence may do for a small step of a notebook.
+PUBLIC |= {name: step for name, step in STEPS.items() if "Parameters\n" in inspect.getdoc(step)}
 
 
 def section(docstring, title):
@@ -42,7 +40,7 @@ def test_it_says_what_it_gives(name):
     docstring = inspect.getdoc(PUBLIC[name])
     if inspect.isclass(PUBLIC[name]):
         assert section(docstring, "Attributes") or name in ("Loss", "FLoss")
-    elif inspect.signature(PUBLIC[name]).return_annotation is not None:
+    elif inspect.signature(PUBLIC[name]).return_annotation not in (None, "None"):
         assert section(docstring, "Returns")
 
 
@@ -55,3 +53,9 @@ def test_its_example_runs(name, tmp_path, monkeypatch):
     for example in doctest.DocTestFinder().find(PUBLIC[name], name, globs={}):
         runner.run(example)
     assert runner.tries and not runner.failures
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_its_signature_leaves_room_for_the_explanation(name):
+    """Shift-Tab opens with the signature, in which an evaluated ArrayLike takes 400 characters."""
+    assert "_SupportsArray" not in str(inspect.signature(PUBLIC[name]))

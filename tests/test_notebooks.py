@@ -8,13 +8,13 @@ from types import SimpleNamespace
 
 import nbformat
 import pandas as pd
+import papermill
 import pytest
 from papermill.translators import translate_parameters
 from traitlets.config import Config
 
 import floss
 from floss import notebook
-from floss.command.kernel import execute
 from floss.data.builtin import DATASETS
 from floss.runs.grid_file import TABLE_OPTIONS, read_grid_file
 
@@ -23,8 +23,12 @@ NOTEBOOKS = sorted([*TOP.glob("notebooks/*.ipynb"), *TOP.glob("notebooks/dataset
 GRID = {"seed": 1, "models": {"svm_mm": {"C": [1], "gamma_scale": [2]}}}
 
 
+def path_of(name):
+    return TOP / f"notebooks/datasets/{name}.ipynb"
+
+
 def cells(name):
-    return nbformat.read(TOP / f"notebooks/datasets/{name}.ipynb", 4).cells
+    return nbformat.read(path_of(name), 4).cells
 
 
 def code(name):
@@ -56,18 +60,6 @@ def test_make_run_and_the_sonar_notebook_have_one_grid():
     assert notebook.make_grid(quick) == notebook.make_grid(parameters("sonar")["grid"])
 
 
-def run_cells(name, ids, edits=(), **given):
-    """Run some of a notebook's cells with other parameters, and return their variables."""
-    variables = parameters(name) | given
-    for cell in cells(name):
-        if cell.cell_type == "code" and cell.id != "own-parameters" and (not ids or cell.id in ids):
-            source = cell.source.replace("plt.show()", "plt.close()")
-            for old, new in edits:
-                source = source.replace(old, new)
-            exec(source, variables)
-    return variables
-
-
 TINY = {
     "repeats": 1,
     "outer_folds": 2,
@@ -90,40 +82,53 @@ def scores(results, loss):
 
 
 @pytest.mark.slow
-def test_the_visible_loss_is_the_one_that_runs_and_it_runs_apart(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    stored = run_cells("heart", LOSS_CELLS, grid=TINY)
+def test_the_visible_loss_is_the_one_that_runs(run_notebook):
+    stored = run_notebook(path_of("heart"), LOSS_CELLS, grid=TINY, folder=None)
     built_in, mine = scores(stored["results"], "L1"), scores(stored["mine"], "my_loss")
     assert list(mine) == ["mlp", "svm_mm"]
     for model in mine:
         assert mine[model] == pytest.approx(built_in[model], abs=0.01)
 
-    table = (tmp_path / "runs/notebook-heart/table.md").read_text("utf-8")
-    edited = run_cells("heart", LOSS_CELLS, [("power = 0.5", "power = 1")], grid=TINY)
-    changed = scores(edited["mine"], "my_loss")
-    assert list(changed) == ["mlp", "svm_pso"]  # it is no longer concave
-    for model in changed:
-        assert changed[model] != pytest.approx(built_in[model], abs=0.01)
-    # Even the times are the same, so the other rows came from the cache.
-    assert (tmp_path / "runs/notebook-heart/table.md").read_text("utf-8") == table
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("old", "new", "machine"),
+    [
+        ("power = 0.5", "power = 1", "svm_gradient"),
+        ("u @ G @ u", "(errors**2).sum()", "svm_gradient"),
+        ("u @ G @ u", "torch.log1p(errors).sum()", "svm_mm"),
+    ],
+)
+def test_an_edited_loss_gets_the_solver_that_suits_it(run_notebook, old, new, machine):
+    edited = run_notebook(path_of("heart"), LOSS_CELLS, [(old, new)], grid=TINY, folder=None)
+    assert list(scores(edited["mine"], "my_loss")) == ["mlp", machine]
+    assert not edited["mine"].folds["failed"].any()
+    assert "my_loss" not in set(edited["results"].folds["loss"])
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["sonar", "heart"])
-def test_a_copy_of_a_notebook_runs_a_file_of_three_classes(name, blobs, tmp_path, monkeypatch):
+def test_a_copy_of_a_notebook_runs_a_file_of_three_classes(
+    name, run_notebook, blobs, tmp_path, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     X, y = blobs(rows=90, classes=3)
     kinds = pd.Series(y).map({0: "red", 1: "white", 2: "rosé"})
     pd.DataFrame(X, columns=list("abc")).assign(kind=kinds).to_csv("wine.csv", index=False)
-    run_cells(name, None, dataset="wine.csv", grid=TINY)
+    run_notebook(path_of(name), dataset="wine.csv", grid=TINY)
     saved = floss.load_results("runs/notebook-wine")
     assert sorted(saved.run["data"]["classes"]) == ["red", "rosé", "white"]
 
 
-def test_floss_run_leaves_out_the_loss_that_a_reader_edits():
-    for name in DATASETS:
-        record = nbformat.read(TOP / f"reports/{name}/{name}.ipynb", 4)
-        assert "my_loss" in str(cells(name)) and "my_loss" not in str(record.cells)
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_papermill_sees_every_parameter_and_none_is_a_cache(path):
+    """papermill passes over a line with a second "=", even in a comment."""
+    for cell in nbformat.read(path, 4).cells:
+        if "parameters" in cell.metadata.get("tags", []):
+            variables = {}
+            exec(cell.source, {}, variables)
+            assert set(papermill.inspect_notebook(path)) == set(variables)
+            assert variables.get("cache") is None
 
 
 @pytest.mark.parametrize("name", ["sonar", "your_data"])
@@ -237,12 +242,3 @@ def test_a_notebook_is_stored_as_jupyter_writes_it(path):
     text = path.read_text("utf-8")
     stored = nbformat.reads(text, 4)
     assert stored.nbformat_minor >= 5 and nbformat.writes(stored) + "\n" == text
-
-
-@pytest.mark.slow
-def test_your_idea_runs_on_a_few_tables(tmp_path):
-    few = {"tables": ["sonar", "hepatitis"], "jobs": 1, "images": 120, "repeats": 2, "epochs": 3}
-    executed = execute(TOP / "notebooks/datasets/your_idea.ipynb", few, {}, tmp_path)
-    outputs = {cell.id: str(cell.outputs) for cell in executed.cells if cell.cell_type == "code"}
-    assert "undecided" in outputs["pool"] and "placebo" in outputs["compare"]
-    assert (tmp_path / "runs/ramp/hepatitis/run.json").exists()

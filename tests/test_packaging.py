@@ -31,6 +31,7 @@ def specifiers(lines):
 REQUIRED = specifiers(SETTINGS["project"]["dependencies"])
 EXTRAS = SETTINGS["project"]["optional-dependencies"]
 OPTIONAL = specifiers(EXTRAS["dask"] + EXTRAS["study"])
+del OPTIONAL["pandas"]  # which the extra only caps
 PINS = specifiers((TOP / "constraints.txt").read_text().splitlines())
 
 
@@ -71,7 +72,8 @@ def test_a_dependency_has_a_lower_bound_that_admits_its_pin(name):
 
 @pytest.mark.slow
 def test_the_pins_install_on_the_oldest_python():
-    (oldest,) = SpecifierSet(SETTINGS["project"]["requires-python"])
+    pythons = SpecifierSet(SETTINGS["project"]["requires-python"])
+    (oldest,) = (bound for bound in pythons if bound.operator == ">=")
     needs = {
         each.name: SpecifierSet(each.metadata.get("Requires-Python", ""))
         for each in distributions()

@@ -58,7 +58,8 @@ def write_together(folder: Path, files: Mapping[str, bytes], remove: Iterable[st
                 if name in files:
                     (scratch / "new" / name).write_bytes(files[name])
                 if (folder / name).exists():
-                    shutil.copy2(folder / name, scratch / "earlier" / name)
+                    shutil.copyfile(folder / name, scratch / "earlier" / name)
+                    _copy_permissions(folder / name, scratch / "earlier" / name)
                 else:
                     (scratch / "added" / name).touch()
         (scratch / "under-way").touch()
@@ -135,9 +136,13 @@ def _move_over(new: Path, target: Path) -> None:
     if target.exists():
         if not os.access(target, os.W_OK):
             raise PermissionError(errno.EACCES, "The file is read-only")
-        with suppress(OSError):  # some file systems have no permissions
-            shutil.copymode(target, new)
+        _copy_permissions(target, new)
     os.replace(new, target)
+
+
+def _copy_permissions(file: Path, copy: Path) -> None:
+    with suppress(OSError):  # some file systems have none
+        shutil.copymode(file, copy)
 
 
 @contextmanager

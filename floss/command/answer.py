@@ -1,13 +1,12 @@
 """Print the pooled answer of many runs, and write it as a page and a CSV."""
 
-import os
 from pathlib import Path
 
 import pandas as pd
 
 from floss._util.files import check_writable, locked, settle, write_together
 from floss.experiment.csv_files import csv_bytes
-from floss.experiment.folder import checksum
+from floss.experiment.folder import check_files, checksum
 from floss.report.pooled import Gathered, answers, pooled_page, pooled_table
 
 PAGE = "pooled.html"
@@ -34,16 +33,11 @@ def give_answer(
 
 def check_answer(out: Path) -> None:
     """Raise a FileExistsError if the page or the CSV in `out` is one that a user made or edited."""
+    check_writable(out)
     settle(out)
     page = _content(out / PAGE)
-    csv_stamp = _stamp(CSV, _content(out / CSV))
-    is_ours = {PAGE: _is_our_page(page), CSV: csv_stamp in page}
-    for name in (PAGE, CSV):
-        if os.path.lexists(out / name) and not is_ours[name]:
-            raise FileExistsError(
-                f"{out / name} is not as floss wrote it, and would be lost. "
-                "Choose another --out, or move that file away."
-            )
+    is_ours = {PAGE: _is_our_page(page), CSV: _stamp(CSV, _content(out / CSV)) in page}
+    check_files(out, is_ours, lambda file: is_ours[file.name])
 
 
 def _stamp(name: str, content: bytes) -> bytes:

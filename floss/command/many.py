@@ -7,8 +7,8 @@ from pathlib import Path
 
 from floss._util.checks import counted
 from floss.command.answer import CSV, PAGE
-from floss.command.source import Flags, Run, prepare
 from floss.experiment.plan import check_inputs, make_plan
+from floss.runs.prepare import Flags, Run, prepare
 
 
 def prepare_all(sources: list[str], flags: Flags) -> list[Run]:

@@ -8,22 +8,25 @@ from floss._util.checks import counted
 from floss._util.files import check_writable
 from floss.command.answer import CSV, PAGE, check_answer, give_answer
 from floss.command.compare import gather
-from floss.command.destination import check_destination
 from floss.command.folders import find_tables, is_folder
 from floss.command.many import named_apart, prepare_all
-from floss.command.publish import publish
-from floss.command.source import Flags, Run, prepare
-from floss.experiment.results import Results
+from floss.command.ready_notebook import notebook_name, ready_notebook
+from floss.experiment.execute import fresh_workers
+from floss.experiment.folder import MODEL, REPORT
 from floss.ncv import nested_cv
 from floss.report.about import introduce
 from floss.report.tables import short_table
 from floss.report.words import verdict
+from floss.runs.final import fit_chosen
 from floss.runs.grid_file import TABLE_OPTIONS
 from floss.runs.own_code import OwnCode
+from floss.runs.prepare import Flags, Run, prepare
+from floss.runs.saving import check_folder, save_run
 
 GRID_FLAGS = ["repeats", "metric", "rows"]
 
 
+@fresh_workers()
 def run_all(arguments: Namespace) -> None:
     """Run every source that the command names. All are checked before the first is fitted."""
     sources, flags = arguments.sources, _flags(arguments)
@@ -36,21 +39,15 @@ def run_all(arguments: Namespace) -> None:
 
 
 def _run_one(run: Run, flags: Flags) -> None:
-    print(f"{run.name}: {introduce(run.table, run.grid)}", flush=True)
-    # Fitting here shows progress and plain errors. The notebook does not fit again:
-    # it is handed the results, or for a built-in dataset finds every task in the cache.
-    results = _fit_and_judge(run, flags)
-    report = publish(run, flags, results)
-    print(f"Report: {report}", flush=True)
-
-
-def _fit_and_judge(run: Run, flags: Flags) -> Results:
+    """Fit, print the answer, keep a model and save."""
+    table, folder = run.table, flags.out / run.name
+    print(f"{run.name}: {introduce(table, run.grid)}", flush=True)
     results = nested_cv(
-        run.table.X,
-        run.table.y,
+        table.X,
+        table.y,
         run.grid,
-        groups=run.table.groups,
-        side=run.table.side,
+        groups=table.groups,
+        side=table.side,
         positive=run.positive,
         n_jobs=flags.jobs,
         cache_dir=flags.cache,
@@ -58,7 +55,12 @@ def _fit_and_judge(run: Run, flags: Flags) -> Results:
         device=flags.device,
     )
     print(f"\n{short_table(results)}\n\n{verdict(results)}\n", flush=True)
-    return results
+    model = None
+    if run.keeps_model:
+        model = fit_chosen(table.X, table.y, results, table.groups, side=table.side)
+    notebook = {notebook_name(run): ready_notebook(run, folder)}
+    save_run(folder, run.dataset, results, model, table, notebook)
+    print(f"Report: {folder / REPORT}", flush=True)
 
 
 def _run_many(sources: list[str], flags: Flags) -> None:
@@ -95,7 +97,8 @@ def _check_folders(runs: list[Run], flags: Flags) -> None:
     check_writable(flags.out)
     check_writable(flags.cache)
     for run in runs:
-        check_destination(run, flags.out / run.name)
+        files = [REPORT, notebook_name(run), *([MODEL] if run.keeps_model else [])]
+        check_folder(flags.out / run.name, run.dataset, run.table, run.grid, files)
 
 
 def _flags(arguments: Namespace) -> Flags:

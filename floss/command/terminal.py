@@ -28,8 +28,6 @@ def run_plainly(command: Callable[[], None]) -> int:
             command()
     except (Exception, KeyboardInterrupt) as error:
         if interruption := _interruption_behind(error):
-            # The notebook's abandoned coroutines would log tracebacks later, as they are collected.
-            logging.getLogger("asyncio").disabled = True
             print(f"floss: Interrupted. {RESUME}", file=sys.stderr)
             return 143 if isinstance(interruption, Terminated) else 130
         if not isinstance(error, ValueError | OSError | MemoryError | BrokenExecutor):
@@ -81,7 +79,7 @@ def _plain_warnings() -> Iterator[None]:
 
 @contextmanager
 def _no_logs() -> Iterator[None]:
-    """Dask and Jupyter log tracebacks of the faults that get one line here."""
+    """Dask logs tracebacks of the faults that get one line here."""
     logging.disable()
     try:
         yield

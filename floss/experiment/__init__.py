@@ -1,4 +1,4 @@
-"""What `nested_cv` calls, and what makes verdicts of its results, in the order of use.
+"""What `nested_cv` calls, in the order of use.
 
 Plan the work:
 
@@ -20,14 +20,6 @@ Keep the results:
 
     collect.py        scores the held-out predictions, with row_errors.py and record.py
     scores.py         what a run measured
-    results.py        saves and loads that, with folder.py and csv_files.py
-    final.py          fits the model that a user keeps
+    results.py        loads that, with folder.py and csv_files.py
     migration.py      opens what earlier releases stored
-
-Judge them:
-
-    statistics.py     `compare`, for one dataset, with intervals.py and verdicts.py
-    pooling.py        `pool`, for many
-    summary.py        a row for each variant: summary.csv
-    paper.py          the paper's table, in the words of names.py and the units of score_format.py
 """

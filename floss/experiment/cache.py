@@ -13,18 +13,15 @@ from pathlib import Path
 import joblib
 import numpy as np
 
+from floss._util.edits import PACKAGE
 from floss._util.files import write_whole
 from floss.experiment.models.model import Prediction
 from floss.experiment.task import Choice, Outcome, Task
 from floss.experiment.variants import Variant
 
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "numba", "torch", "pyswarms")
-# Folders and modules that no task calls. Any other code might change a task's outcome.
-BESIDE_THE_TASKS = {
-    *("checkout", "runs", "command", "data", "suite", "report", "cli", "notebook", "display"),
-    *("collect", "csv_files", "folder", "record", "results", "scores", "score_format", "summary"),
-    *("intervals", "pooling", "row_errors", "statistics", "verdicts", "names", "paper"),
-}
+# The layers that come after the tasks, so that no task can call them.
+LATER_LAYERS = ("verdicts", "data", "report", "runs", "suite", "command", "cli.py", "notebook.py")
 
 
 @cache
@@ -35,11 +32,23 @@ def library_versions() -> dict[str, str]:
 @cache
 def source_hash() -> str:
     """A digest of the code that can change a task's outcome."""
-    package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for file in sorted(package.rglob("*.py")):
-        if BESIDE_THE_TASKS.isdisjoint(file.relative_to(package).with_suffix("").parts):
+    digest = hashlib.sha256()
+    for file in sorted(PACKAGE.rglob("[!.]*.py")):
+        if file.relative_to(PACKAGE).parts[0] not in LATER_LAYERS:
             digest.update(file.read_bytes())
     return digest.hexdigest()
+
+
+def is_plain(settings: object) -> bool:
+    """Whether settings hold only names and numbers, and so none of a user's code.
+
+    No key can tell whether such code has changed, since it may read any file or object.
+    """
+    try:
+        json.dumps(settings)
+    except TypeError:
+        return False
+    return True
 
 
 def entry_path(folder: Path, task: Task) -> Path:

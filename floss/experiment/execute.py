@@ -5,9 +5,9 @@ import pickle
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -16,8 +16,10 @@ from typing import NamedTuple
 import cloudpickle
 import psutil
 from joblib import Parallel, delayed, parallel_config
+from joblib.externals.loky import get_reusable_executor
 from tqdm import tqdm
 
+from floss._util.edits import was_edited
 from floss.experiment import cache
 from floss.experiment.plan import Search
 from floss.experiment.splits import Split
@@ -28,6 +30,8 @@ Numbered = tuple[int, Outcome]
 Call = Callable[[], Numbered]
 
 CONNECT_SECONDS = 10
+# An entry for each `fresh_workers` block that is open, in any thread.
+_open_blocks: list[None] = []
 
 
 class PlannedTask(NamedTuple):
@@ -50,7 +54,7 @@ def execute(
 ) -> list[Outcome]:
     """`run` each planned task. Only this process uses the cache, so workers need no disk."""
     entries, outcomes = {}, {}
-    if cache_dir is not None:
+    if cache_dir is not None and not was_edited():
         folder = Path(cache_dir).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
         for number, planned in enumerate(plan):
@@ -67,12 +71,27 @@ def execute(
         else:
             finished = _on_cores(calls, n_jobs, any(planned.search.needs_torch for planned in plan))
         bar = partial(tqdm, total=len(plan), initial=len(outcomes), unit="task", smoothing=0)
-        with closing(finished):
+        with fresh_workers(), closing(finished):
             for number, outcome in bar(finished, mininterval=1) if progress else finished:
-                if number in entries:
+                if number in entries and not was_edited():
                     cache.store(entries[number], outcome)
                 outcomes[number] = outcome
     return [outcomes[number] for number in range(len(plan))]
+
+
+@contextmanager
+def fresh_workers() -> Iterator[None]:
+    """Keep the worker processes until the outermost such block ends, and no longer.
+
+    joblib would keep them for the next call, with the modules as they were before any edit.
+    """
+    _open_blocks.append(None)
+    try:
+        yield
+    finally:
+        _open_blocks.pop()
+        if not _open_blocks:
+            get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
 def _run_numbered(run: Callable[[Task], Outcome], number: int, task: Task) -> Numbered:
@@ -82,7 +101,6 @@ def _run_numbered(run: Callable[[Task], Outcome], number: int, task: Task) -> Nu
 def _on_cores(
     calls: Iterable[Call], n_jobs: int | None, needs_torch: bool
 ) -> Generator[Numbered, None, None]:
-    # joblib keeps its workers for the next call, unless these arguments have changed.
     arguments = os.getpid(), needs_torch, list(sys.path)
     with parallel_config("loky", initializer=_start_worker, initargs=arguments):
         parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)

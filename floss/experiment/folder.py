@@ -8,13 +8,13 @@ import hashlib
 import io
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from floss._util.files import locked, settle, write_together
+from floss._util.files import check_writable, locked, settle, write_together
 
 Record = dict[str, Any]
 
@@ -59,32 +59,30 @@ def checksum(content: bytes) -> str:
 
 
 def check_replaceable(
-    folder: Path, names: Iterable[str], data_hash: str, source: str | None = None
+    folder: Path, names: Iterable[str], run: Record, source: str | None = None
 ) -> None:
-    """Raise an OSError if writing the files `names` would lose anything in `folder`.
+    """Raise an OSError if saving `run` as the files `names` would lose anything in `folder`.
 
-    The earlier run may go if it is of the same table: one with the same `data_hash`, which may
-    have moved, or from the same `source`, which may have been edited.
+    The earlier run may go if it has the same label noise, and is of the same table: one with the
+    same hash, which may have moved, or from the same `source`, which may have been edited.
     """
+    check_writable(folder)
     settle(folder)
     earlier = earlier_record(folder)
-    if earlier and "checksums" not in earlier:
+    if earlier and (other := _other_work(earlier, run, source)):
         raise FileExistsError(
-            f"{folder} holds a run in format version 1, which does not say what table it is of, "
-            "or whether its files were edited. Choose another --out or folder, or move it away."
+            f"{folder} holds {other}. Choose another --out or folder, or move that one away."
         )
-    if earlier and not _is_same_table(earlier, data_hash, source):
-        raise FileExistsError(
-            f"{folder} holds the results of another table, or of other rows or columns of it. "
-            "Choose another --out or folder, or move that one away."
-        )
+    check_files(folder, names, lambda file: _is_as_written(file, earlier))
+
+
+def check_files(folder: Path, names: Iterable[str], is_ours: Callable[[Path], bool]) -> None:
+    """Raise an OSError if any of these files is read-only, or is not as floss wrote it."""
     present = [folder / name for name in names if os.path.lexists(folder / name)]
-    users = [file.name for file in present if not _is_as_written(file, earlier)]
-    if users:
-        whose = "edited, or not written by that run" if earlier else "no part of any run"
+    if users := [file.name for file in present if not is_ours(file)]:
         raise FileExistsError(
-            f"Saving to {folder} would replace {', '.join(users)} ({whose}). "
-            "Choose another --out or folder, or move or rename what you want to keep."
+            f"Saving to {folder} would replace {', '.join(users)} (edited, or not written by "
+            "floss). Choose another --out or folder, or move or rename what you want to keep."
         )
     for file in present:
         if not os.access(file, os.W_OK):
@@ -99,7 +97,7 @@ def store_run(
     `source` is the dataset's name, or the table's path from the folder.
     """
     with locked(folder):
-        check_replaceable(folder, [RECORD, *files], run["data"]["hash"], source)
+        check_replaceable(folder, [RECORD, *files], run, source)
         earlier = earlier_record(folder)
         checksums = {name: checksum(content) for name, content in files.items()}
         outdated = []
@@ -119,10 +117,20 @@ def store_run(
         )
 
 
-def _is_same_table(record: Record, data_hash: str, source: str | None) -> bool:
-    if source is not None and record.get("source") == source:
-        return True
-    return record.get("data", {}).get("hash") == data_hash
+def _other_work(earlier: Record, run: Record, source: str | None) -> str | None:
+    """What the earlier run is, if `run` is no new version of it."""
+    if "checksums" not in earlier:
+        return (
+            "a run in format version 1, which does not say what table it is of, or whether its "
+            "files were edited"
+        )
+    is_same_file = source is not None and earlier.get("source") == source
+    if not is_same_file and earlier.get("data", {}).get("hash") != run["data"]["hash"]:
+        return "the results of another table, or of other rows or columns of it"
+    noise = earlier.get("grid", {}).get("label_noise", 0)
+    if noise != run["grid"].get("label_noise", 0):
+        return f"a run with another label_noise, {noise}"
+    return None
 
 
 def _is_as_written(file: Path, record: Record) -> bool:

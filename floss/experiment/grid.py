@@ -53,7 +53,16 @@ from floss.experiment.migration import migrate_grid
 from floss.experiment.models import MODELS, model_named
 from floss.experiment.models.model import Grid
 from floss.experiment.variants import AUTO, NO_F, PLACEBO
-from floss.losses import LOSSES, check_loss, coupled_loss_names, loss_names, name_of
+from floss.losses import (
+    LOSSES,
+    Loss,
+    LossLike,
+    as_loss,
+    check_loss,
+    coupled_loss_names,
+    loss_names,
+    name_of,
+)
 from floss.similarity import check_kind
 
 MAX_VALUES = 1000
@@ -98,7 +107,7 @@ def resolve_grid(grid: Mapping[str, Any], side: NDArray | None = None) -> Grid:
     if grid.get("extra"):
         resolved["extra"] = _extra(grid["extra"], regression, resolved["coupling"])
     resolved["models"] = models
-    _check_losses_are_used(resolved)
+    _check_losses_suit(resolved)
     _check_size(resolved)
     return resolved
 
@@ -248,21 +257,37 @@ def _extra(section: object, regression: bool, coupling: Grid) -> dict[str, Grid]
     return rows
 
 
-def _check_losses_are_used(grid: Grid) -> None:
-    """The paper's losses are the default, so only another can be listed in vain."""
-    coupled = [model for model in map(model_named, grid["models"]) if model.losses]
-    if not coupled:
+def check_suits(loss: LossLike, name: str) -> None:
+    """Refuse a loss that a model cannot minimise, and name the models that can."""
+    if MODELS[name].suits(loss):
         return
-    regression = coupled[0].regression
-    for loss in grid["coupling"]["losses"]:
-        if loss in loss_names(regression, "pso") or any(model.suits(loss) for model in coupled):
-            continue
-        able = [
-            name
-            for name, model in MODELS.items()
-            if model.suits(loss) and model.regression == regression
-        ]
-        raise ValueError(f"grid.models: the loss {name_of(loss)} needs {' or '.join(able)}.")
+    able = [
+        other
+        for other, model in MODELS.items()
+        if model.suits(loss) and model.regression == MODELS[name].regression
+    ]
+    message = f"The loss {name_of(loss)} does not suit {name}. It needs {' or '.join(able)}."
+    if MODELS[name].solver == "mm" and as_loss(loss).takes == "errors":
+        message += " MM takes only a concave loss, declared by floss.Loss(function, concave=True)."
+    raise ValueError(message)
+
+
+def _check_losses_suit(grid: Grid) -> None:
+    """A convex loss needs a convex model, and one of the user's must suit all the other models.
+
+    The paper's losses are the default, so they may be listed in vain.
+    """
+    coupled = [name for name in grid["models"] if model_named(name).losses]
+    convex = [name for name in coupled if MODELS[name].solver == "convex"]
+    others = [name for name in coupled if name not in convex]
+    for section in (grid["coupling"], *grid.get("extra", {}).values()):
+        for loss in section["losses"]:
+            if as_loss(loss).convex:
+                meant_for = convex or others
+            else:
+                meant_for = [] if as_loss(loss).built_in else others or convex
+            for name in meant_for:
+                check_suits(loss, name)
 
 
 def _check_size(grid: Grid) -> None:
@@ -271,14 +296,15 @@ def _check_size(grid: Grid) -> None:
         model = model_named(name)
         couplings = 0
         for section in (grid["coupling"], *grid.get("extra", {}).values()):
+            losses = model.coupled_losses(section["losses"])
+            choices = sum(len(loss.choices) if isinstance(loss, Loss) else 1 for loss in losses)
             lists = (
-                model.coupled_losses(section["losses"]),
                 section["kinds"],
                 section.get("neighbours") or section["gamma"],
                 section.get("nearest", [None]),
                 [None, *section.get("controls", [])],
             )
-            couplings += math.prod(map(len, lists))
+            couplings += choices * math.prod(map(len, lists))
         points = math.prod(len(values) for key, values in settings.items() if key != "estimator")
         count = points * (1 + couplings)
         if count > MAX_CANDIDATES:

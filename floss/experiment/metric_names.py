@@ -1,12 +1,14 @@
 """What the results call a user's metric, so that it is never taken for another."""
 
+import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from numbers import Number
+from types import CodeType, FunctionType
 from typing import Any
 
-from floss._util.fingerprint import Opaque, fingerprint
 from floss.experiment.metrics import CLASSIFICATION_METRICS, REGRESSION_METRICS
 from floss.experiment.scores import DETAILS, KEYS
 
@@ -27,11 +29,6 @@ class NamedMetric:
     def __name__(self) -> str:
         name = _name(self.function)
         return f"own_{name}" if name in TAKEN else name
-
-
-def metric_id(metric: str | NamedMetric) -> str:
-    """A text that tells two metrics of one name apart."""
-    return metric if isinstance(metric, str) else _digest(metric.function)
 
 
 def _parts(function: Callable[..., float]) -> tuple[Callable[..., float], dict[str, Any]] | None:
@@ -60,8 +57,25 @@ def _short(value: object) -> str:
     return re.sub(r" at 0x\w+", "", repr(value))[:30]
 
 
-def _digest(function: Callable[..., float]) -> str:
-    try:
-        return fingerprint(function)
-    except Opaque:  # so it is taken for no other function
-        return fingerprint(repr(function))
+def _digest(function: Any) -> str:
+    """A hash of a lambda's own code and the values that it names. Stored runs have it as a name."""
+    code, names = function.__code__, function.__globals__
+    enclosed = [cell.cell_contents for cell in function.__closure__ or ()]
+    named = [part for name in sorted(names.keys() & code.co_names) for part in (name, names[name])]
+    parts = [code, function.__defaults__, function.__kwdefaults__, enclosed, vars(function), named]
+    return hashlib.sha256(repr(_outline(parts)).encode()).hexdigest()
+
+
+def _outline(thing: Any) -> object:
+    """Plain values as they are, and anything else by its name, so that all processes agree."""
+    if isinstance(thing, Number | str | bytes | None):
+        return thing
+    if isinstance(thing, CodeType):
+        return _outline([thing.co_code, thing.co_names, thing.co_consts])
+    if isinstance(thing, dict):
+        return _outline(list(thing.items()))
+    if isinstance(thing, list | tuple):
+        return [_outline(part) for part in thing]
+    if isinstance(thing, FunctionType):
+        return [str(thing.__module__).partition(".")[0], thing.__qualname__]
+    return [getattr(thing, "__name__", type(thing).__name__)]

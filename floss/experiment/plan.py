@@ -12,6 +12,7 @@ from floss._util.checks import check_side, counted
 from floss._util.fitting import class_weights
 from floss._util.memory import check_memory
 from floss._util.threads import one_thread
+from floss.experiment.cache import is_plain
 from floss.experiment.candidates import expand
 from floss.experiment.dataset import Dataset, Splitter, make_dataset
 from floss.experiment.grid import is_regression, resolve_grid
@@ -41,18 +42,11 @@ class Search:
         self.candidates, self.variants = expand(grid, name)
         self.needs_torch = self.model.needs_torch(grid)
         self.device = device if self.needs_torch else "cpu"
-        self.has_own_coupling = any(
-            not isinstance(candidate.get(option, ""), str)
-            for candidate in self.candidates
-            for option in ("loss", "f_kind")
-        )
+        self.runs_own_code = not is_plain(self._own_grid())
 
     @property
     def cacheable(self) -> bool:
-        """No key can tell whether a user's code, or anything that it calls, has been edited."""
-        if self.model.is_users or self.has_own_coupling:
-            return False
-        return self.data.transformer is None and isinstance(self.grid["metric"], str)
+        return not self.runs_own_code and is_plain([self.data.transformer, self.grid["metric"]])
 
     def task(self, split: Split) -> Task:
         data = self.data
@@ -161,7 +155,7 @@ def _try_out(search: Search, split: Split) -> None:
     if not model.is_users:
         for weights in search.grid["models"][search.name].get("class_weight", []):
             class_weights(weights, data.classes)  # refuses a label that is no class
-    if not model.losses or (data.side is None and not search.has_own_coupling):
+    if not model.losses or (data.side is None and not search.runs_own_code):
         return
     task = replace(search.task(split), device="cpu")
     rows = np.random.default_rng(0).permutation(len(task.y))[:TRIAL_ROWS]

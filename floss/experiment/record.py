@@ -11,7 +11,6 @@ import pandas as pd
 from floss._util.version import __version__
 from floss.experiment.cache import library_versions, source_hash
 from floss.experiment.dataset import Dataset, Splitter
-from floss.experiment.metric_names import metric_id
 from floss.experiment.models.model import Grid
 from floss.experiment.splits import Split, is_partition
 from floss.losses import Loss, name_of
@@ -32,7 +31,6 @@ def describe_run(
     return {
         "format_version": FORMAT_VERSION,
         "grid": grid,
-        "metric_id": metric_id(grid["metric"]),
         "splitter": _one_line(cv),
         "partitions": is_partition(first_repeat, len(data.y)),
         "preprocess": _one_line(data.transformer),

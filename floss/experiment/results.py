@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import gzip
-import json
 import zlib
-from collections.abc import Mapping
 from os.path import expanduser
 from pathlib import Path
 
 import pandas as pd
 
 from floss._util.files import settle
-from floss.experiment.csv_files import csv_bytes, read_csv
+from floss.experiment.csv_files import read_csv
 from floss.experiment.folder import (
     FOLDS,
     PREDICTIONS,
@@ -20,10 +18,9 @@ from floss.experiment.folder import (
     checksum,
     read_record,
     run_of,
-    store_run,
 )
 from floss.experiment.migration import has_version_1_rows
-from floss.experiment.record import FORMAT_VERSION, jsonable
+from floss.experiment.record import FORMAT_VERSION
 from floss.experiment.scores import KEYS, Scores
 
 NAME_COLUMNS = ["model", "loss", "f_kind"]
@@ -84,6 +81,8 @@ class Results(Scores):
         ...     print(*sorted(os.listdir(folder)))
         folds.csv predictions.csv.gz run.json summary.csv table.md table.tex
         """
+        from floss.runs.saving import save_results
+
         save_results(self, Path(expanduser(folder)), {})
 
     def __repr__(self) -> str:
@@ -95,26 +94,6 @@ class Results(Scores):
         from floss.report.paper import paper_table, tuned_table
 
         return paper_table(self)._repr_html_() + tuned_table(self)._repr_html_()
-
-
-def save_results(
-    results: Results, folder: Path, more_files: Mapping[str, bytes], source: str | None = None
-) -> None:
-    """`Results.save`, with more files such as a model, and the `source` that `store_run` takes."""
-    from floss.report.paper import latex_of, markdown_of
-    from floss.verdicts.summary import summary
-
-    files = {
-        FOLDS: csv_bytes(results.folds),
-        # Without the time in it, the same table gives the same checksum.
-        PREDICTIONS: gzip.compress(csv_bytes(results.predictions), compresslevel=1, mtime=0),
-        "summary.csv": csv_bytes(summary(results)),
-        "table.md": markdown_of(results).encode("utf-8", "backslashreplace"),
-        "table.tex": latex_of(results).encode("utf-8", "backslashreplace"),
-        **more_files,
-    }
-    run = json.loads(json.dumps(results.run, default=jsonable))
-    store_run(folder, run, files, source)
 
 
 def load_results(folder: str | Path) -> Results:

@@ -1,4 +1,4 @@
-"""Change single settings of a grid, since papermill can only replace a whole one."""
+"""Change some settings of a grid, and keep the rest. papermill can only replace a whole one."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -44,6 +44,25 @@ def change_grid(grid: Grid, repeats: int | None = None, changes: Changes = None)
     return grid
 
 
+def with_idea(grid: Grid, idea: Mapping[str, Any]) -> Grid:
+    """`grid` with an idea's values. Unlike in `change_grid`, None is a value like any other, and
+    the models that run are only those under the idea's `models`, if it has that key."""
+    coupling, models = grid["coupling"], grid["models"]
+    if isinstance(idea.get("models"), Mapping):
+        models = {
+            name: _ready_for(settings, models.get(name), "gamma_scale")
+            for name, settings in idea["models"].items()
+        }
+    coupling = _ready_for(idea.get("coupling"), coupling, "neighbours")
+    return _merged(grid | {"coupling": coupling, "models": models}, idea, none_removes=False)
+
+
+def _ready_for(new: object, old: Grid | None, relative_width: str) -> Grid:
+    """`old` without its relative width, if `new` has an absolute `gamma` to take its place."""
+    replaced = relative_width if isinstance(new, Mapping) and "gamma" in new else None
+    return {key: value for key, value in (old or {}).items() if key != replaced}
+
+
 def _as_mapping(changes: Changes) -> Mapping[str, object]:
     # Without a colon and a space, YAML would take the whole text for a key with no value.
     if isinstance(changes, str) and ": " in changes:
@@ -57,14 +76,14 @@ def _as_mapping(changes: Changes) -> Mapping[str, object]:
     return changes or {}
 
 
-def _merged(old: object, new: object, where: str = "grid") -> Any:
-    """`new` laid over `old`, key by key at every depth. A new value of None removes its key."""
+def _merged(old: object, new: object, where: str = "grid", none_removes: bool = True) -> Any:
+    """`new` laid over `old`, key by key at every depth."""
     if not isinstance(new, Mapping):
         return new
     merged = dict(old) if isinstance(old, Mapping) else {}
     for key, value in new.items():
-        if value is not None:
-            merged[key] = _merged(merged.get(key), value, f"{where}.{key}")
+        if value is not None or not none_removes:
+            merged[key] = _merged(merged.get(key), value, f"{where}.{key}", none_removes)
         elif key in merged:
             del merged[key]
         else:

@@ -1,8 +1,11 @@
 """The model to keep: tuned by cross-validation on all the rows, then fitted on all of them."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
@@ -11,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from floss._util.checks import check_choice
+from floss.data.transformer import with_rules
 from floss.experiment.dataset import Splitter
 from floss.experiment.models.estimators import fit_with_side
 from floss.experiment.plan import Search, check_inputs
@@ -40,10 +44,38 @@ def fit_chosen(
     cv: Splitter | None = None,
     preprocess: Preprocess = None,
 ) -> Pipeline:
-    """What the `auto` row of `model` does in each fold, done once on the whole table.
+    """The model to keep: tuned once more by cross-validation, and fitted on the whole table.
 
-    `model` defaults to the one that gave the verdict, or without one to the best baseline. The
-    other arguments are those that `nested_cv` had. A grid's `rows` limits this fit too.
+    That is what the `auto` row does in each fold. A grid's `rows` limits this fit too.
+
+    Parameters
+    ----------
+    X : DataFrame or array of shape (l, d)
+    y : array of shape (l,)
+    results : Results
+        What `nested_cv` gave for X and y.
+    groups : array of shape (l,), optional
+        The groups that `nested_cv` had.
+    model : str, optional
+        A model of the grid. By default it is the one that gave the verdict, or without one, the
+        best baseline.
+    side, cv, preprocess : optional
+        Those that `nested_cv` had.
+
+    Returns
+    -------
+    Pipeline
+        It reads new rows by the rules by which X was read.
+
+    Examples
+    --------
+    >>> import floss
+    >>> from floss.notebook import fit_chosen
+    >>> X, y = floss.load_dataset("haberman")
+    >>> grid = {"repeats": 1, "models": {"logistic": {"C": [1]}}}
+    >>> pipeline = fit_chosen(X, y, floss.nested_cv(X, y, grid, progress=False))
+    >>> pipeline.predict(X.head(3)).shape
+    (3,)
     """
     run = results.run
     for key, was_used, given in (
@@ -76,7 +108,10 @@ def fit_chosen(
         features = first.fit_transform(rows.take(split.train, axis=0), targets)
         side_rows = None if data.side is None else data.side[split.train]
         fit_with_side(estimator, features, targets, side_rows)
-    return Pipeline([("preprocess", first), ("model", estimator)])
+    pipeline = Pipeline([("preprocess", first), ("model", estimator)])
+    return (
+        with_rules(pipeline, X) if isinstance(X, pd.DataFrame) and preprocess is None else pipeline
+    )
 
 
 def _tuned_estimator(search: Search, split: Split) -> BaseEstimator:

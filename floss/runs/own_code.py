@@ -1,10 +1,12 @@
-"""`--import`: let a grid file name a user's loss, kind of F, metric or estimator.
+"""`--import`: let a grid file name a user's loss, kind of F, metric, solver or estimator.
 
 A grid file alone never runs code. Its names are looked up only in modules that the user has named
 on the command line.
 """
 
+import site
 import sys
+import sysconfig
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
@@ -20,6 +22,11 @@ from floss.losses import LOSSES
 from floss.similarity import KINDS
 
 BUILT_IN = (*LOSSES, *KINDS, *CLASSIFICATION_METRICS, *REGRESSION_METRICS)
+LIBRARY_FOLDERS = (
+    sysconfig.get_path("stdlib"),
+    site.getusersitepackages(),
+    *site.getsitepackages(),
+)
 
 
 class OwnCode:
@@ -37,7 +44,7 @@ class OwnCode:
         grid = self._put_into(grid, ["metric"])
         if "coupling" in grid:
             grid["coupling"] = self._put_into(grid["coupling"], ["losses", "kinds"])
-        for part, keys in {"extra": ["losses", "kinds"], "models": ["estimator"]}.items():
+        for part, keys in {"extra": ["losses", "kinds"], "models": ["estimator", "solver"]}.items():
             if isinstance(grid.get(part), Mapping):
                 grid[part] = {name: self._put_into(row, keys) for name, row in grid[part].items()}
         return grid
@@ -49,9 +56,14 @@ class OwnCode:
         return self._names.get(id(thing), str(thing))
 
     def send_by_value(self) -> None:
-        """Have the modules' code travel with each task, so that a cluster need not have them."""
+        """Have the user's modules travel with each task, so that a cluster need not have them.
+
+        An installed library cannot travel, and must be on the workers too.
+        """
         for module in self.modules:
-            cloudpickle.register_pickle_by_value(module)
+            file = getattr(module, "__file__", None)
+            if file and not any(Path(file).is_relative_to(folder) for folder in LIBRARY_FOLDERS):
+                cloudpickle.register_pickle_by_value(module)
 
     def _put_into(self, section: Any, keys: list[str]) -> Any:
         if not isinstance(section, Mapping):
@@ -90,7 +102,7 @@ class OwnCode:
 
 
 def _imported(name: str) -> ModuleType:
-    """The module's folder joins `sys.path`, which the workers and the notebook's kernel inherit."""
+    """The module's folder joins `sys.path`, which the workers inherit."""
     folder, module = Path.cwd(), name
     if name.endswith(".py"):
         path = Path(name).expanduser().absolute()

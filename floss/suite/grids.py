@@ -3,13 +3,12 @@
 docs/plans/suite.md says when each was fixed.
 """
 
-from collections.abc import Mapping
-
+from floss.experiment.grid import is_regression, resolve_grid
 from floss.experiment.models import MODELS
 from floss.experiment.models.model import Grid
 from floss.losses import LossLike, as_loss
+from floss.runs.changes import Changes, change_grid, with_idea
 
-SUITE_MODELS = ("svm_mm", "svm_pso", "svm_convex", "mlp", "svr_mm", "svr_pso", "svr_convex")
 # From these many rows, a table gets one repeat, its networks take batches, and MM cuts its F.
 SMALL, BATCHED, LARGE = 600, 1000, 5000
 # The most rows that an SVM trains on, with a dense F and with a cut one.
@@ -17,7 +16,7 @@ DENSE_SAMPLE, SPARSE_SAMPLE = 800, 2000
 
 
 def grid_of(model: str, rows: int) -> Grid:
-    """The suite's own grid for a table of this many rows. The swarm gets MM's."""
+    """The suite's own grid for a table of this many rows. Other solvers get MM's."""
     regression = MODELS[model].regression
     grid: Grid = {"repeats": 2 if rows < SMALL else 1}
     coupling: Grid = {"kinds": ["R"], "controls": ["row_sums", "sqrt"]}
@@ -29,7 +28,7 @@ def grid_of(model: str, rows: int) -> Grid:
         coupling |= {"losses": ["L1", "L5"], "neighbours": [1, 12], "nearest": [None, 10]}
 
     settings: Grid
-    if model == "mlp":
+    if MODELS[model].solver == "network":
         settings = {"hidden_layer_sizes": [[32, 16]], "learning_rate": [0.01]}
         settings |= {"epochs": [3, 10, 30, 100], "batch_size": [None]}
         if rows >= BATCHED:
@@ -42,7 +41,7 @@ def grid_of(model: str, rows: int) -> Grid:
         if regression:
             settings["epsilon"] = [0.01, 0.1, 0.4]
         sample = DENSE_SAMPLE
-        if rows >= LARGE and "nearest" in coupling:
+        if rows >= LARGE and "nearest" in coupling and MODELS[model].solver != "gradient":
             coupling["nearest"] = [10]
             sample = SPARSE_SAMPLE
         if 0.8 * rows > sample:  # four of five folds train
@@ -50,37 +49,28 @@ def grid_of(model: str, rows: int) -> Grid:
     return grid | {"coupling": coupling, "models": {model: settings}}
 
 
-def with_loss(grid: Grid, loss: LossLike) -> Grid:
-    """`grid` with one loss in place of the suite's.
+def changed_grid(model: str, rows: int, idea: Grid | list[LossLike], changes: Changes) -> Grid:
+    """The suite's grid with `changes`, and an idea: new values, or a list of losses."""
 
-    √e alone is a control for the paper's losses only. A user's loss gets controls of its own.
-    """
-    coupling = grid["coupling"] | {"losses": [loss]}
-    if not as_loss(loss).built_in:
-        del coupling["controls"]
-    return grid | {"coupling": coupling}
+    def changed(grid: Grid) -> Grid:
+        if isinstance(idea, list):
+            coupling: Grid = {"losses": idea}
+            if not any(as_loss(loss).built_in for loss in idea):
+                coupling["controls"] = None  # since a user's loss gets controls of its own
+            grid = with_idea(grid, {"coupling": coupling})
+        else:
+            grid = with_idea(grid, idea)
+        grid = change_grid(grid, None, changes)
+        regression = is_regression(resolve_grid({"models": grid.get("models")}))
+        if regression != MODELS[model].regression:
+            other = "svr_mm" if regression else "svm_mm"
+            raise ValueError(f"These models do not suit {model}'s tables. Give model={other!r}.")
+        return resolve_grid(grid)
 
-
-def with_changes(grid: Grid, changes: Mapping[str, object]) -> Grid:
-    """`grid` with other values for some keys.
-
-    `coupling`, and a model that the grid has already, keep the settings that are not named. The
-    models that run are those under `models`, if that is given.
-    """
-    changed = {**grid, **changes}
-    if isinstance(coupling := changes.get("coupling"), Mapping):
-        changed["coupling"] = _overridden(grid["coupling"], coupling, "neighbours")
-    if isinstance(models := changes.get("models"), Mapping):
-        changed["models"] = dict(models)
-        for name, settings in grid["models"].items():
-            if isinstance(models.get(name), Mapping):
-                changed["models"][name] = _overridden(settings, models[name], "gamma_scale")
-    return changed
-
-
-def _overridden(section: Grid, changes: Mapping[str, object], relative_width: str) -> Grid:
-    """An absolute `gamma` takes the place of the relative width."""
-    kept = dict(section)
-    if "gamma" in changes:
-        kept.pop(relative_width, None)
-    return kept | dict(changes)
+    usual = {"rows": None} | grid_of(model, rows)
+    grid = changed(usual)
+    if not all(name in MODELS and name.startswith(("svm_", "svr_")) for name in grid["models"]):
+        grid = changed(usual | {"rows": None})  # the cap is for SVMs, and must hold back no other
+    if grid.get("rows") is None:
+        grid.pop("rows", None)
+    return grid

@@ -15,17 +15,15 @@ from floss.experiment.grid import resolve_grid
 from floss.experiment.record import data_hash
 from floss.experiment.results import Results
 from floss.experiment.scores import KEYS
-from floss.suite.fresh import FRESH
 from floss.suite.grids import grid_of
 from floss.suite.sources import BUILT_IN, COMMON, NAMES, REGRESSION
+from floss.suite.sources import EXPLORATORY as EXPLORATORY
 
 MODELS = ("svm_mm", "svm_convex", "mlp", "svr_mm", "svr_convex")
 METRICS = ("accuracy", "balanced_accuracy", "auc", "rmse")
 KEPT_PARAMS = ("loss", "epsilon", "f_nearest")
 # These, or another cut of the same source, had been scored before the plan was written.
 SEEN = (*BUILT_IN, *COMMON["binary_classification"][:12], "glass", "newthyroid")
-# These got new grids after their scores had been seen, so they decide nothing.
-EXPLORATORY = tuple(name for name in REGRESSION if name not in FRESH)
 
 
 def suited(name: str, models: tuple[str, ...] = MODELS) -> list[str]:

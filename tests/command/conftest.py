@@ -1,16 +1,13 @@
-"""Stand-ins for the two slow parts of `floss run`: its kernel, and its notebook and report."""
+"""Small tables, and stand-ins for the slow parts of `floss run`: its report and its kept model."""
 
 from pathlib import Path
 
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 
 import floss
-from floss.command import publish, run
-from floss.command.destination import source_of
-from floss.experiment.results import save_results
+from floss.command import run
 
 
 @pytest.fixture(autouse=True)
@@ -36,37 +33,19 @@ def wards():
 
 @pytest.fixture
 def fitted(monkeypatch):
-    """The results of each fit that the command makes, which it saves without a notebook."""
+    """The results of each fit that the command makes, which it saves with an empty report."""
     all_results = []
 
     def fit(*arguments, **options):
         all_results.append(floss.nested_cv(*arguments, **options, progress=False))
         return all_results[-1]
 
-    def save(prepared, flags, results):
-        folder = flags.out / prepared.name
-        notebook = {f"{prepared.name}.ipynb": b"{}"}
-        save_results(results, folder, notebook, source_of(prepared.dataset, folder))
-
     monkeypatch.setattr(run, "nested_cv", fit)
-    monkeypatch.setattr(run, "publish", save)
+    monkeypatch.setattr(run, "fit_chosen", lambda *_, **__: None)
+    monkeypatch.setattr("floss.runs.saving.page", lambda *_: "")
     return all_results
 
 
 @pytest.fixture
-def without_kernel(monkeypatch):
-    """Run the notebook's cells in this process, but for those that only show something."""
-
-    def execute(path, parameters, local, scratch=None):
-        notebook, variables = nbformat.read(path, 4), {}
-        for cell in notebook.cells:
-            if cell.cell_type == "code" and not cell.source.startswith("report."):
-                exec(cell.source, variables)
-            if "parameters" in cell.metadata.get("tags", []):
-                assert parameters.keys() | local.keys() <= variables.keys()
-                variables |= parameters | local
-        return notebook
-
-    monkeypatch.setattr(publish, "execute", execute)
+def without_pictures(monkeypatch):
     monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
-    return execute

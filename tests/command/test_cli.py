@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import joblib
@@ -14,8 +15,9 @@ import pytest
 
 import floss
 from floss.cli import main
-from floss.command import run, source
+from floss.command import run
 from floss.experiment.folder import RESULT_FILES
+from floss.runs import prepare
 from floss.runs.bundled import bundled
 
 ROWS = "a,b,y\n" + "".join(f"{i * 7 % 11},{i % 5}.5,{'pq'[i % 2]}\n" for i in range(30))
@@ -90,10 +92,7 @@ def test_cuda_without_a_gpu_is_one_line(capsys):
 
 
 @pytest.mark.slow
-def test_a_table_gives_a_report_on_a_real_kernel(tmp_path, monkeypatch, blobs, capsys):
-    """Its names stay text, and neither the user's modules nor MPLBACKEND reach the kernel."""
-    monkeypatch.setenv("MPLBACKEND", "agg")
-    Path("joblib.py").write_text("raise SystemExit('shadowed')")
+def test_a_table_gives_a_report_in_which_its_names_stay_text(tmp_path, blobs, capsys):
     X, y = blobs(rows=120, classes=3)
     name, target, rare = "my {ward} $x^$", '<script>"$x$"\\', "=SUM(A1)"
     table = pd.DataFrame(X, columns=list("abc")).assign(ward=np.arange(120) // 3)
@@ -112,15 +111,12 @@ def test_a_table_gives_a_report_on_a_real_kernel(tmp_path, monkeypatch, blobs, c
     for file in ("run.json", f"{name}.ipynb"):
         text = (folder / file).read_text("utf-8")
         assert ".partial" not in text and str(tmp_path) not in text
-    cells = nbformat.read(folder / f"{name}.ipynb", 4).cells
-    (plot,) = (cell for cell in cells if "plot_verdict" in cell.source)
-    assert "image/png" in plot.outputs[0].data
     assert (results.metric, results.run["data"]["positive"]) == ("balanced_accuracy", rare)
     assert rare in joblib.load(folder / "model.joblib").predict(table[list("abc")])
 
 
 @pytest.mark.slow
-def test_three_classes_give_a_report(without_kernel, blobs):
+def test_three_classes_give_a_report(without_pictures, blobs):
     X, y = blobs(rows=90, classes=3)
     pd.DataFrame(X, columns=list("abc")).assign(y=y).to_csv("t.csv", index=False)
     Path("g.yaml").write_text(json.dumps({"grid": SMALL}))
@@ -130,7 +126,7 @@ def test_three_classes_give_a_report(without_kernel, blobs):
 
 
 @pytest.mark.slow
-def test_a_dataset_gives_a_report_that_credits_it(without_kernel):
+def test_a_dataset_gives_a_report_that_credits_it(without_pictures):
     Path("g.yaml").write_text(json.dumps({"grid": SMALL}))
     assert main(["run", "haberman", "--grid", "g.yaml", "--jobs", "1"]) == 0
     assert {*os.listdir("runs/haberman")} == {*RESULT_FILES, "haberman.ipynb", "report.html"}
@@ -139,18 +135,18 @@ def test_a_dataset_gives_a_report_that_credits_it(without_kernel):
 
 @pytest.fixture
 def small_default_grid(monkeypatch):
-    def read(path, original=source.read_grid_file):
+    def read(path, original=prepare.read_grid_file):
         settings = original(path)
         settings["grid"] |= FOLDS | {"models": SVMS}
         return settings
 
-    monkeypatch.setattr(source, "read_grid_file", read)
+    monkeypatch.setattr(prepare, "read_grid_file", read)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("convex", "site"), [("svm_convex", "number"), ("svr_convex", "text")])
 def test_sites_from_run_to_predict(
-    small_default_grid, without_kernel, wards, monkeypatch, convex, site
+    small_default_grid, without_pictures, wards, monkeypatch, convex, site
 ):
     """The file is rewritten or deleted during the run, which must not notice."""
     table, folder = wards().drop(columns="b"), Path("runs/wards")
@@ -171,8 +167,6 @@ def test_sites_from_run_to_predict(
     kinds = {"I", "auto", "auto:shuffled", "same"}
     assert set(results.folds.query("model == @convex")["f_kind"]) == kinds
     assert [results.run["data"][key] for key in ("rows", "columns", "name")] == [60, 1, "wards"]
-    tasks = results.folds.groupby(["model", "repeat", "fold"]).ngroups
-    assert len(os.listdir("runs/.cache")) == tasks  # the notebook fitted none again
     report = (folder / "report.html").read_text("utf-8")
     assert "60 rows and 1 feature" in report and "Missing values: 1" in report
     assert "(the groups)" in report and "judged by the side columns" in report
@@ -187,30 +181,51 @@ def test_sites_from_run_to_predict(
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("source", ["wards.csv", "haberman"])
+def test_the_notebook_that_is_left_writes_the_same_files(
+    source, wards, run_notebook, without_pictures, monkeypatch
+):
+    wards()
+    Path("g.yaml").write_text(json.dumps({"grid": SMALL}))
+    assert main(["run", source, "--grid", "g.yaml", "--repeats", "1", "--jobs", "1"]) == 0
+    first, again = Path("runs", Path(source).stem).absolute(), Path("again").absolute()
+    left = first / f"{first.name}.ipynb"
+    assert not any(cell.get("outputs") for cell in nbformat.read(left, 4).cells)
+
+    monkeypatch.chdir(first)  # as JupyterLab would
+    run_notebook(left, folder=str(again), try_my_loss=False)
+    assert {*os.listdir(again)} == {*os.listdir(first)} - {left.name}
+    for name in ("predictions.csv.gz", "summary.csv"):
+        old, new = (pd.read_csv(folder / name) for folder in (first, again))
+        times = [column for column in old if "seconds" in column]
+        pd.testing.assert_frame_equal(old.drop(columns=times), new.drop(columns=times))
+
+
+@pytest.mark.slow
 def test_your_data_reruns_in_its_folder_and_refuses_before_fitting(
-    without_kernel, wards, monkeypatch, tmp_path
+    run_notebook, without_pictures, wards, monkeypatch, tmp_path
 ):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     grid = FOLDS | {"models": {"svm_linear": {"C": [5]}}}
-    given = {"dataset": "wards.csv", "grid": grid, "folder": "~/out", "cache": "~/cache"}
-    notebook = bundled("notebooks/datasets/your_data.ipynb")
+    given = {"dataset": "wards.csv", "grid": grid, "folder": "~/{name}", "cache": "~/cache"}
+    your_data = partial(run_notebook, bundled("notebooks/datasets/your_data.ipynb"), **given)
     table = wards()
-    without_kernel(notebook, given, {})
-    without_kernel(notebook, given, {"drop": ["b"], "repeats": 1, "changes": "seed: 010"})
-    results = floss.load_results("~/out")
+    your_data()
+    your_data(drop=["b"], repeats=1, changes="seed: 010")
+    results = floss.load_results("~/wards")
     assert (results.grid["repeats"], results.grid["seed"]) == (1, 10)
-    assert list(joblib.load("home/out/model.joblib").feature_names_in_) == ["a"]
+    assert list(joblib.load("home/wards/model.joblib").feature_names_in_) == ["a"]
     assert Path("home/cache").is_dir()
 
     monkeypatch.setattr(floss, "nested_cv", lambda *_, **__: pytest.fail("It was fitted."))
-    Path("home/out/model.joblib").write_text("mine")
+    Path("home/wards/model.joblib").write_text("mine")
     with pytest.raises(FileExistsError, match=r"model\.joblib"):
-        without_kernel(notebook, given, {})
+        your_data()
     table.assign(b=table["y"].map({"p": "yes", "q": "no"})).to_csv("wards.csv", index=False)
     with pytest.raises(ValueError, match="--meant"):
-        without_kernel(notebook, given, {"meant": "no"})
+        your_data(meant="no")
     with pytest.raises(FileExistsError):  # which is the check after that one
-        without_kernel(notebook, given, {"meant": True})
+        your_data(meant=True)
 
 
 @pytest.mark.slow

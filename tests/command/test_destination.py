@@ -8,13 +8,18 @@ import pytest
 
 import floss
 from floss.cli import main
-from floss.command.destination import check_destination
-from floss.command.source import Flags, prepare
 from floss.data.builtin import DATASETS
+from floss.runs.prepare import Flags, prepare
+from floss.runs.saving import check_folder
 
 TOP = Path(__file__).parents[2]
 RELEASED = TOP / "tests/released"
 FLAGS = ["--grid", "g.yaml", "--jobs", "1"]
+
+
+def check_destination(run, folder):
+    files = ["report.html", "model.joblib", f"{run.name}.ipynb"]
+    check_folder(folder, run.dataset, run.table, run.grid, files)
 
 
 @pytest.fixture(autouse=True)
@@ -50,6 +55,12 @@ def test_another_tables_run_is_refused(earlier, wards, refusal):
     wards("first.csv")
     line = refusal("first.csv", "b/wards.csv")
     assert "another table" in line and "--out" in line
+
+
+@pytest.mark.slow
+def test_a_noisy_run_does_not_replace_a_clean_one(earlier, refusal):
+    Path("g.yaml").write_text("grid: {label_noise: 0.2, repeats: 1, models: {majority: {}}}")
+    assert "label_noise" in refusal("a/wards.csv")
 
 
 @pytest.mark.slow

@@ -2,20 +2,18 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
 from concurrent.futures import BrokenExecutor
-from dataclasses import replace
 from pathlib import Path
 
-import nbformat
-import psutil
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from floss.cli import main
-from floss.command import run, source
+from floss.command import run
 from floss.experiment import cache, execute
 
 COMMAND = ["run", "g.yaml", "--jobs", "1"]
@@ -37,35 +35,12 @@ def last_words(capfd):
     return line
 
 
-def use_notebook(monkeypatch, code):
-    cell = nbformat.v4.new_code_cell(code)
-    kernel = {"name": "python3", "language": "python", "display_name": "Python"}
-    nbformat.write(
-        nbformat.v4.new_notebook(cells=[cell], metadata={"kernelspec": kernel}), "n.ipynb"
-    )
-    monkeypatch.setattr(
-        run, "prepare", lambda *given: replace(source.prepare(*given), notebook=Path("n.ipynb"))
-    )
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("code", "status", "cause"),
-    [
-        ("os.kill(os.getpid(), signal.SIGKILL)", 1, "Kernel died"),
-        ("raise OSError(28, 'No space left on device')", 1, "No space left"),
-        (f"os.kill({os.getpid()}, signal.SIGTERM); time.sleep(600)", 143, "Interrupted"),
-    ],
-    ids=["killed kernel", "full disk", "SIGTERM"],
-)
-def test_a_fault_in_the_notebook(monkeypatch, capfd, tmp_path, code, status, cause):
-    note_pid = f"pathlib.Path({str(tmp_path / 'pid')!r}).write_text(str(os.getpid()))"
-    use_notebook(monkeypatch, f"import os, pathlib, signal, time; {note_pid}; {code}")
-    assert main(COMMAND) == status
-    assert cause in last_words(capfd)
+def test_sigterm_keeps_the_finished_tasks(monkeypatch, capfd):
+    monkeypatch.setattr(run, "save_run", lambda *_: signal.raise_signal(signal.SIGTERM))
+    assert main(COMMAND) == 143
+    assert "Interrupted" in last_words(capfd)
     assert os.listdir("runs") == [".cache"]
     assert len(os.listdir("runs/.cache")) == 10
-    assert not psutil.pid_exists(int(Path("pid").read_text()))
 
 
 def ctrl_c_in_compiled_code():

@@ -10,6 +10,7 @@ import pytest
 
 import floss
 from floss.cli import main
+from floss.runs.own_code import OwnCode
 
 MODULE = """
 import pathlib
@@ -68,7 +69,7 @@ def test_a_module_that_fails_is_named(capsys):
 
 
 @pytest.mark.slow
-def test_own_code_reaches_the_workers_the_notebook_and_predict():
+def test_own_code_reaches_the_workers_and_the_report():
     coupling = "coupling: {losses: [ramp, L1], kinds: [bell], gamma: [1]}"
     grid = f"{coupling}, models: {{{MACHINE}, bayes: {{estimator: Bayes}}}}"
     Path("all.yaml").write_text(f"dataset: wards.csv\n{PROTOCOL}{grid}}}")
@@ -101,3 +102,10 @@ def test_own_code_reaches_a_cluster_that_lacks_it():
         flags = ["--import", "code/ideas.py", "--scheduler", cluster.scheduler_address]
         subprocess.run([sys.executable, "-m", "floss", "run", "model.yaml", *flags], check=True)
     assert set(floss.load_results("runs/wards").folds["model"]) == {"bayes"}
+
+
+def test_an_installed_library_is_not_sent_to_a_cluster(monkeypatch):
+    sent = []
+    monkeypatch.setattr("cloudpickle.register_pickle_by_value", sent.append)
+    OwnCode(["sklearn.tree", "json", "math", "code/ideas.py"]).send_by_value()
+    assert [module.__name__ for module in sent] == ["ideas"]

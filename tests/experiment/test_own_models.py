@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import floss
 from floss import notebook
-from floss.experiment.metric_names import NamedMetric, metric_id
+from floss.experiment.metric_names import NamedMetric
 
 CV = KFold(2, shuffle=True, random_state=0)
 LABELS = {"01": [0, 1], "12": [1, 2], "signs": [1, -1], "truth": [True, False], "text": ["x", "a"]}
@@ -231,14 +231,13 @@ def test_a_users_metric_never_takes_a_built_in_ones_column(blobs, tmp_path):
     np.testing.assert_allclose(results.folds["own_accuracy"], 100 * results.folds["accuracy"])
 
 
-def test_different_metrics_get_different_names_or_ids():
+def test_different_metrics_get_different_names():
     def charging(price):
-        def cost(y_true, y_pred):
-            return price * np.mean(y_true != y_pred)
-
-        return NamedMetric(cost)
+        return lambda a, b: price * np.mean(a != b)
 
     nameless = [
+        charging(1),
+        charging(2),
         lambda a, b: np.mean(a == b),
         lambda a, b: np.mean(a != b),
         partial(metrics.fbeta_score, beta=1),
@@ -247,4 +246,4 @@ def test_different_metrics_get_different_names_or_ids():
         metrics.mean_squared_error,
     ]
     assert len({NamedMetric(function).__name__ for function in nameless}) == len(nameless)
-    assert metric_id(charging(1)) == metric_id(charging(1)) != metric_id(charging(2))
+    assert NamedMetric(charging(1)).__name__ == NamedMetric(charging(1)).__name__

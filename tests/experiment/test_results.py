@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 import floss
 from floss.experiment.csv_files import csv_bytes
 from floss.experiment.folder import RESULT_FILES
-from floss.experiment.results import save_results
+from floss.runs.saving import save_results
 
 RELEASED = Path(__file__).parents[1] / "released"
 FOLDS = {"repeats": 2, "outer_folds": 2, "inner_folds": 2, "widen": False}

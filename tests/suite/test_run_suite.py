@@ -1,19 +1,16 @@
 """`run_suite`: its grids, its mistakes, and when it uses a stored table again."""
 
-import importlib
-import sys
-import threading
-
 import pandas as pd
 import pytest
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 import floss
 from floss.experiment.grid import resolve_grid
-from floss.suite import runner, sources
+from floss.suite import runner, sources, stored
 from floss.suite.grids import grid_of
 
 TABLES = ["sonar", "heart"]
+SCALES = [0.08, 0.4, 2]
 QUICK = {"repeats": 1, "outer_folds": 2, "inner_folds": 2, "widen": False}
 
 
@@ -41,7 +38,8 @@ def fitted(monkeypatch, stand_in):
 
     def nested_cv(X, y, grid, *, name, progress=True, n_jobs=None, positive=None):
         calls.append((name, grid))
-        return type(stand_in)(stand_in.folds, stand_in.predictions, dict(stand_in.run))
+        record = stand_in.run | {"grid": grid, "data": stand_in.run["data"] | {"rows": len(y)}}
+        return type(stand_in)(stand_in.folds, stand_in.predictions, record)
 
     monkeypatch.setattr(runner, "nested_cv", nested_cv)
     return calls
@@ -85,13 +83,18 @@ def test_small_is_every_suited_table_under_600_rows(fitted):
         ({"tables": []}, "at least one"),
         ({"model": "svm_m"}, "Did you mean 'svm_mm'"),
         ({"model": "svm_convex"}, "ramp does not suit svm_convex"),
-        ({"idea": floss.Loss(ramp)}, "svm_pso.*concave=True"),
+        ({"idea": floss.Loss(ramp)}, "svm_gradient.*concave=True"),
         ({"idea": floss.Loss(lambda e, F, y: e @ F @ e, concave=True)}, "bends upwards"),
         ({"idea": floss.Loss(lambda e, F, y: e), "model": "mlp"}, "one finite number"),
         ({"idea": ramp}, r"floss\.Loss"),
         ({"idea": {"repeat": 1}}, "Did you mean 'repeats'"),
         ({"idea": {"models": {"knn": {"estimator": KNeighborsRegressor()}}}}, "do not suit"),
         ({"jobs": 2}, "jobs"),
+        ({"idea": [RAMP, floss.Loss(lambda e, F, y: e.sum(), True, "ramp")]}, "rename"),
+        ({"idea": floss.Loss(ramp, takes="outputs")}, "does not suit svm_mm.*svm_gradient"),
+        ({"idea": {"coupling": {"losses": [floss.Loss(ramp)]}}}, "does not suit svm_mm"),
+        ({"idea": "L1", "model": "svm_convex"}, "does not suit svm_convex.*svm_mm"),
+        ({"changes": {"label_nose": 0.2}}, "Did you mean 'label_noise'"),
     ],
 )
 def test_a_mistake_is_named_before_any_fitting(fitted, change, message):
@@ -120,112 +123,116 @@ def test_a_table_that_fails_is_named_and_the_rest_run(fitted, monkeypatch):
         run(tables=["sonar"])
 
 
-def test_finished_tables_are_reused_and_named(fitted, tmp_path, capsys):
-    first = run(tables=["heart"], out=tmp_path)
-    again = run(out=tmp_path, n_jobs=2)
+def test_a_list_shares_one_grid_and_changes_merge_into_it(fitted):
+    changes = {"label_noise": 0.2, "models.svm_mm.C": [7], "models.svm_rbf": {}, "rows": None}
+    run([RAMP, "L1"], tables=["sonar", "german"], changes=changes)
+    for _, grid in fitted:
+        assert (grid["coupling"]["losses"], grid["label_noise"]) == ([RAMP, "L1"], 0.2)
+        assert list(grid["models"]) == ["svm_mm", "svm_rbf"] and "rows" not in grid
+        assert grid["models"]["svm_mm"] == {"C": [7], "kernel": ["rbf"], "gamma_scale": SCALES}
+
+
+@pytest.mark.parametrize(
+    ("more", "changes", "rows"),
+    [
+        ({}, None, 800),
+        ({"mine": {"estimator": KNeighborsRegressor()}}, None, None),
+        ({"mlp_regressor": {}}, None, None),
+        ({"mine": {"estimator": KNeighborsRegressor()}}, {"rows": 800}, 800),
+    ],
+)
+def test_the_svms_cap_on_rows_holds_back_no_other_model(fitted, more, changes, rows):
+    run({"models": {"svr_rbf": {}} | more}, model="svr_mm", tables=["concrete"], changes=changes)
+    assert fitted[0][1].get("rows") == rows
+
+
+def test_the_tables_are_listed(monkeypatch):
+    monkeypatch.setattr(sources, "find_spec", lambda name: None)
+    listed = floss.list_datasets()
+    assert listed.loc["sonar"].tolist() == [208, 60, "classification", False] and len(listed) == 9
+    assert list(floss.list_datasets("regression").index) == ["yacht", "concrete"]
+
+
+@pytest.mark.parametrize("asked", [{"idea": None}, {"idea": "L1"}, {"resume": True}])
+def test_finished_tables_are_reused_and_named(fitted, tmp_path, capsys, asked):
+    first = run(tables=["heart"], out=tmp_path, **asked)
+    again = run(out=tmp_path, n_jobs=2, **asked)
     assert [name for name, _ in fitted] == ["heart", "sonar"]
     assert list(again) == TABLES and "Reused 1 table: heart." in capsys.readouterr().out
     pd.testing.assert_series_equal(again["heart"].folds["auc"], first["heart"].folds["auc"])
 
 
-@pytest.mark.parametrize("change", [{"force": True}, {"positive": "mine"}, {"idea": None}])
-def test_another_call_runs_again(fitted, tmp_path, change):
+def knn(count):
+    return {"models": {"knn": {"estimator": KNeighborsClassifier(count)}}}
+
+
+def tuned(*caps):
+    def capped(errors, F, y, cap):
+        return errors.clamp(max=cap).sum()
+
+    return floss.Loss(capped, concave=True, uses_f=False, tune={"cap": caps})
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        ({}, {}),
+        ({"idea": knn(3)}, {"idea": knn(3)}),
+        ({"idea": None}, {"idea": None, "force": True}),
+        ({"idea": None}, {"idea": None, "positive": "mine"}),
+        ({"idea": knn(3)}, {"idea": knn(5), "resume": True}),
+        ({"idea": tuned(1, 2)}, {"idea": tuned(1, 3), "resume": True}),
+    ],
+)
+def test_the_same_idea_runs_again_and_replaces_its_results(fitted, tmp_path, first, then):
+    run(tables=["sonar"], out=tmp_path, **first)
+    run(tables=["sonar"], out=tmp_path, **then)
+    assert len(fitted) == 2 and [path.name for path in tmp_path.iterdir()] == ["sonar"]
+
+
+def test_nothing_is_reused_once_floss_is_edited(fitted, tmp_path, monkeypatch):
+    for is_edited in (False, True, True, False):
+        monkeypatch.setattr(stored, "was_edited", lambda is_edited=is_edited: is_edited)
+        run(None, tables=["sonar"], out=tmp_path)
+    assert len(fitted) == 4
+
+
+OTHER = floss.Loss(ramp, concave=True, name="other", uses_f=False)
+
+
+@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"idea": OTHER},
+        {"idea": OTHER, "model": "svm_pso"},
+        {"idea": [RAMP, OTHER], "force": True},
+        {"idea": None},
+        {"changes": {"label_noise": 0.2}},
+        {"changes": {"label_noise": 0.2}, "model": "svm_pso"},
+        {"changes": {"models.svm_mm.C": [1]}},
+    ],
+)
+def test_another_idea_neither_replaces_nor_joins_the_first(fitted, tmp_path, table, change):
     run(tables=["sonar"], out=tmp_path)
-    run(tables=["sonar"], out=tmp_path, **change)
-    assert len(fitted) == 2
+    with pytest.raises(FileExistsError, match="another idea"):
+        run(tables=[table], out=tmp_path, **change)
+    assert len(fitted) == 1
 
 
 def test_two_models_share_a_folder(fitted, tmp_path):
     for model in ["svm_mm", "mlp"] * 2:
-        run(tables=["sonar"], out=tmp_path, model=model)
+        run(tables=["sonar"], out=tmp_path, model=model, resume=True)
     assert len(fitted) == 2
     assert {path.name for path in tmp_path.glob("s*")} == {"sonar", "sonar-mlp"}
 
 
-def test_a_folder_with_other_work_is_left_alone(fitted, tmp_path, stand_in):
-    stand_in.save(tmp_path / "sonar")
-    with pytest.warns(UserWarning, match="no suite's"):
-        assert list(run(out=tmp_path)) == ["heart"]
-    assert [name for name, _ in fitted] == ["heart"]
-
-
-IDEA = """
-import pathlib
-import helper
-from helper import cut as imported_cut
-
-SCALE = {"of": [1.0]}
-
-def inner(errors):
-    return errors * 1
-
-class Holder:
-    def weight(self):
-        return 1
-
-def idea(errors, F, y, power=1):
-    import late
-    if len(errors) > 50:  # which no trial input reaches
-        errors = imported_cut(inner(errors)) * SCALE["of"][0] * helper.FACTOR * late.FACTOR
-        return Holder().weight() * (errors**power).sum() + 0
-    return errors.sum() * float(pathlib.Path("number.txt").read_text())
-"""
-FILES = {
-    "idea.py": IDEA,
-    "helper.py": "FACTOR = 1\nLIMIT = 2\ndef cut(errors):\n    return errors.clamp(max=LIMIT)\n",
-    "late.py": "FACTOR = 1\n",
-    "number.txt": "1",
-}
-
-
-@pytest.mark.parametrize(
-    ("file", "old", "new"),
-    [
-        ("idea.py", "import pathlib", "# only a comment\nimport pathlib"),
-        ("idea.py", "sum() + 0", "sum() + 1"),
-        ("idea.py", "power=1", "power=0.5"),
-        ("idea.py", "errors * 1", "errors * 2"),
-        ("idea.py", "[1.0]", "[2.0]"),
-        ("idea.py", "return 1", "return 2"),
-        ("helper.py", "FACTOR = 1", "FACTOR = 2"),
-        ("helper.py", "LIMIT = 2", "LIMIT = 3"),
-        ("late.py", "1", "2"),
-        ("number.txt", "1", "2"),
-    ],
-)
-def test_any_edit_but_a_comment_gives_new_results(fitted, tmp_path, monkeypatch, file, old, new):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    assert old in FILES[file]
-    for files in (FILES, FILES | {file: FILES[file].replace(old, new)}):
-        for name, text in files.items():
-            (tmp_path / name).write_text(text)
-        importlib.invalidate_caches()
-        try:
-            loss = floss.Loss(importlib.import_module("idea").idea, concave=True)
-            run(loss, tables=["sonar"], out="runs")
-            run(loss, tables=["sonar"], out="runs")
-        finally:
-            for name in ("idea", "helper", "late"):
-                sys.modules.pop(name, None)
-    assert len(fitted) == (1 if "comment" in new else 2)
-
-
-def test_what_cannot_be_seen_into_is_always_run_again(fitted, tmp_path, capsys):
-    lock = threading.Lock()
-
-    def guarded(errors, F, y):
-        with lock:
-            return errors.sum()
-
-    for _ in range(2):
-        run(floss.Loss(guarded, concave=True), tables=["sonar"], out=tmp_path)
-    assert len(fitted) == 2 and "cannot see into a lock" in capsys.readouterr().out
-
-
-def test_an_estimators_settings_count(fitted, tmp_path):
-    for count in (3, 3, 5):
-        models = {"knn": {"estimator": KNeighborsClassifier(count)}}
-        run({"models": models}, tables=["sonar"], out=tmp_path)
-    assert len(fitted) == 2
+def test_a_folder_that_cannot_take_a_table_is_refused_before_any_fitting(
+    fitted, tmp_path, stand_in
+):
+    stand_in.save(tmp_path / "heart")
+    with pytest.raises(FileExistsError, match="no suite's"):
+        run(out=tmp_path)
+    with pytest.raises(OSError, match="Cannot write"):
+        run(out=tmp_path / "heart/folds.csv/runs")
+    assert not fitted

@@ -169,8 +169,8 @@ class Model(ABC):
             import_module("torch._dynamo")  # torch, and what its first optimiser would import
 
     def suits(self, loss: LossLike) -> bool:
-        """A convex loss and any other never share a model."""
-        return bool(self.losses) and as_loss(loss).convex == (self.solver == "convex")
+        """Whether the loss declares that this model's solver can minimise it."""
+        return bool(self.losses) and self.solver in as_loss(loss).solvers
 
     def coupled_losses(self, listed: list[LossLike]) -> list[LossLike]:
         """Those of a grid's losses that this model tries beside its standard one."""

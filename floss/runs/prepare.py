@@ -41,7 +41,7 @@ class Flags:
 
 @dataclass(frozen=True)
 class Run:
-    """A table that has been read, with the notebook that will report on it and its `parameters`.
+    """A table that has been read and its grid, with the `notebook` and `parameters` that repeat it.
 
     `name` is that of the result folder. The parameters have `grid` too, but only the names of
     any code of the user's own that it holds.
@@ -49,7 +49,7 @@ class Run:
 
     name: str
     table: Table
-    notebook: Path
+    notebook: str
     parameters: Settings
     grid: Grid
 
@@ -64,8 +64,8 @@ class Run:
 
     @property
     def keeps_model(self) -> bool:
-        """Whether the notebook fits a model to keep, as the one for a user's table does."""
-        return self.notebook.stem == "your_data"
+        """Whether a model is fitted to keep, as it is for a user's own question."""
+        return self.notebook == "your_data"
 
 
 def prepare(source: str, flags: Flags) -> Run:
@@ -93,7 +93,7 @@ def prepare(source: str, flags: Flags) -> Run:
             check_table(table, is_regression(settings["grid"]))
     if "positive" in settings:
         settings["positive"] = _as_label(settings["positive"], table.y)
-    notebook = bundled(f"notebooks/datasets/{dataset if has_own_notebook else 'your_data'}.ipynb")
+    notebook = dataset if has_own_notebook else "your_data"
     # By way of JSON, since papermill would pass a tuple as text.
     parameters = json.loads(json.dumps(settings, default=flags.own_code.name_of))
     name = Path(dataset).stem.strip(". ") or "table"

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from floss.cli import main
-from floss.command.destination import source_of
-from floss.command.source import Flags, prepare
 from floss.report.about import introduce
 from floss.runs.bundled import bundled
 from floss.runs.grid_file import read_grid_file
+from floss.runs.prepare import Flags, prepare
+from floss.runs.saving import source_of
 
 MAJORITY = "grid: {repeats: 1, outer_folds: 2, models: {majority: {}, mean: {}}}\n"
 
@@ -129,8 +129,8 @@ def test_a_dataset_keeps_its_notebook_unless_it_is_read_in_another_way():
     for flags in (Flags(meant=True), Flags(grid_file=default_grid)):
         for name in ("heart", "yacht"):
             run = prepare(name, flags)
-            assert run.notebook.stem == name and set(run.parameters) == {"dataset", "grid"}
-    assert prepare("heart", Flags({"drop": ["age"]})).notebook.stem == "your_data"
+            assert run.notebook == name and set(run.parameters) == {"dataset", "grid"}
+    assert prepare("heart", Flags({"drop": ["age"]})).notebook == "your_data"
 
 
 @pytest.mark.parametrize(
