@@ -30,7 +30,9 @@ def raise_if_fault_of_machine(error: BaseException) -> None:
 def flaw_of(prediction: Prediction) -> str:
     """Why a fit that raised no error must not be scored, or "" if it may be."""
     if prediction.cut_short:
-        return "SMO stopped before it had converged. Raise max_iter, or lower C."
+        return (
+            "The solver stopped before it had converged. Raise max_iter or max_steps, or lower C."
+        )
     for answers in (prediction.predicted, prediction.decisions, prediction.probabilities):
         if answers is not None and not np.isfinite(answers).all():
             return "Some of its predictions are NaN or infinite."

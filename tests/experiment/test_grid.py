@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+import floss
 from floss.experiment.grid import resolve_grid
 
 SVM = {"models": {"svm_mm": {}}}
@@ -44,3 +45,26 @@ def test_true_or_false_keys_take_words(word, meant):
     assert grid["widen"] is grid["coupling"]["normalize"] is meant
     assert grid["models"]["svm_mm"]["restarts"] == [meant]
     assert ("controls" in grid["coupling"]) == meant
+
+
+def squares(errors, F, y, power=2):
+    return (errors**power).sum()
+
+
+@pytest.mark.parametrize(
+    ("loss", "models", "message"),
+    [
+        ("discount", ["svm_mm"], "discount does not suit svm_mm.*svm_convex"),
+        (floss.Loss(squares), ["mlp", "svm_mm"], "squares does not suit svm_mm.*svm_gradient"),
+        (floss.Loss(squares), ["svr_convex"], "squares does not suit svr_convex.*svr_gradient"),
+    ],
+)
+def test_a_loss_that_does_not_suit_its_model_is_sent_to_one_that_it_does(loss, models, message):
+    with pytest.raises(ValueError, match=message):
+        resolve_grid({"coupling": {"losses": [loss]}, "models": dict.fromkeys(models)})
+
+
+def test_a_losss_own_values_count_towards_the_limit_on_candidates():
+    loss = floss.Loss(squares, tune={"power": range(1, 1000)})
+    with pytest.raises(ValueError, match="candidates, and the limit"):
+        resolve_grid({"coupling": {"losses": [loss]}, "models": {"svm_gradient": {}}})

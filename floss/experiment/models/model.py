@@ -29,7 +29,7 @@ class Prediction(NamedTuple):
     `predicted` (m,) holds class indices, or values in the target's units. `params` are the
     estimator's own. A classifier has `decisions`, (m, classes) or (m,) in favour of class 1 of
     two, or `probabilities` (m, classes), or both. `converged` is None for a method that runs a
-    fixed number of steps. `cut_short` says that an SMO solve was unfinished.
+    fixed number of steps. `cut_short` says that SMO or the gradient solver did not finish.
     """
 
     predicted: NDArray
