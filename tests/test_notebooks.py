@@ -242,3 +242,28 @@ def test_a_notebook_is_stored_as_jupyter_writes_it(path):
     text = path.read_text("utf-8")
     stored = nbformat.reads(text, 4)
     assert stored.nbformat_minor >= 5 and nbformat.writes(stored) + "\n" == text
+
+
+FEW = {"tables": ["hepatitis"], "jobs": 1, "images": 120, "repeats": 2, "epochs": 3}
+IDEA_CELLS = ["imports", "loss", "costs", "suite", "board"]
+COUPLE = ("errors.clamp(max=2).sum()", "errors.sqrt() @ F @ errors.sqrt()")
+
+
+@pytest.mark.slow
+def test_your_idea_runs_with_a_loss_renamed(run_notebook, tmp_path):
+    renamed = [("def ramp", "def capped"), ("Loss(ramp", "Loss(capped")]
+    found = run_notebook(path_of("your_idea"), None, renamed, out=tmp_path, **FEW)
+    for runs in (found["runs"], found["noisy"]):
+        assert set(floss.report.leaderboard(runs)["loss"]) == {"L0", "smoothed", "focal", "capped"}
+    assert found["noisy"]["hepatitis"].grid["label_noise"] == 0.2
+    assert "placebo" in found["table"].index.get_level_values("against")
+    assert (tmp_path / "hepatitis/run.json").exists()
+
+
+@pytest.mark.slow
+def test_your_idea_takes_a_loss_that_uses_f(run_notebook):
+    declared = ("Loss(ramp, uses_f=False)", "Loss(ramp)")
+    runs = run_notebook(path_of("your_idea"), IDEA_CELLS, [COUPLE, declared], **FEW)["runs"]
+    assert floss.pool(runs, loss="ramp", against="identity")["datasets"].tolist() == [1]
+    with pytest.raises(ValueError, match="uses_f=False"):
+        run_notebook(path_of("your_idea"), IDEA_CELLS, [COUPLE], **FEW)
