@@ -78,7 +78,7 @@ lab: $(READY)
 
 # An environment that exists is kept, and so is any build of the pinned torch in it.
 $(VENV)/bin/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("floss needs Python 3.11 or later. Name one, as in: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 15) or sys.exit("floss needs Python 3.11 to 3.14. Name one, as in: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
 $(READY): pyproject.toml constraints.txt | $(VENV)/bin/pip

@@ -1,3 +1,3 @@
 """The release of floss, which each result records."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
