@@ -20,7 +20,7 @@ from floss.losses import as_loss, name_of
 from floss.report.display import Text
 from floss.report.names import auto_name, kind_name, loss_name, model_name, settings_in_words
 from floss.report.score_format import metric_name
-from floss.report.words import RULE, STANDARD_LOSS, noise
+from floss.report.words import RULE, STANDARD_LOSS
 from floss.verdicts.comparing import primary_model
 
 CITATION = (
@@ -87,7 +87,7 @@ def introduce(table: Table, grid: Grid) -> Text:
             f"at most {sample:,} rows, and is scored on all its held-out rows. Any kept model "
             "trains on a sample too. Change that with --rows N or --rows all."
         )
-    return Text(lines + noise(grid.get("label_noise", 0)))
+    return Text(lines)
 
 
 def method(results: Results) -> Text:
@@ -106,12 +106,8 @@ def method(results: Results) -> Text:
 
     Examples
     --------
-    >>> import floss
-    >>> from floss import report
-    >>> X, y = floss.load_dataset("haberman")
-    >>> grid = {"repeats": 1, "outer_folds": 3, "models": {"logistic": {"C": [1]}}}
-    >>> results = floss.nested_cv(X, y, grid, progress=False)
-    >>> print(report.method(results))  # doctest: +ELLIPSIS
+    >>> from floss.report import example, method
+    >>> print(method(example.results()).paragraphs[1])  # doctest: +ELLIPSIS
     Every score is from rows that the model had not seen. The table was divided into 3 folds, ...
     """
     folds = results.folds
@@ -122,7 +118,6 @@ def method(results: Results) -> Text:
         f"rest chose the settings. The run had {counted(folds['repeat'].nunique(), 'repeat')} of "
         "this nested cross-validation."
     )
-    protocol = " ".join([protocol, *noise(results.label_noise)])
     if primary_model(results) is None:
         return Text([protocol])
     if not results.couples:
@@ -201,6 +196,8 @@ def kept_model(pipeline: Pipeline, results: Results) -> Text:
         estimate = "Its score above estimates how well it will do."
     if results.run["data"].get("side"):
         estimate += " It predicts without the side columns."
+    if results.label_noise:
+        estimate += " It may do better, since it was trained without the label noise."
     rows = results.run["data"]["rows"]
     sample = results.run["grid"].get("rows")
     fitted = f"a sample of {sample:,}" if sample and sample < rows else f"all {rows:,}"

@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from floss._util.checks import counted
 from floss.experiment.scores import Scores
 from floss.report.display import Table, plot_text
-from floss.report.figures import BLUE, GREEN, GREY, NARROW, ORANGE, figure, table_labels
-from floss.report.forest import draw_forest, shortened
+from floss.report.figures import BLUE, GREEN, GREY, NARROW, ORANGE, axis_labels, figure
+from floss.report.forest import draw_forest
 from floss.report.names import coded_loss_name, kind_name, model_name
-from floss.report.score_format import pooled_format
-from floss.report.words import explanations, noise, too_small
+from floss.report.score_format import ScoreFormat, pooled_format
+from floss.report.words import explanations, too_small
 from floss.verdicts.pooling import warn_of_left_out
 from floss.verdicts.ranking import CONTEST, entries, ranked
 
@@ -106,22 +106,24 @@ def plot_board(board: pd.DataFrame) -> Figure:
     contests = [rows for _, rows in board.groupby(CONTEST, sort=False)]
     heights = [1.5 + 0.25 * len(rows) for rows in contests]
     shape = {"height_ratios": heights, "squeeze": False}
-    fig, axes = figure(NARROW + 1.4, sum(heights), len(contests), 1, **shape)
+    fig, axes = figure(NARROW + 2, sum(heights), len(contests), 1, **shape)
     for ax, rows in zip(axes.flat, contests, strict=True):
         first = rows.dropna(subset="margin").iloc[0]
         shown = pooled_format(first)
-        dots = rows.assign(
-            name=rows.index, series=rows["verdict"], colour=rows["verdict"].map(COLOURS)
-        )
+        dots = rows.assign(name=rows.index, colour=rows["verdict"].map(COLOURS))
         draw_forest(ax, dots, first["margin"], first["lower_is_better"], shown.factor)
-        names = map(shortened, table_labels(_names(rows), "loss"))
-        labels = [
-            f"{name}   {rank:.1f}" for name, rank in zip(names, rows["mean_rank"], strict=True)
-        ]
-        ax.set_yticklabels(list(map(plot_text, labels)))
+        names = axis_labels(_names(rows), "loss", longest=45)
+        ranks = rows["mean_rank"].map("   {:.1f}".format)
+        ax.set_yticklabels(names + ranks, fontsize=9)
+        verdicts = ax.secondary_yaxis("right", frame_on=False)
+        verdicts.set_ticks(range(len(rows)), rows["verdict"], fontsize=9)
+        verdicts.tick_params(length=0)
+        # A poor loss may lie far to one side, and the other side need not be as wide.
+        ends = shown.factor * rows[["difference", "low", "high"]].stack().dropna()
+        room = shown.factor * first["margin"] + 0.1 * (ends.max() - ends.min())
+        ax.set_xlim(ends.min() - 1.5 * room, ends.max() + 1.5 * room)
         ax.set(xlabel=plot_text(shown.change_label()), ylabel="loss, and its mean rank")
         ax.set_title(plot_text(f"{_title(first)}\n"), fontsize=10)
-        ax.legend(loc="best", fontsize=8, handlelength=1)
     return fig
 
 
@@ -135,9 +137,7 @@ def board_tables(board: pd.DataFrame) -> list[Table]:
         cells["mean rank"] = rows["mean_rank"].map("{:.2f}".format)
         cells = cells.join(shown.cells(rows))
         cells["verdict"] = rows["verdict"]
-        cells["candidates"] = (
-            rows["candidates"].map("{:,.0f}".format, na_action="ignore").fillna("")
-        )
+        cells["candidates"] = rows["candidates"].map(ScoreFormat("", 1, 0).score)
         sentences = [
             f"{_title(first)}. Rank 1 is the best on a table.",
             f"The {shown.change_label(' from the standard loss')} is the mean over the tables.",
@@ -146,14 +146,12 @@ def board_tables(board: pd.DataFrame) -> list[Table]:
             "The verdicts allow for testing all these losses, by Holm's adjustment.",
             "A loss with more candidates to choose among may gain by that alone.",
         ]
-        tables.append(
-            Table(cells, " ".join(sentences + explanations(rows) + noise(first["label_noise"])))
-        )
+        tables.append(Table(cells, " ".join(sentences + explanations(rows))))
     return tables
 
 
 def _title(row: pd.Series) -> str:
-    noisy = f", with {100 * row['label_noise']:g}% label noise" if row["label_noise"] else ""
+    noisy = f", {100 * row['label_noise']:g}% label noise" if row["label_noise"] else ""
     return f"{model_name(row['model'])}, on {counted(row['datasets'], 'table')}{noisy}"
 
 

@@ -7,6 +7,8 @@ import matplotlib.pyplot as plt
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
+from floss.report.display import plot_text
+
 GREY, BLUE, ORANGE, GREEN = "#555555", "#0072b2", "#d55e00", "#009e73"
 # The width, in inches, at which a figure's text can still be read on a phone.
 NARROW = 4.4
@@ -21,11 +23,18 @@ def figure(width: float, height: float, *shape: int, **options: Any) -> tuple[Fi
     return fig, axes
 
 
-def table_labels(names: Iterable[object], noun: str = "table") -> list[str]:
-    """Names for an axis. One with a letter that the font lacks gets its place instead."""
+def axis_labels(names: Iterable[object], noun: str = "table", longest: int = 22) -> list[str]:
+    """Names for an axis. One with a letter that the font lacks gets its place instead.
+
+    A long name loses its middle, since names of one family often differ only at the end.
+    """
     font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
     labels = []
-    for place, name in enumerate(map(str, names), start=1):
-        can_draw = all(font.get_char_index(ord(letter)) for letter in name if not letter.isspace())
-        labels.append(name if can_draw else f"{noun} {place}")
+    for place, given in enumerate(names, start=1):
+        name = " ".join(str(given).split())
+        if not all(font.get_char_index(ord(letter)) for letter in name):
+            name = f"{noun} {place}"
+        elif len(name) > longest:
+            name = f"{name[: longest // 2]}…{name[1 - longest // 2 :]}"
+        labels.append(plot_text(name))
     return labels

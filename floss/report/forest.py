@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from floss._util.checks import counted
 from floss.experiment.scores import Scores
 from floss.report.display import plot_text
-from floss.report.figures import BLUE, GREEN, GREY, NARROW, ORANGE, figure, table_labels
+from floss.report.figures import BLUE, GREEN, GREY, NARROW, ORANGE, axis_labels, figure
 from floss.report.names import model_name, rival_name, variant_name
 from floss.report.score_format import format_of, pooled_format
 from floss.report.words import condition, leading_rows
@@ -20,8 +20,7 @@ from floss.verdicts.comparing import compare_variants
 from floss.verdicts.pooling import changes, rows_that_count, warn_of_left_out
 from floss.verdicts.summary import against_standard, distinct_variants, main_rows
 
-MODEL_COLOURS = {"svm_mm": BLUE, "svr_mm": BLUE, "svm_pso": ORANGE, "svr_pso": ORANGE, "mlp": GREEN}
-LONGEST_NAME = 22
+COLOURS = [BLUE, ORANGE, GREEN, *(f"C{number}" for number in range(3, 10))]
 
 
 def draw_forest(
@@ -172,7 +171,7 @@ def plot_forest(
     table = changes(runs, None, against, loss)
     warn_of_left_out(table)
     panels = dict(list(rows_that_count(table).groupby("metric", sort=False)))
-    labels = dict(zip(runs, table_labels(runs), strict=True))
+    labels = dict(zip(runs, axis_labels(runs, longest=60), strict=True))
     heights = [rows["dataset"].nunique() for rows in panels.values()]
     # A dataset's line is as high as its dots need.
     dots = max(rows["dataset"].value_counts().max() for rows in panels.values())
@@ -180,14 +179,13 @@ def plot_forest(
     fig, axes = figure(8.5, height, len(panels), 1, height_ratios=heights, squeeze=False)
     for ax, rows in zip(axes.flat, panels.values(), strict=True):
         series = rows["model"].map(model_name)
-        colours = rows["model"].map(MODEL_COLOURS)
         if loss is not None:
             series += ": " + rows["loss"].combine(rows["f_kind"], variant_name)
-        if colours.isna().any() or colours.nunique() < series.nunique():
-            colours = [f"C{number}" for number in pd.factorize(series)[0]]
-        rows = rows.assign(name=rows["dataset"].map(labels), series=series, colour=colours)
+        colours = [COLOURS[number % len(COLOURS)] for number in pd.factorize(series)[0]]
+        rows = rows.assign(name=rows["dataset"].map(str), series=series, colour=colours)
         shown = pooled_format(rows.iloc[0])
         draw_forest(ax, rows, rows["margin"].max(), rows["lower_is_better"].all(), shown.factor)
+        ax.set_yticklabels(rows["dataset"].drop_duplicates().map(labels))
         ax.set_xlabel(plot_text(shown.change_label(f" from {rival_name(against)}")))
         ax.patches[-1].set_label("too small to matter")
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
@@ -206,8 +204,7 @@ def plot_pooled(rows: pd.DataFrame, mean: pd.Series) -> Figure:
     fig, ax = figure(NARROW + 0.6, 1.3 + 0.17 * count)
     draw_forest(ax, both, margin, rows["lower_is_better"].all(), factor)
     ax.plot(factor * mean["difference"], count, "D", color=BLUE)
-    names = [*map(shortened, table_labels(rows["dataset"])), f"mean of {counted(count, 'table')}"]
-    ax.set_yticklabels(list(map(plot_text, names)))
+    ax.set_yticklabels([*axis_labels(rows["dataset"]), f"mean of {counted(count, 'table')}"])
     ax.get_yticklabels()[-1].set(color=BLUE, fontweight="bold")
 
     # One small table's wide interval must not squash the rest, so it may run off the edge.
@@ -218,12 +215,3 @@ def plot_pooled(rows: pd.DataFrame, mean: pd.Series) -> Figure:
     ax.tick_params(labelsize=9, top=count > 20, labeltop=count > 20)
     ax.grid(axis="y", color="0.9", linewidth=0.5)
     return fig
-
-
-def shortened(name: str) -> str:
-    """A long name without its middle, since names of one family often differ only at the end."""
-    name = " ".join(str(name).split())
-    if len(name) <= LONGEST_NAME:
-        return name
-    half = LONGEST_NAME // 2
-    return f"{name[:half]}…{name[1 - half :]}"

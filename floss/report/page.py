@@ -20,23 +20,20 @@ from floss.verdicts.comparing import compare_variants, primary_model
 STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; color: #222; background: #fff; max-width: 58rem;
        margin: 1rem auto 3rem; padding: 0 1rem; }
-h1, p, dt { overflow-wrap: anywhere; }
+h1, h2, h3, p, .narrow td { overflow-wrap: anywhere; }
 h1 { font-size: 1.3rem; line-height: 1.25; margin: 0; }
 h2 { font-size: 1.2rem; margin: 2.2rem 0 0; }
 h3 { font-size: 1rem; margin: 1.2rem 0 0; }
-p, figure, dl { margin: 0.7rem 0; max-width: 46rem; }
+p, figure { margin: 0.7rem 0; max-width: 46rem; }
 .verdict { font-size: 1.1rem; font-weight: 600;
            border-left: 4px solid #0072b2; padding-left: 0.7rem; }
 table { display: block; overflow-x: auto; border-collapse: collapse; margin-top: 1rem;
         font-size: 0.9rem; }
-td:nth-child(n + 3) { white-space: nowrap; }
+td:nth-child(n + 3):not([data-label=meaning]) { white-space: nowrap; }
 table + p { white-space: pre-line; }
 th, td { padding: 0.2rem 0.8rem 0.2rem 0; text-align: left; border-bottom: 1px solid #ddd; }
 img { width: 100%; max-width: 30rem; }
 figcaption, table + p { font-size: 0.9rem; color: #555; }
-dt { font-weight: 600; margin-top: 0.3rem; }
-dt code { font-weight: 400; color: #555; }
-dd { margin-left: 1rem; }
 details { margin: 0.7rem 0; }
 summary { color: #0072b2; cursor: pointer; }
 a { color: #0072b2; overflow-wrap: anywhere; }
@@ -44,7 +41,7 @@ a { color: #0072b2; overflow-wrap: anywhere; }
   .wide thead, .wide td:empty { display: none; }
   .wide tbody, .wide tr, .wide td { display: block; }
   .wide tr { border-bottom: 1px solid #ddd; padding: 0.4rem 0; }
-  .wide td { border: 0; padding: 0; white-space: normal; overflow-wrap: anywhere; }
+  .wide td { border: 0; padding: 0; white-space: normal !important; overflow-wrap: anywhere; }
   .wide td:first-child { font-weight: 600; }
   .wide td + td::before { content: attr(data-label) ": "; color: #555; }
 }
@@ -81,7 +78,7 @@ def page(results: Results, table: Table, kept: Pipeline | None = None, story: st
         "<h2>About this run</h2>",
         about.citation(results)._repr_html_(),
         folded("What was compared, and how", about.method(results)._repr_html_()),
-        folded("What the names mean", *_key(results)),
+        folded("What the names mean", names.key(results)._repr_html_()),
     ]
     return document(name, parts)
 
@@ -110,7 +107,7 @@ def _opening(results: Results, compared: pd.DataFrame, table: Table) -> list[str
     task += f", in {len(table.y):,} rows."
     if results.own_loss is None:
         task += " A coupled loss ties together the errors of similar rows in training."
-    parts = [f"<p>{escape(line)}</p>" for line in [task, *words.noise(results.label_noise)]]
+    parts = [f"<p>{escape(line)}</p>" for line in [task, *words.departures(results.grid)]]
     for line in words.headlines(results, compared):
         parts.append(f'<p class="verdict">{escape(line)}</p>')
     if changes := words.changes(results, compared):
@@ -170,19 +167,6 @@ def _predictions(results: Results) -> str:
             "(1 − specificity). Higher is better, and the diagonal is guessing."
         )
     return embedded(plots.plot_predictions(results), alt, caption)
-
-
-def _key(results: Results) -> list[str]:
-    """The key as lists, which wrap on a phone where a table would not."""
-    key = names.key(results)
-    parts = [f"<p>{escape(key.caption)}</p>"]
-    for what, rows in key.cells.map(escape).groupby("what", sort=False):
-        entries = ""
-        for _, name, code, meaning in rows.to_numpy():
-            term = name if code == name else f"{name} <code>{code}</code>"
-            entries += f"<dt>{term}</dt><dd>{meaning}</dd>"
-        parts.append(f"<h3>{what[0].upper()}{what[1:]}</h3><dl>{entries}</dl>")
-    return parts
 
 
 def embedded(figure: Figure | None, alt: str, caption: str) -> str:

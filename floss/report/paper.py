@@ -15,7 +15,7 @@ from floss.report.names import (
     variant_name,
 )
 from floss.report.score_format import format_of
-from floss.report.words import explanations, noise
+from floss.report.words import departures, explanations
 from floss.verdicts.comparing import compare_variants
 from floss.verdicts.summary import against_standard, distinct_variants, mean_scores, rows_where
 
@@ -246,4 +246,4 @@ def _protocol(results: Scores) -> list[str]:
             f"Each fold trained on a stratified sample of at most {sample:,} rows, and was scored "
             "on all its held-out rows."
         )
-    return sentences + noise(results.label_noise)
+    return sentences + departures(results.grid)

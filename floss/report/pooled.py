@@ -18,7 +18,6 @@ from floss.report import words
 from floss.report.about import CITATION
 from floss.report.board import board_tables, plot_board
 from floss.report.display import Table, Text
-from floss.report.figures import table_labels
 from floss.report.forest import plot_pooled
 from floss.report.names import auto_name, full_name, model_name, rival_name
 from floss.report.page import document, embedded, folded
@@ -33,10 +32,7 @@ from floss.verdicts.pooling import (
 )
 from floss.verdicts.ranking import entries, ranked
 
-FOREST = (
-    "Bars are 95% intervals, which may run off the edge. A change within the band is too small "
-    "to matter for the mean."
-)
+FOREST = "Bars are 95% intervals. A mean change within the band is too small to matter."
 TERMS = [
     f"{words.STANDARD_LOSS} A coupled loss also ties together the errors of similar rows, and a "
     "matrix F says which rows those are.",
@@ -157,7 +153,8 @@ def pooled_table(answer: Answer) -> Table:
     if answer.changes["lower_is_better"].any():
         sentences.append("For an error, a fall is a win.")
     sentences += words.explanations(answer.pooled) + left_out(answer.changes)
-    return Table(cells, " ".join(sentences + words.noise(answer.pooled["label_noise"].max())))
+    sentences += words.departures({"label_noise": answer.pooled["label_noise"].max()})
+    return Table(cells, " ".join(sentences))
 
 
 def pooled_page(gathered: Gathered, all_answers: list[Answer], out: Path) -> str:
@@ -172,14 +169,18 @@ def pooled_page(gathered: Gathered, all_answers: list[Answer], out: Path) -> str
     else:
         parts = [f"<h1>{escape(first.title)}, on {escape(tables)}</h1>"]
     parts.append(f'<p class="verdict">{escape(_headline(first))}</p>')
-    lines = words.noise(first.pooled["label_noise"].max())
+    notes = [note for run in gathered.runs.values() for note in words.departures(run.grid)]
+    lines = list(dict.fromkeys(notes))
     for _, row in first.pooled.iterrows():
         change = words.outcome(row, pooled_format(row), said=row["reason"])
         scope = f"{metric_name(row['metric'])} on {counted(row['datasets'], 'table')}"
         lines.append(f"{_row_name(row)}: {scope} changed by {change}.")
     parts += [Text(lines + gathered.account())._repr_html_(), _links(gathered, out)]
-    if first.against is None:
-        parts += _leaderboard(gathered.runs)
+    if first.against is None and (board := _leaderboard(gathered.runs)):
+        title = "Which loss did best?"
+        # Among the paper's many variants, the answer above is the fair one, and this is a detail.
+        is_asked = any(run.own_losses for run in gathered.runs.values())
+        parts += [f"<h2>{title}</h2>", *board] if is_asked else [folded(title, *board)]
     for answer in all_answers:
         parts += [f"<h2>{escape(answer.title)}</h2>", pooled_table(answer)._repr_html_()]
         for _, mean in answer.pooled.iterrows():
@@ -217,9 +218,9 @@ def _headline(answer: Answer) -> str:
 def _leaderboard(runs: Mapping[str, Scores]) -> list[str]:
     """The section that ranks the losses, if a model tried several."""
     table = entries(runs)
-    if table.groupby("model")["loss"].nunique().max() < 2:
+    if (table.groupby("model")["loss"].nunique() < 2).all():
         return []
-    parts = ["<h2>Which loss did best?</h2>"]
+    parts = []
     if not rows_that_count(table).empty:
         board = ranked(table)
         caption = f"A dot is a loss's mean change from the standard loss. {FOREST}"
@@ -261,9 +262,9 @@ def _panel(answer: Answer, mean: pd.Series) -> list[str]:
     title = f"{_row_name(mean)}: {shown.name} on {counted(len(rows), 'table')}"
     caption = (
         f"A dot is one table's change, and the diamond is their mean, "
-        f"{words.outcome(mean, shown)}. {FOREST}"
+        f"{words.outcome(mean, shown)}. {FOREST} A bar may run off the edge."
     )
-    if table_labels(rows["dataset"]) != list(rows["dataset"]):
+    if not all(str(name).isascii() for name in rows["dataset"]):
         caption += " A name that the plot cannot draw is given as its place in the list below."
     cells = rows[["dataset"]].rename(columns={"dataset": "table"}).join(shown.cells(rows))
     cells["its own verdict"] = rows["verdict"]

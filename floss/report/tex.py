@@ -40,11 +40,11 @@ def spelt(text: str) -> str:
 def _spelling(character: str) -> str:
     if character in SPELLINGS or " " <= character <= "~":
         return SPELLINGS.get(character, character)
-    base, *rest = unicodedata.normalize("NFKD", character)  # é is e and a mark, and ½ is 1⁄2
-    if base == character:
+    parts = unicodedata.normalize("NFKD", character)  # é is e and a mark, and ½ is 1⁄2
+    if parts == character:
         return f"(U+{ord(character):04X})"
-    text = _spelling(base)
-    for part in rest:
+    text = _spelling(parts[0])
+    for part in parts[1:]:
         if part in ACCENTS:
             text = f"{ACCENTS[part]}{{{text}}}"
         elif not unicodedata.combining(part):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from floss._util.options import CONTROLS
 from floss.experiment.models import model_named
 from floss.experiment.scores import ROW, Scores
 from floss.experiment.variants import AUTO, IDENTITY, NO_F, PLACEBO, SQRT
+from floss.losses import name_of
 from floss.report.display import Text
 from floss.report.names import (
     auto_name,
@@ -69,14 +72,19 @@ def too_small(size: float, shown: ScoreFormat) -> str:
     return f"A change within ±{margin}{shown.points} counts as too small to matter."
 
 
-def noise(share: float) -> list[str]:
-    """A sentence on a run's `label_noise`, if it had any."""
-    if not share:
-        return []
-    return [
-        f"Label noise was on: {100 * share:g}% of the training rows were given a wrong label. "
-        "The held-out rows kept their own."
-    ]
+def departures(grid: Mapping[str, Any]) -> list[str]:
+    """A sentence for each thing in a grid that its rows' names do not show."""
+    sentences = []
+    if share := grid.get("label_noise"):
+        sentences.append(
+            f"Label noise was on: {100 * share:g}% of the training rows were given a wrong label. "
+            "The held-out rows kept their own."
+        )
+    for model, settings in grid.get("models", {}).items():
+        if "solver" in settings and "estimator" not in settings:
+            solvers = " or ".join(map(name_of, settings["solver"]))
+            sentences.append(f"In “{model_name(model)}”, {solvers} took the place of the swarm.")
+    return sentences
 
 
 def verdict(results: Scores) -> Text:
@@ -106,7 +114,7 @@ def verdict(results: Scores) -> Text:
     if not compared.empty:
         margin = too_small(leading_rows(results, compared)[0]["margin"], format_of(results))
         lines.append(" ".join([margin, *single_variants(results, compared)]).strip())
-    return Text(lines + noise(results.label_noise), headline=True)
+    return Text(lines + departures(results.grid), headline=True)
 
 
 def headlines(results: Scores, compared: pd.DataFrame) -> list[str]:
@@ -155,14 +163,12 @@ def single_variants(results: Scores, compared: pd.DataFrame) -> list[str]:
 
 
 def explanations(compared: pd.DataFrame) -> list[str]:
-    """A sentence for each distinct `reason` among these comparisons, for a table's caption."""
-    sentences = []
-    for word, reason in compared[["verdict", "reason"]].dropna().drop_duplicates().to_numpy():
-        if word == NO_VERDICT:
-            sentences.append(f"There is no verdict where {reason}.")
-        elif reason:
-            sentences.append(f"It is {word} where {reason}.")
-    return sentences
+    """A sentence for each verdict that has a `reason` among these rows, for a table's caption."""
+    reasons = compared[compared["reason"].fillna("") != ""].groupby("verdict")["reason"].unique()
+    return [
+        f"“{word.capitalize()}” here means that {'; or that '.join(its_own)}."
+        for word, its_own in reasons.items()
+    ]
 
 
 def leading_rows(results: Scores, compared: pd.DataFrame) -> list[pd.Series]:

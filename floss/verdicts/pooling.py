@@ -39,11 +39,15 @@ class Pooled(pd.DataFrame):
     """The DataFrame that `pool` returns. It prints each `reason` in full, below its rows."""
 
     def __repr__(self) -> str:
-        return "\n".join([super().__repr__(), *self._reasons()])
+        return "\n".join([self._numbers().to_string(line_width=100), *self._reasons()])
 
     def _repr_html_(self) -> str:
         reasons = "".join(f"<p>{escape(reason)}</p>" for reason in self._reasons())
-        return f'<div class="tex2jax_ignore mathjax_ignore">{self.to_html()}{reasons}</div>'
+        table = self._numbers().to_html(border=0)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{reasons}</div>'
+
+    def _numbers(self) -> pd.DataFrame:
+        return self.drop(columns="reason", errors="ignore")
 
     def _reasons(self) -> list[str]:
         rows = self.reindex(columns=["model", "loss", "verdict", "reason"], fill_value="")
@@ -251,10 +255,13 @@ def left_out(table: pd.DataFrame) -> list[str]:
     """A sentence for each dataset of `changes` that does not count for one of its models."""
     rows = table.loc[table["is_asked"] & (table["left_out"] != "")]
     sentences = []
-    for dataset, model, loss, reason in rows[["dataset", "model", "loss", "left_out"]].to_numpy():
-        row = model if loss == AUTO.loss else f"{model} with {loss}"
-        sentences.append(f"Left out {dataset}, for {row}: {reason}")
-    return list(dict.fromkeys(sentences))
+    for (dataset, model, reason), alike in rows.groupby(
+        ["dataset", "model", "left_out"], sort=False
+    ):
+        losses = ", ".join(loss for loss in alike["loss"].unique() if loss not in WHOLE_MODELS)
+        whose = f"{model} with {losses}" if losses else model
+        sentences.append(f"Left out {dataset}, for {whose}: {reason}")
+    return sentences
 
 
 def warn_of_left_out(table: pd.DataFrame) -> None:

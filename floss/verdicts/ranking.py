@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from floss.experiment.folder import RECORD
+from floss.experiment.folder import RECORD, read_record
 from floss.experiment.record import jsonable
 from floss.experiment.results import load_results
 from floss.experiment.scores import ROW, Scores
@@ -36,7 +36,6 @@ def entries(
         theirs.loc[theirs["loss"].isin(table["loss"]), "loss"] += " (stored)"
         table = table[table["dataset"].isin(theirs["dataset"])]
         table = pd.concat([table, theirs.assign(stored=True)], ignore_index=True)
-        table["relative"] = table.groupby("metric")["relative"].transform("first")
     check_one_idea(table)
 
     for _, contest in table.groupby(CONTEST):
@@ -95,15 +94,15 @@ def _stored_losses(
     runs: Mapping[str, Scores], ours: pd.DataFrame, folder: Path, metric: str | None
 ) -> pd.DataFrame:
     """`_single_losses` of the runs in `folder` that are like ours in all but their losses."""
-    by_table: dict[str, list[Scores]] = {}
+    saved: dict[str, list[Path]] = {}
     for record in sorted(folder.rglob(RECORD)):
-        results = load_results(record.parent)
-        name = results.run["data"].get("name") or record.parent.name
-        by_table.setdefault(name, []).append(Scores(results.folds, pd.DataFrame(), results.run))
+        name = read_record(record.parent)["data"].get("name") or record.parent.name
+        saved.setdefault(name, []).append(record.parent)
 
     parts = []
     for name, model in ours[["dataset", "model"]].drop_duplicates().to_numpy():
-        namesakes = by_table.get(runs[name].run["data"].get("name") or name, [])
+        table = runs[name].run["data"].get("name") or name
+        namesakes = [load_results(path) for path in saved.get(table, [])]
         causes = [_differences(runs[name], other, model) for other in namesakes]
         if namesakes and all(causes):
             fewest = min(causes, key=len)

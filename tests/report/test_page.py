@@ -45,8 +45,8 @@ def test_the_page_opens_with_the_verdict_and_travels_alone(tmp_path):
         assert image["src"].startswith("data:") and image["alt"] and image.parent.figcaption.text
     assert "'<i>note' (dropped)" in html.text
     assert re.search(r"a sample of 30 rows.*\(L1\).*Manhattan.*C = 3,", html.text)
-    codes = [code.text for code in html.select("dt code")]
-    assert codes == ["svm_mm", "L0", "auto", "L1", "L", "shuffled"]
+    codes = [code.text for code in html.select("td[data-label=code]")]
+    assert codes == ["svm_mm", "L0", "auto", "placebo", "L1", "L", "shuffled"]
     assert "matched" not in html.text
     assert "is 'p' or 'q'" in task.text
     for folded in html("details"):

@@ -3,9 +3,11 @@ import warnings
 from urllib.parse import unquote
 
 import numpy as np
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
+import floss
 from floss.report import plot_forest
 from floss.report.pooled import Gathered, answers, pooled_page
 
@@ -64,3 +66,53 @@ def test_a_plot_gives_a_name_that_it_cannot_draw_as_its_place(results_of):
     assert labels == ["größe", "table 2", r"\$a\$"]
     with warnings.catch_warnings(action="error"):
         figure.savefig(io.BytesIO())
+
+
+def page_of(runs, tmp_path):
+    text = pooled_page(Gathered(runs, {}, [], {}), answers(runs), tmp_path)
+    return BeautifulSoup(text, "html.parser")
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    monkeypatch.setattr("floss.report.pooled.plot_pooled", lambda *_: None)
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_the_page_counts_the_tables_of_each_metric_and_explains_itself(results_of, tmp_path):
+    metrics = ["accuracy", "auc"] * 3
+    runs = {f"t{i}": results_of({"auto auto": 0.01}, m, 1) for i, m in enumerate(metrics)}
+    page = page_of(runs, tmp_path)
+    assert "3 tables by accuracy and 3 tables by AUC" in page.h1.text
+    assert "6" not in page.h1.text + page.title.text
+    assert all(term in page.text for term in ("Holm's adjustment", "A placebo is", "A point is"))
+    version, citation = (paragraph.text for paragraph in page("p")[-2:])
+    assert floss.__version__ in version and "arXiv 2608.14288" in citation
+
+
+@pytest.mark.usefixtures("undrawn")
+@pytest.mark.parametrize(("gain", "depends"), [(0.03, True), (-0.03, False)])
+def test_it_depends_on_the_model_only_if_one_gained(results_of, tmp_path, gain, depends):
+    runs = {}
+    for table in range(8):
+        runs[f"t{table}"] = results = results_of({"auto auto": gain + table / 1000}, repeats=1)
+        level = results_of({}, repeats=1).folds.assign(model="n")
+        results.folds = pd.concat([results.folds, level])
+    assert (
+        "depends on the model" in page_of(runs, tmp_path).select_one(".verdict").text
+    ) == depends
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("undrawn")
+@pytest.mark.parametrize("names", [["<i>a"], ["<i>a", "$b^$"]])
+def test_several_losses_get_a_leaderboard_and_its_plot(results_of, tmp_path, names):
+    gains = {f"{name} none": 0.01 * place for place, name in enumerate(names, 1)}
+    runs = {table: results_of(gains, repeats=1) for table in "xy"}
+    for results in runs.values():
+        results.grid["label_noise"] = 0.2
+    page = page_of(runs, tmp_path)
+    ranks = [cell.text for cell in page.select("td[data-label='mean rank']")]
+    assert ranks == (["1.00", "2.00", "3.00"] if len(names) > 1 else [])
+    assert len(page("img")) == (len(names) > 1) and not page.find("i")
+    assert "Label noise was on: 20%" in page.text

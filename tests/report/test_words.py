@@ -1,8 +1,12 @@
 """The sentences of the verdict and of the cautions, from fold scores that are made by hand."""
 
+import re
+
 import numpy as np
 import pytest
+from sklearn.pipeline import make_pipeline
 
+import floss
 from floss import report
 
 WOBBLE = np.resize([1, -1], 50)
@@ -97,3 +101,44 @@ def test_a_model_must_clearly_beat_a_guess(results_of, metric, guess, noise, is_
     results.folds["guess"] = guess + noise * np.tile(WOBBLE, 2)
     results.run["data"] = {"task": "binary"}
     assert ("than a guess" in report.verdict(results).paragraphs[0]) == is_warned
+
+
+def test_an_undecided_result_says_why_in_each_place(results_of):
+    results = results_of({"auto auto": 0.05 * WOBBLE})
+    reason = floss.compare(results)["reason"].item()
+    assert "interval" in reason
+    for shown in (report.verdict, report.comparison_table, report.tuned_table):
+        assert reason[1:] in repr(shown(results))
+
+
+def test_a_margin_never_prints_as_zero(results_of):
+    results = results_of({"L0 I": -0.7999, "auto auto": 0.01 * WOBBLE}, "rmse")
+    margin = re.search(r"±([\d.]+)", repr(report.verdict(results)))[1]
+    assert float(margin) == pytest.approx(0.02 * 0.0001)
+
+
+def test_label_noise_and_an_own_solver_are_named(results_of):
+    def evolve(objective, start): ...
+
+    results = results_of({})
+    assert "noise" not in repr(report.verdict(results))
+    results.grid.update(label_noise=0.25, models={"svm_pso": {"solver": [evolve]}})
+    results.grid.update(outer_folds=5, inner_folds=3)
+    results.run["data"] = {}
+    for text in (repr(report.verdict(results)), repr(results)):
+        assert "25% of the training rows" in text and "evolve" in text
+
+
+def test_the_values_chosen_for_a_loss_are_shown(results_of):
+    results = results_of({"focal none": 0.01 * WOBBLE})
+    gammas = np.where(results.folds["fold"] == 0, '{"gamma": 1}', '{"gamma": 2}')
+    results.folds["loss_params"] = np.where(results.folds["loss"] == "focal", gammas, "")
+    assert "gamma = 2 in 80% and gamma = 1 in 20%" in report.verdict(results).paragraphs[1]
+
+    def focal(errors, F, y, gamma): ...
+
+    _, chosen = floss.Loss(focal, uses_f=False, tune={"gamma": [3, 4]}).choices[1]
+    results.run["data"] = {"rows": 9}
+    assert "gamma = 4" in repr(
+        report.kept_model(make_pipeline(floss.FlossSVC(loss=chosen)), results)
+    )
