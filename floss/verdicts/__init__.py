@@ -1,7 +1,7 @@
 """From scores to a word: better, worse, equivalent or undecided.
 
 Two models are scored on the same rows, and their difference gets an interval and a p. One rule
-then gives the word, for one table and for many. docs/method.md states it under "The verdict".
+then gives the word, for one table and for many. docs/method.md states that rule.
 
     rule.py        that rule, and Holm's adjustment for making many comparisons
     intervals.py   the intervals: over a run's folds, by its rows, and over tables

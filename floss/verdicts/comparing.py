@@ -102,7 +102,7 @@ def compare(
         - `p`, `p_holm`: the two-sided p, before and after Holm's adjustment. The `auto` row
           speaks for its model, so against its standard loss its p is not adjusted.
         - `verdict`: "better", "worse", "equivalent" within ±`margin`, or else "undecided" or "no
-          verdict" for the `reason` that is given. docs/method.md has the rule, under "The verdict".
+          verdict" for the `reason` that is given. docs/method.md has the rule.
         - `coupled_share`: for `auto`, the share of folds that chose a coupled loss.
 
     Examples

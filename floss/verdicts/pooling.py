@@ -96,7 +96,7 @@ def pool(
         - `p`, `p_holm`: from Wilcoxon's signed-rank test, before and after Holm's adjustment.
           With `loss`, that allows for every loss of the runs, whether you name it or not.
         - `verdict`: "better", "worse", "equivalent" within ±`margin`, or "undecided" for the
-          `reason` that is given. docs/method.md has the rule, under "The verdict".
+          `reason` that is given. docs/method.md has the rule.
         - `label_noise`: the share of the training labels that were made wrong.
 
     Examples
@@ -280,10 +280,11 @@ def check_one_idea(table: pd.DataFrame) -> None:
         each = [f"{row.dataset} has {row.label_noise:g}" for row in levels.itertuples()]
         raise ValueError(f"Runs with different label_noise cannot be pooled: {', '.join(each)}.")
     for _, rows in table.groupby(POOLED_ROW):
-        ideas = rows.drop_duplicates("idea")
-        if len(ideas) > 1:
-            each = [f"{row.dataset} ran {row.idea}" for row in ideas.itertuples()]
-            raise ValueError(f"Runs of different ideas cannot be pooled: {'; '.join(each)}.")
+        for column in ("idea", "suite_losses"):
+            ideas = rows.set_index("dataset")[column].dropna().drop_duplicates()
+            if len(ideas) > 1:
+                each = [f"{dataset} ran {idea}" for dataset, idea in ideas.items()]
+                raise ValueError(f"Runs of different ideas cannot be pooled: {'; '.join(each)}.")
 
 
 def _comparisons(
@@ -302,7 +303,10 @@ def _comparisons(
             raise ValueError(f"{name} has no coupled model. To pool models, name one as against.")
         if not by_loss:
             rows = rows[rows["loss"] == AUTO.loss]
+    # Built-in losses may vary from table to table, but in a suite's runs they are the idea.
+    listed = results.grid["coupling"]["losses"] if "suite" in results.run and not by_loss else []
     return rows.assign(
+        suite_losses=", ".join(sorted(map(name_of, listed))) or None,
         dataset=name,
         lower_is_better=results.lower_is_better(metric),
         best_score=results.best_score(metric),

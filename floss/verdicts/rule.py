@@ -28,7 +28,9 @@ def verdict_of(change: pd.Series, lower_is_better: bool, unbeaten: Sequence[str]
     """
     low, high, margin = change["low"], change["high"], change["margin"]
     if np.isnan(change["p_holm"]):
-        return Verdict(NO_VERDICT, "the difference was the same every time, so it has no variance")
+        return Verdict(
+            NO_VERDICT, "the difference was the same in every fold, so it has no variance"
+        )
     # This comes first, since enough data can show a difference that is too small to matter.
     if -margin <= low and high <= margin:
         return Verdict("equivalent")

@@ -294,3 +294,13 @@ def test_a_stored_run_of_a_users_metric_pools_with_a_new_one(
     row = floss.pool(runs).iloc[0]
     assert (row["datasets"], row["wins"], row["relative"]) == (2, 2, relative)
     assert row["difference"] == pytest.approx((new - old) / (abs(old) if relative else 1))
+
+
+def test_in_a_suite_the_built_in_losses_are_the_idea_too(results_of):
+    runs = {loss: results_of({f"{loss} R": 0.01}) for loss in ("L1", "L5")}
+    assert floss.pool(runs)["datasets"].item() == 2
+    for loss, results in runs.items():
+        results.run["suite"] = {}
+        results.grid["coupling"] = {"losses": [loss]}
+    with pytest.raises(ValueError, match=r"different ideas.*L1.*L5"):
+        floss.pool(runs)
