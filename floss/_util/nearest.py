@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import row_norms
 
@@ -14,6 +15,7 @@ from floss._util.points import equal_rows
 # With more columns than this, a tree prunes too little to beat comparing every pair.
 TREE_COLUMNS = 7
 QUERIES_AT_ONCE = 1024
+DISTANCES_AT_ONCE = 2**24
 # Distances that differ by less than this share are tied.
 TIE = 1e-8
 # The most that the search and the sparse F hold at once, for each neighbour of each row.
@@ -38,6 +40,17 @@ def nearest_graph(points: Rows, nearest: int, metric: str) -> sparse.csr_array:
     near, distances = nearest_rows(points, nearest, metric)
     pairs = (np.arange(size).repeat(nearest), near.ravel())
     return sparse.csr_array((distances.ravel(), pairs), (size, size))
+
+
+def nearest_unlike(points: NDArray, rows: NDArray, *labels: NDArray) -> NDArray:
+    """For each of the `rows` (n,), the nearest that differs from it in all the `labels` (l,)."""
+    nearest = np.empty(len(rows), dtype=int)
+    for piece in pieces(len(rows), 1 + DISTANCES_AT_ONCE // len(points)):
+        distances = euclidean_distances(points[rows[piece]], points, squared=True)
+        for label in labels:
+            distances[label[rows[piece], None] == label] = np.inf
+        nearest[piece] = distances.argmin(axis=1)
+    return nearest
 
 
 def keep_largest(F: NDArray, nearest: int) -> sparse.csr_array:

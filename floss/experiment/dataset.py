@@ -1,5 +1,6 @@
 """Check that features and a target make a learning problem, and encode them."""
 
+import pickle
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,10 +9,12 @@ from typing import Protocol
 
 import numpy as np
 import pandas as pd
+from joblib.hashing import NumpyHasher
 from numpy.typing import ArrayLike, NDArray
 
 from floss._util.checks import check_side, counted, did_you_mean
 from floss.experiment.copies import find_copies, join_groups
+from floss.experiment.likeness import Targets
 from floss.experiment.preprocess import (
     PASSTHROUGH,
     Features,
@@ -33,6 +36,16 @@ class Splitter(Protocol):
     def split(
         self, X: pd.DataFrame, y: NDArray, groups: NDArray | None
     ) -> Iterable[tuple[ArrayLike, ArrayLike]]: ...
+
+
+class StableHasher(NumpyHasher):
+    """`joblib.hash` as it is up to Python 3.13, whatever pickle's default protocol becomes."""
+
+    def save(self, thing: object) -> None:
+        if isinstance(thing, np.dtype):  # the one thing that joblib pickles by the default
+            self._hash.update(b"_HASHED_DTYPE" + pickle.dumps(thing, protocol=4))
+        else:
+            super().save(thing)
 
 
 @dataclass(frozen=True)
@@ -60,7 +73,8 @@ class Dataset:
     @cached_property
     def copies(self) -> NDArray | None:
         """Codes (l,) that copies of a row share, or None if there are none."""
-        return find_copies(self.rows)
+        units = np.arange(len(self.y)) if self.groups is None else self.groups
+        return find_copies(self.rows, Targets(self.y, self.regression, units))
 
     @cached_property
     def units(self) -> NDArray | None:

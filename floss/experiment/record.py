@@ -4,13 +4,12 @@ import os
 import platform
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 
 from floss._util.version import __version__
 from floss.experiment.cache import library_versions, source_hash
-from floss.experiment.dataset import Dataset, Splitter
+from floss.experiment.dataset import Dataset, Splitter, StableHasher
 from floss.experiment.models.model import Grid
 from floss.experiment.splits import Split, is_partition
 from floss.losses import Loss, name_of
@@ -72,7 +71,7 @@ def _rows_with_a_copy(data: Dataset) -> int:
 
 def data_hash(data: Dataset) -> str:
     """What tells one table from another. It must not change, since stored runs have it."""
-    return joblib.hash((data.rows, data.y, data.groups))
+    return StableHasher().hash((data.rows, data.y, data.groups))
 
 
 def _fingerprint(data: Dataset) -> str:

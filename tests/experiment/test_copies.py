@@ -6,6 +6,7 @@ import pytest
 from sklearn.model_selection import KFold
 
 import floss
+from floss.data.builtin import DATASETS, REGRESSION
 from floss.experiment.copies import find_copies
 from floss.experiment.dataset import make_dataset
 from floss.experiment.grid import resolve_grid
@@ -98,3 +99,97 @@ def test_a_class_of_a_few_rows_and_their_copies_is_refused():
     rows = np.append(np.arange(40), np.resize([40, 41, 42], 40))
     with pytest.raises(ValueError, match=r"Class 'rare' has too few distinct rows.*copies"):
         accuracy(X[rows], np.repeat(["usual", "rare"], 40))
+
+
+def altered(how, columns, seed=0):
+    """120 random rows and altered copies of them, and the original of each row."""
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(120, columns))
+    versions = {
+        "rounded": [rows, rows.round(3), rows.round(2)],
+        "cast": [rows, rows.astype(np.float32)],
+        "jittered": [rows + 0.01 * rng.normal(size=rows.shape) for _ in range(9)],
+        "only a few": [rows, rows[:15].round(2)],
+        "exact": [rows, rows],
+    }.get(how, [rows, rows.round(4)])
+    original = np.concatenate([np.arange(len(version)) for version in versions])
+    X, order = pd.DataFrame(np.vstack(versions)), rng.permutation(len(original))
+    extras = {
+        "numbered": 3 * order,
+        "named": [f"visit {number}" for number in order],
+        "timed": rng.random(len(X)),
+        "from two files": np.where(X.index < 120, "old", "new"),
+    }
+    if how in extras:
+        X["extra"] = extras[how]
+    return X.iloc[order], original[order]
+
+
+TARGETS = {
+    "noise": lambda first, noise: noise > 0,
+    "a rare class": lambda first, noise: noise > 1,
+    "classes with a signal": lambda first, noise: first + 0.5 * noise > 0,
+    "a quantity with a signal": lambda first, noise: first + 0.5 * noise,
+}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(
+    ("how", "columns"),
+    [
+        *[(how, 7) for how in ("rounded", "cast", "jittered", "timed", "from two files")],
+        *[(how, 2) for how in ("exact", "cast", "numbered", "named")],
+        ("exact", 1),
+    ],
+)
+def test_altered_copies_stay_with_their_original(how, columns, target):
+    X, original = altered(how, columns)
+    first = X[0].groupby(original).mean().to_numpy()
+    y = TARGETS[target](first, np.random.default_rng(1).normal(size=120))[original]
+    data = make_dataset(X, y, regression=y.dtype == float)
+    assert data.copies.max() > 90  # so few rows were joined that are no copies
+    for train, test in both_loops(data):
+        assert not set(original[train]) & set(original[test])
+
+
+def test_a_few_near_copies_are_found_and_no_other_rows():
+    X, original = altered("only a few", 6)
+    y = np.random.default_rng(1).normal(size=120)[original]
+    assert make_dataset(X, y, True).copies.tolist() == pd.factorize(original)[0].tolist()
+
+
+def test_rounded_noise_is_not_learnt():
+    X, original = altered("rounded", 6)
+    assert accuracy(X, np.random.default_rng(1).integers(2, size=120)[original]) < 0.62
+
+
+def near_rows_that_are_no_copies():
+    rng = np.random.default_rng(0)
+    plane, line = rng.uniform(0, 6, (500, 2)), rng.uniform(0, 30, (300, 1))
+    yield "a smooth surface", plane, np.sin(2 * plane).prod(axis=1)
+    yield "a chessboard", plane, plane.astype(int).sum(axis=1) % 2
+    yield "stripes on a line", line, line[:, 0].astype(int) % 2
+    for scale, questions in [(7, 2), (5, 5)]:
+        ratings = rng.integers(scale, size=(400, questions))
+        yield f"{questions} ratings", ratings, ratings.sum(axis=1) % 2
+    cluster = np.arange(400) % 20
+    yield "clusters", rng.normal(0, 9, (20, 5))[cluster] + rng.normal(size=(400, 5)), cluster % 2
+    yield "repeated trials", altered("cast", 4)[0], rng.normal(size=240)
+
+
+@pytest.mark.parametrize("case", [*near_rows_that_are_no_copies()], ids=lambda case: case[0])
+def test_rows_that_are_only_near_are_no_copies(case):
+    _, X, y = case
+    assert make_dataset(X, y, regression=y.dtype == float).copies is None
+
+
+def test_near_copies_within_the_groups_change_no_fold():
+    X, original = altered("cast", 4)
+    assert make_dataset(X, original % 2, False, groups=original // 3).copies is None
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_the_built_in_tables_have_only_exact_copies(name):
+    """Any others would move the folds of the published results."""
+    data = make_dataset(*floss.load_dataset(name), name in REGRESSION)
+    assert np.array_equal(data.copies, find_copies(data.rows))
