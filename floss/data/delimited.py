@@ -10,6 +10,8 @@ from floss.data.sheet import MAX_CELLS, MAX_COLUMNS, Form, Lines, Sheet, check_l
 
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
 DITTO_ADVICE = "If it is a ditto mark, write the value in its place. Otherwise remove it."
+MORE_AFTER_QUOTES = re.compile(r'(^|\t)"[^"\t]+" +[-+.\d"]')
+RUN_OF_SPACES = re.compile(r"\S  +\S")
 ORANGE_TEXT = re.compile(r"d|discrete|s|string|\S+( \S+)+")
 ORANGE_OTHER = re.compile(r"c|continuous|t|time|")
 ORANGE_ROLES = {"class", "meta", "ignore", "weight", "c", "m", "i", "w", ""}
@@ -24,6 +26,8 @@ def read_delimited(text: str, sep: str | None, trained: str | None, notes: list[
         separator = trained
     else:
         separator = _detect(lines)
+        if separator == "\t":
+            _check_only_tabs_divide(lines)
     if len(separator) != 1 or separator in '"\r\n':
         raise ValueError(f"--sep: give one character, or one of {', '.join(SEPARATORS)}.")
     if separator == " ":
@@ -51,6 +55,17 @@ def _detect(lines: list[str]) -> str:
     sample = "\n".join([line.strip(" ")[:2_000] for line in voters[:200]][-100:])
     dialect = Detector().detect(sample[-50_000:], [",", ";", "\t", "|"], method="consistency")
     return dialect.delimiter if dialect and dialect.delimiter else " "
+
+
+def _check_only_tabs_divide(lines: list[str]) -> None:
+    """Refuse tabs as the separator if they would leave two cells joined by spaces."""
+    rows = [line for line in lines[:200] if "\t" in line]
+    joined = [line for line in rows if MORE_AFTER_QUOTES.search(line)]
+    if rows and (len(joined) > len(rows) / 2 or all(map(RUN_OF_SPACES.search, rows))):
+        raise ValueError(
+            f"Spaces seem to divide the cells as well as tabs, as in {rows[-1][:60]!r}. "
+            "If they do, give --sep space. Otherwise give --sep tab."
+        )
 
 
 def _rows(lines: list[str], separator: str, notes: list[str]) -> Lines:

@@ -12,11 +12,14 @@ from floss._util.checks import counted
 from floss.data.cells import as_text
 from floss.data.flags import flag
 from floss.data.gap_codes import codes_among_labels, codes_among_numbers
-from floss.data.leaks import Column, is_identifier, leak_despite_dropping, leak_in
+from floss.data.leaks import MIN_ROWS, Column, is_identifier, leak_by_subjects, leak_by_sum, leak_in
+from floss.data.numerals import LARGEST
 from floss.data.rules import rules_of
 from floss.data.table import Table
 from floss.data.totals import total_rows
-from floss.experiment.preprocess import as_numbers
+from floss.experiment.copies import find_copies, join_groups
+from floss.experiment.likeness import Targets
+from floss.experiment.preprocess import as_numbers, to_rows
 
 # A column of times that stay below this many days holds times of day or durations, and no dates.
 MAX_DURATION = 1000
@@ -35,29 +38,45 @@ def check_table(table: Table, regression: bool) -> None:
 def findings(table: Table, regression: bool) -> list[str]:
     """A sentence for each total, code for a gap and leak. Groups and side columns are meant."""
     values, kinds = _as_numbers(table.X)
-    is_quantity = regression and pd.api.types.is_numeric_dtype(table.y)
-    target = as_numbers(table.y)[:, 0] if is_quantity else _coded(table.y)
+    is_number = pd.api.types.is_numeric_dtype(table.y)
+    is_quantity = regression and is_number
+    target = as_numbers(table.y)[:, 0] if is_number else _coded(table.y)
 
     # A total would look like a code in every column, so the other rules do not see it.
     is_total = _total_rows(table, values, kinds, is_quantity)
-    problems = _on_totals(table, is_total)
+    problems = [table.doubt, _on_totals(table, is_total)]
     values[is_total] = np.nan
-    target = np.where(is_total, np.nan, target)
-
     for name, kind, column in zip(table.X, kinds, values.T, strict=True):
         if kind == "number":
-            problems += _on_codes(table, name, column)
-    problems += _on_target_codes(table, is_total)
+            problems.append(_on_codes(table, name, column))
+    target = np.where(is_total, np.nan, target)
+    written = target if is_number else table.y.to_numpy(dtype=str)
+    problems.append(_on_codes(table, table.y.name, written))
 
-    groups = _kept_together(table, values)
-    for name, kind, column in zip(table.X, kinds, values.T, strict=True):
-        if leak := leak_in(Column(name, kind, column, target, is_quantity, groups)):
-            problems.append(leak)
-    for name, labels in pd.DataFrame(table.dropped_ids).items():
-        subjects = Column(name, "text", _coded(labels), target, is_quantity, groups)
-        if leak := leak_despite_dropping(subjects):
-            problems.append(leak)
-    return problems
+    rows = np.flatnonzero(np.isfinite(target) & ~(np.abs(values) > LARGEST).any(axis=1))
+    if len(rows) >= MIN_ROWS:
+        groups = np.arange(len(target)) if table.groups is None else np.asarray(table.groups)
+        units = pd.factorize(groups[rows], use_na_sentinel=False)[0]
+        problems += _on_leaks(table, rows, Targets(target[rows], is_quantity, units))
+    return [problem for problem in problems if problem]
+
+
+def _on_leaks(table: Table, rows: NDArray[np.intp], targets: Targets) -> list[str | None]:
+    """The sentences on leaks among these rows, whose `targets` have the groups as their units."""
+    X = table.X.iloc[rows]
+    if (copies := find_copies(to_rows(X), targets)) is not None:
+        targets = targets._replace(units=join_groups(targets.units, copies))
+    values, kinds = _as_numbers(X)
+    columns = [Column(*column, targets) for column in zip(X, kinds, values.T, strict=True)]
+    leaks = [leak_in(column) for column in columns]
+    unblamed = [column for column, leak in zip(columns, leaks, strict=True) if not leak]
+    if pd.api.types.is_numeric_dtype(table.y):
+        leaks.append(leak_by_sum([column for column in unblamed if column.kind != "text"], targets))
+    if not any("--groups" in leak for leak in leaks if leak):
+        for name, labels in pd.DataFrame(table.dropped).items():
+            unblamed.append(Column(name, "text", _coded(labels)[rows], targets))
+        leaks.append(leak_by_subjects(unblamed, X))
+    return leaks
 
 
 def remarks(table: Table) -> list[str]:
@@ -121,51 +140,31 @@ def _total_rows(
     return total_rows(numbers, labels)
 
 
-def _on_totals(table: Table, is_total: NDArray[np.bool_]) -> list[str]:
+def _on_totals(table: Table, is_total: NDArray[np.bool_]) -> str | None:
     rows = np.flatnonzero(is_total).tolist()
     if len(rows) == 0:
-        return []
+        return None
     problem = (
         f"A row looks like a total of other rows, and not like a sample: {_place(table, rows[0])}."
     )
     if len(rows) > 1:
         problem += f" There are {len(rows):,} such rows."
     if not table.lines:
-        return [f"{problem} Leave totals out."]
+        return f"{problem} Leave totals out."
     lines = " ".join(str(table.lines[row]) for row in rows)
-    return [f"{problem} Delete totals from the file, or give --skip {lines}."]
+    return f"{problem} Delete totals from the file, or give --skip {lines}."
 
 
-def _kept_together(table: Table, values: NDArray[np.float64]) -> NDArray[np.intp]:
-    """A label (l,) that is shared by rows which no split will part: groups, or else copies."""
-    if table.groups is not None:
-        return pd.factorize(pd.Series(table.groups))[0]
-    if values.shape[1] <= 3:  # so few columns are often equal by chance
-        return np.arange(len(values))
-    return pd.factorize(pd.Series([row.tobytes() for row in values]))[0]
-
-
-def _on_target_codes(table: Table, is_total: NDArray[np.bool_]) -> list[str]:
-    y = table.y
-    if pd.api.types.is_numeric_dtype(y):
-        return _on_codes(table, y.name, np.where(is_total, np.nan, as_numbers(y)[:, 0]))
-    codes = codes_among_labels([str(label) for label in y.dropna().unique()])
+def _on_codes(table: Table, name: object, values: NDArray) -> str | None:
+    """A sentence on any codes for a gap among a column's numbers, or a target's labels (l,)."""
+    codes = codes_among_numbers(values) if values.dtype == float else codes_among_labels(values)
     if not codes:
-        return []
-    return [_on_code(table, y.name, codes, y.astype(str).isin(codes).to_numpy())]
-
-
-def _on_codes(table: Table, name: object, numbers: NDArray[np.float64]) -> list[str]:
-    codes = codes_among_numbers(numbers)
-    if not codes:
-        return []
-    return [_on_code(table, name, list(map(as_text, codes)), np.isin(numbers, codes))]
-
-
-def _on_code(table: Table, name: object, codes: list[str], is_code: NDArray[np.bool_]) -> str:
-    advice = " ".join(flag("missing", f"{name}={code}") for code in codes)
+        return None
+    is_code = np.isin(values, codes)
+    written = list(map(as_text, codes))
+    advice = " ".join(flag("missing", f"{name}={code}") for code in written)
     return (
-        f"Column {name!r} has {' and '.join(codes)} in {counted(is_code.sum(), 'row')}, the "
+        f"Column {name!r} has {' and '.join(written)} in {counted(is_code.sum(), 'row')}, the "
         f"first being {_place(table, int(is_code.argmax()))}. That looks like a code for a "
         f"missing value. If it is, give {advice}."
     )

@@ -33,27 +33,20 @@ def flag(name: str, value: object) -> str:
     return f"--{name} {shlex.quote(str(value))}"
 
 
-def check_header(header: int | None) -> None:
+def check_reading(
+    header: int | None, decimal: str | None, dates: str | None, skip: LineNumbers
+) -> tuple[str | None, set[int]]:
+    """Check these flags, and return the decimal mark and the lines to skip."""
     if header is not None:
         check_number("--header", header, 0, whole=True)
-
-
-def check_decimal(decimal: str | None) -> str | None:
-    """The decimal mark that --decimal names."""
-    if decimal is None:
-        return None
-    return DECIMAL_MARKS[check_choice("--decimal", decimal, DECIMAL_MARKS)]
-
-
-def check_dates(dates: str | None) -> str | None:
-    return None if dates is None else check_choice("--dates", dates, ORDERS)
-
-
-def check_skip(skip: LineNumbers) -> set[int]:
+    if dates is not None:
+        check_choice("--dates", dates, ORDERS)
+    if decimal is not None:
+        decimal = DECIMAL_MARKS[check_choice("--decimal", decimal, DECIMAL_MARKS)]
     lines = _listed(skip)
     for line in lines:
         check_number("--skip", line, 1, whole=True)
-    return {int(as_text(line)) for line in lines}
+    return decimal, {int(as_text(line)) for line in lines}
 
 
 def gap_codes(missing: Codes, columns: Collection[str]) -> GapCodes:

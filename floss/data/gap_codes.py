@@ -30,8 +30,9 @@ def codes_among_numbers(values: NDArray[np.float64]) -> list[float]:
     return sorted(set(codes))
 
 
-def codes_among_labels(labels: list[str]) -> list[str]:
+def codes_among_labels(values: NDArray[np.str_]) -> list[str]:
     """The classes such as "-999" that stand among words."""
+    labels = np.unique(values).tolist()
     if sum(not re.fullmatch(r"[-+\d.]+", label) for label in labels) < 2:
         return []
     return [label for label in labels if re.fullmatch(r"-9+|99+", label)]

@@ -49,13 +49,17 @@ def pop_subheaders(
     skipped: list[str] = []
     for n in list(islice(lines, 2)):
         top, *body = islice(lines.values(), 200)
+        columns = list(zip(top, *body, strict=True))
         if known_remarks is None:
             is_subheader = _is_subheader(top, body)
-        else:
-            is_subheader = set(top) <= {*known_remarks, ""}
+        else:  # the names of a survey's tick boxes are not known, since rows hold them too
+            new = [column for column in columns if column[0] not in {*known_remarks, ""}]
+            is_known = len(new) < len(top) - top.count("")
+            is_subheader = is_known and all(body and set(rest) <= {box, ""} for box, *rest in new)
         if not is_subheader:
             break
-        skipped += map(as_text, lines.pop(n))
+        del lines[n]
+        skipped += [as_text(cell) for cell, *column in columns if cell not in column]
         notes.append(
             f"Skipped line {n}, which has units or more names and no numbers. "
             f"If it is the real header, give --header {n}."
@@ -88,14 +92,18 @@ def _is_subheader(top: list[Cell], body: list[list[Cell]]) -> bool:
     """Whether a line has only words that never recur, above quantities or a few set answers."""
     if any(looks_numeric(cell) or looks_like_date(cell) for cell in top):
         return False
-    below_words = []
+    below_words, has_boxes = [], False
     for cell, *column in zip(top, *body, strict=True):
         if as_text(cell).casefold() in MISSING_NUMBER:
             continue
-        if cell in column:
+        if cell not in column:
+            below_words.append(column)
+        elif set(column) == {cell, ""}:  # a survey's tick box, whose name marks each tick
+            has_boxes = True
+        else:
             return False
-        below_words.append(column)
-    return any(map(_quantity_test, below_words)) or sum(map(_are_set_answers, below_words)) >= 2
+    signs = sum(map(_are_set_answers, below_words)) + has_boxes + ("Response" in top)
+    return signs >= 2 or any(map(_quantity_test, below_words))
 
 
 def _are_set_answers(column: list[Cell]) -> bool:

@@ -6,14 +6,19 @@ two rows of one subject, or two rows whose dates are next to each other?
 
 import re
 from collections.abc import Hashable
+from heapq import nlargest
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import rankdata
+from sklearn.metrics.cluster import contingency_matrix
 
+from floss._util.sums import find_terms
 from floss.data.flags import flag
+from floss.experiment.likeness import Targets, are_recognisable, are_whole, some_rows
+from floss.experiment.preprocess import to_rows
 
 SUBJECT_NAME = re.compile(
     r"(subj|subject|patient|participant|person|individual|respondent|volunteer|donor|speaker"
@@ -27,135 +32,143 @@ MIN_ROWS = 20
 MIN_SUBJECTS = 5
 MIN_IDS = 15
 MIN_FIXING_LABELS = 8
+MAX_TRIED = 10
 
 
 class Column(NamedTuple):
-    """A feature's values, with NaN for gaps, and the targets and the groups of their rows.
-
-    These are plain arrays (l,), since pandas' overhead on 5,000 columns adds up to seconds.
-    """
+    """A feature and its rows' targets, as arrays (l,), since pandas is slow on 5,000 columns."""
 
     name: Hashable
     kind: str  # "number", "date" or "text"
-    values: NDArray[np.float64]  # text is coded as 0, 1, ...
-    target: NDArray[np.float64]  # classes are coded as 0, 1, ...
-    regression: bool
-    groups: NDArray[np.intp]  # rows of one group are never split up
+    values: NDArray[np.float64]  # text is coded as 0, 1, ..., and gaps are NaN
+    targets: Targets
 
-    def where(self, rows: NDArray[np.bool_]) -> "Column":
-        return self._replace(
-            values=self.values[rows], target=self.target[rows], groups=self.groups[rows]
-        )
+    def filled(self) -> "Column":
+        rows = np.isfinite(self.values)
+        return self._replace(values=self.values[rows], targets=self.targets.take(rows))
 
 
 def leak_in(column: Column) -> str | None:
     """A sentence on how a column leaks, with the flag that mends it, or None if it does not."""
     name = column.name
-    drop = flag("drop", name)
-    column = column.where(np.isfinite(column.target))
-    filled = np.isfinite(column.values)
-    gaps = column._replace(kind="text", values=filled.astype(float))
+    drop = f"Leave it out with {flag('drop', name)}."
+    gaps = column._replace(kind="text", values=np.isnan(column.values).astype(float))
     if _can_be_judged(gaps) and _copies_target(gaps):
-        return (
-            f"Column {name!r} is empty for just one class, so it copies the target. "
-            f"Leave it out with {drop}."
-        )
-    column = column.where(filled)
+        return f"Column {name!r} is empty for just one class, so it copies the target. {drop}"
+    column = column.filled()
     if not _can_be_judged(column):
         return None
     if _has_subject_name(column):
-        return (
-            f"Column {name!r} looks like subjects with several rows each, so a model could "
-            f"recognise a test row's subject. Keep each in one fold with {flag('groups', name)}."
-        )
+        return _on_subjects(name)
     if _copies_target(column):
-        return f"Column {name!r} copies the target. Leave it out with {drop}."
+        return f"Column {name!r} copies the target. {drop}"
     is_ordering = _orders_target(column)
     if _fixes_target(column, is_ordering):
-        return (
-            f"Rows with the same {name!r} have the same target, or nearly. If it names subjects, "
-            f"keep each in one fold with {flag('groups', name)}. If it comes from the target, "
-            f"leave it out with {drop}."
-        )
+        return f"{_on_subjects(name)} Or does it come from the target? {drop}"
     if is_ordering:
         what = "is a date" if column.kind == "date" else "puts the rows in order"
         return (
             f"Column {name!r} {what}, and neighbours in that order have nearly the same target, "
-            f"so a model could look up a test row's neighbours. Leave it out with {drop}."
+            f"so a model could look up a test row's neighbours. {drop}"
         )
     return None
 
 
-def leak_despite_dropping(column: Column) -> str | None:
-    """A sentence if a dropped column names subjects whose rows have like targets.
-
-    The other features may still tell one subject from another, so dropping is no cure.
-    """
-    column = column.where(np.isfinite(column.target) & np.isfinite(column.values))
-    if not (_can_be_judged(column) and _has_subject_name(column)):
-        return None
-    first, second = _neighbours(column, same_value=True)
-    if _likeness(column, first, second) <= max(0.5, 3 / np.sqrt(len(first) + 1)):
+def leak_by_sum(columns: list[Column], targets: Targets) -> str | None:
+    """A sentence if two or more of these columns give the target, but for rounding."""
+    numbers = np.column_stack([*(column.values for column in columns), targets.values])
+    names = [columns[place].name for place in find_terms(some_rows(numbers))]
+    if len(names) < 2:
         return None
     return (
-        f"Column {column.name!r} is dropped, but rows of one subject have like targets, and a "
-        f"model could recognise them by their features. Give {flag('groups', column.name)} in "
-        "place of --drop."
+        f"The target is a sum, a difference or a product of the columns {names}. "
+        f"Leave them out with {' '.join(flag('drop', name) for name in names)}."
     )
 
 
-def names_subjects(name: Hashable) -> bool:
-    """Whether a column's name is that of an ID or a subject."""
-    return bool(ID_NAME.fullmatch(str(name)) or SUBJECT_NAME.fullmatch(str(name)))
+def leak_by_subjects(columns: list[Column], X: pd.DataFrame) -> str | None:
+    """A sentence if the features X give away the labels of a column, which may be a dropped one.
+
+    That is slow to find out, so only the few whose rows have the likest targets are tried. The
+    one with the most labels goes first, since a subject's age shows the same signs as its name.
+    """
+    suspects = [column for column in columns if _may_be_subjects(column.filled())]
+    likest = nlargest(MAX_TRIED, suspects, key=_likeness_within_labels)
+    for column in sorted(likest, key=_count_labels, reverse=True):
+        # Text with so few rows to a label is no category, but names. A model reads those too.
+        are_names = column.kind == "text" and _count_labels(column) >= len(X) / 4
+        is_known = are_names if column.name in X else _has_subject_name(column)
+        is_clear = is_known and _likeness_within_labels(column) > 0.5
+        others = to_rows(X.loc[:, X.columns != column.name])
+        if is_clear or are_recognisable(column.values, others, column.targets):
+            return _on_subjects(column.name, "" if column.name in X else " in place of --drop")
+    return None
+
+
+def _on_subjects(name: Hashable, instead: str = "") -> str:
+    return (
+        f"Column {name!r} looks like subjects with several rows each, so a model could recognise "
+        f"a test row's subject. Keep each in one fold with {flag('groups', name)}{instead}."
+    )
 
 
 def is_identifier(name: Hashable, values: NDArray[np.float64]) -> bool:
     """Whether numbers are all different, and are named as an ID or count the rows."""
-    if len(pd.unique(values)) < len(values) or not _are_whole(values):
+    if len(pd.unique(values)) < len(values) or not are_whole(values):
         return False
-    return names_subjects(name) or bool(np.ptp(values) < 1.5 * len(values))
+    is_named = ID_NAME.fullmatch(str(name)) or SUBJECT_NAME.fullmatch(str(name))
+    return bool(is_named or np.ptp(values) < 1.5 * len(values))
 
 
 def _can_be_judged(column: Column) -> bool:
-    if len(column.values) < MIN_ROWS:
-        return False
-    return bool(np.ptp(column.values) > 0 and np.ptp(column.target) > 0)
+    return bool(len(column.values) >= MIN_ROWS and np.ptp(column.values) > 0)
 
 
-def _copies_target(column: Column) -> bool:
-    """Whether a column is the target in other units, or its classes under other names."""
-    values, target = column.values, column.target
-    if column.regression:
-        if column.kind == "text":
-            return False
-        linear = abs(_correlation(values, target))
-        if linear < 0.3:
-            return False
-        # Ranks see through a logarithm, and are not swayed by one huge row.
-        ranked = abs(_correlation(rankdata(values), rankdata(target)))
-        return ranked > 0.999 or (linear > 0.999 and ranked > 0.9)
-    codes, levels = pd.factorize(values)
-    class_codes, classes = pd.factorize(target)
-    most_levels = 2 * len(classes)
-    if column.kind == "text":
-        most_levels = max(most_levels, MIN_FIXING_LABELS - 1)
-    if len(levels) > min(most_levels, len(values) / 3):
-        return False
-    counts = pd.Series(codes * len(classes) + class_codes).value_counts()
-    right = counts.groupby(counts.index // len(classes)).max().sum()
-    outside_largest_class = len(values) - np.bincount(class_codes).max()
-    return bool(outside_largest_class >= 5 and len(values) - right <= 0.02 * outside_largest_class)
+def _count_labels(column: Column) -> int:
+    """How many labels, or whole numbers, have rows that a split may part."""
+    if not are_whole(column.filled().values):
+        return 0
+    first, _ = column.targets.neighbours(column.values, same_value=True)
+    return len(np.unique(column.values[first]))
+
+
+def _likeness_within_labels(column: Column) -> float:
+    return column.targets.likeness(*column.targets.neighbours(column.values, same_value=True))
 
 
 def _has_subject_name(column: Column) -> bool:
     if SUBJECT_NAME.fullmatch(str(column.name)):
-        least = MIN_SUBJECTS
-    elif ID_NAME.fullmatch(str(column.name)):
-        least = MIN_IDS
-    else:
+        return _count_labels(column) >= MIN_SUBJECTS
+    return bool(ID_NAME.fullmatch(str(column.name))) and _count_labels(column) >= MIN_IDS
+
+
+def _may_be_subjects(column: Column) -> bool:
+    """Whether many labels share the rows between them, and each one's rows have like targets."""
+    if not (_can_be_judged(column) and are_whole(column.values)):
         return False
-    first, _ = _neighbours(column, same_value=True)
-    return _are_whole(column.values) and len(np.unique(column.values[first])) >= least
+    sizes = np.unique(column.values, return_counts=True)[1]
+    repeated, rows = sizes[sizes > 1], sizes.sum()
+    are_many = len(repeated) >= MIN_IDS and repeated.sum() >= rows / 2 and sizes.max() <= rows / 5
+    return (are_many or _has_subject_name(column)) and _likeness_within_labels(column) > 0.1
+
+
+def _copies_target(column: Column) -> bool:
+    """Whether a column is the target in other units, or its classes under other names."""
+    values, target, is_text = column.values, column.targets.values, column.kind == "text"
+    if column.targets.regression:
+        linear = abs(_correlation(values, target))
+        if is_text or not linear > 0.3:
+            return False
+        # Ranks see through a logarithm, and are not swayed by one huge row.
+        ranked = abs(_correlation(rankdata(values), rankdata(target)))
+        return ranked > 0.999 or (linear > 0.999 and ranked > 0.9)
+    most_levels = max(2 * len(pd.unique(target)), MIN_FIXING_LABELS - 1 if is_text else 0)
+    if len(pd.unique(values)) > min(most_levels, len(values) / 3):
+        return False
+    counts = contingency_matrix(values, target)  # a row for each value, and a column for each class
+    right = counts.max(axis=1).sum()
+    outside_largest_class = len(values) - counts.sum(axis=0).max()
+    return bool(outside_largest_class >= 5 and len(values) - right <= 0.02 * outside_largest_class)
 
 
 def _orders_target(column: Column) -> bool:
@@ -165,9 +178,9 @@ def _orders_target(column: Column) -> bool:
         return False
     if not (column.kind == "date" or is_identifier(column.name, values) or _follows_rows(values)):
         return False
-    first, second = _neighbours(column, same_value=False)
+    first, second = column.targets.neighbours(values, same_value=False)
     # Chance alone moves the likeness of n pairs by about 1/√n.
-    return _likeness(column, first, second) > max(0.5, 3 / np.sqrt(len(first) + 1))
+    return column.targets.likeness(first, second) > max(0.5, 3 / np.sqrt(len(first) + 1))
 
 
 def _follows_rows(values: NDArray[np.float64]) -> bool:
@@ -179,58 +192,15 @@ def _follows_rows(values: NDArray[np.float64]) -> bool:
 
 def _fixes_target(column: Column, is_ordering: bool) -> bool:
     """Whether the rows of each of many labels, which may be whole numbers, share their target."""
-    if not _are_whole(column.values):
-        return False
-    first, second = _neighbours(column, same_value=True)
     least = MIN_FIXING_LABELS if column.kind == "text" else MIN_IDS
-    if len(np.unique(column.values[first])) < least or len(first) < len(column.values) / 3:
+    are_repeated = len(pd.unique(column.values)) <= len(column.values) * 2 / 3
+    if not are_repeated or _count_labels(column) < least or _likeness_within_labels(column) < 0.9:
         return False
-    if _likeness(column, first, second) < 0.9:
-        return False
-    if column.kind == "text" or is_ordering:
-        return True
     # A real quantity that fixes the target also says much about the rows of its next value.
-    return _likeness(column, *_neighbours(column, same_value=False)) < 0.4
+    next_values = column.targets.neighbours(column.values, same_value=False)
+    return column.kind == "text" or is_ordering or column.targets.likeness(*next_values) < 0.4
 
 
-def _neighbours(column: Column, same_value: bool) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Pairs of rows that are next to each other in the column's order, and that a split may part.
-
-    They are those with the same value, or those with different values.
-    """
-    # Ties are shuffled, or the order of the file would show through.
-    shuffled = np.random.default_rng(0).permutation(len(column.values))
-    order = shuffled[np.argsort(column.values[shuffled], kind="stable")]
-    first, second = order[:-1], order[1:]
-    wanted = (column.values[first] == column.values[second]) == same_value
-    wanted &= column.groups[first] != column.groups[second]
-    return first[wanted], second[wanted]
-
-
-def _likeness(column: Column, first: NDArray[np.intp], second: NDArray[np.intp]) -> float:
-    """How alike the targets of paired rows are: 1 if they are equal, and about 0 by chance.
-
-    It is 1 − (the pairs' mean distance) / (that of any two of their rows). The distance is the
-    squared difference of ranks for a quantity, and 0 or 1 for classes.
-    """
-    if len(first) < MIN_ROWS / 2:
-        return 0.0
-    targets = column.target[np.concatenate([first, second])]
-    if column.regression:
-        ranks = rankdata(targets)
-        paired = np.mean((ranks[: len(first)] - ranks[len(first) :]) ** 2)
-        by_chance = 2 * ranks.var()
-    else:
-        paired = np.mean(column.target[first] != column.target[second])
-        shares = np.unique(targets, return_counts=True)[1] / len(targets)
-        by_chance = 1 - np.sum(shares**2)
-    return float(1 - paired / by_chance) if by_chance > 0 else 0.0
-
-
+@np.errstate(all="ignore")
 def _correlation(a: NDArray[np.float64], b: NDArray[np.float64]) -> float:
-    with np.errstate(all="ignore"):
-        return float(np.corrcoef(a, b)[0, 1])
-
-
-def _are_whole(values: NDArray[np.float64]) -> bool:
-    return bool(np.all(values == np.round(values)))
+    return float(np.corrcoef(a, b)[0, 1])

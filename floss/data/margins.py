@@ -26,7 +26,10 @@ def without_margins(
     wide = [cells for cells in lines.values() if len(cells) == width]
     most_filled = max(map(_count_filled, wide))
     if most_filled < 2 and known_remarks is None:
-        raise ValueError("Found only one column. Name the separator with --sep.")
+        raise ValueError(
+            "Found only one column. If each whole row is wrapped in quotes, remove those, and "
+            'make each "" inside them one quote. Otherwise name the separator with --sep.'
+        )
     # A title or a footnote fills fewer than half of the cells, or only one of several.
     few = min(max((most_filled - 1) // 2, 1), most_filled - 1)
     full_rows = [cells for cells in islice(wide, 1000) if _count_filled(cells) > few][1:]
@@ -54,10 +57,10 @@ def without_margins(
     outside = {*above, *below}
     notes += _notes_on(sorted(outside), lines)
     rows = {n: cells for n, cells in lines.items() if n not in outside}
-    return _of_one_width(rows, width, header)
+    return _of_one_width(rows, width, header, separator)
 
 
-def check_widths(rows: Lines, least: int, width: int) -> None:
+def check_widths(rows: Lines, least: int, width: int, separator: str | None = None) -> None:
     """Refuse a row with fewer than `least` cells, or with a value beyond `width`."""
     for n, cells in rows.items():
         if len(cells) >= least and all(cell == "" for cell in cells[width:]):
@@ -71,9 +74,12 @@ def check_widths(rows: Lines, least: int, width: int) -> None:
             )
         else:
             problem += f" If it is no row, as units or a remark are, delete it or give --skip {n}."
+        if separator == " ":
+            problem += " If a name or a value has spaces in it, put it in double quotes."
+        else:
+            problem += " If runs of tabs or spaces divide the cells, give --sep space."
         raise ValueError(
-            f"{problem} Otherwise look for a stray separator or quote, or set --sep or --header. "
-            "If runs of tabs or spaces divide the cells, give --sep space."
+            f"{problem} Otherwise look for a stray separator or quote, or set --sep or --header."
         )
 
 
@@ -102,7 +108,7 @@ def _notes_on(outside: list[int], lines: Lines) -> list[str]:
     return notes
 
 
-def _of_one_width(rows: Lines, width: int, header: int | None) -> Lines:
+def _of_one_width(rows: Lines, width: int, header: int | None, separator: str | None) -> Lines:
     """The rows, with empty cells added or cut at their ends."""
     if not any(len(cells) == width for cells in rows.values()):
         raise ValueError(f"No table was found. {HEADER_ADVICE}")
@@ -113,7 +119,7 @@ def _of_one_width(rows: Lines, width: int, header: int | None) -> Lines:
         rows[first] = top[1:]
     elif header != 0 and len(top) == reach - 1 > 1 and _are_row_names(top, body):
         rows[first] = ["", *top]
-    check_widths(rows, reach, width)
+    check_widths(rows, reach, width, separator)
     for n, cells in rows.items():
         if len(cells) != width:
             rows[n] = [*cells, *[""] * width][:width]

@@ -38,11 +38,7 @@ def read_new_rows(
     A row of nothing but gaps is kept, so that each answer stays beside its row. The index is the
     `id_column` as it is written, if one is named.
     """
-    flags.check_header(header)
-    mark = flags.check_decimal(decimal)
-    order = flags.check_dates(dates)
-    skipped = flags.check_skip(skip)
-
+    mark, skipped = flags.check_reading(header, decimal, dates, skip)
     notes: list[str] = []
     source = read_sheet(path, sep, encoding or rules.encoding, sheet, rules.form, notes)
     if header is None and source.names is None:
@@ -70,7 +66,7 @@ def read_new_rows(
         # The new rows settle only what the training file left open.
         rule = rule._replace(mark=mark or rule.mark or own_mark(cells.values) or likely_mark)
         if rule.kind == "date":
-            rule = rule._replace(order=order or rule.order or date_order(cells))
+            rule = rule._replace(order=dates or rule.order or date_order(cells))
         numbers = rule.numbers(cells, gaps)
         check_finite(cells, numbers)
         columns[name] = pd.Series(numbers, layout.lines)

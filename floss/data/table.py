@@ -24,7 +24,6 @@ from floss.data.dates import looks_like_date
 from floss.data.flags import Codes, LineNumbers, Names
 from floss.data.formats import read_sheet
 from floss.data.layout import find_table
-from floss.data.leaks import names_subjects
 from floss.data.numerals import decimal_mark, looks_numeric
 from floss.data.roles import assign_roles
 from floss.data.rules import Rule, Rules, attach
@@ -41,7 +40,8 @@ class Table(NamedTuple):
     notes: list[str]  # on everything that was skipped, renamed or retyped
     side: pd.DataFrame | None = None
     lines: Sequence[int] = ()  # where each row stands in the file
-    dropped_ids: pd.DataFrame | None = None  # as text, since subjects leak without their column
+    dropped: pd.DataFrame | None = None  # as text, since subjects leak without their column
+    doubt: str | None = None  # about a target that nobody named
 
 
 def read_table(
@@ -70,7 +70,8 @@ def read_table(
     path : str or Path
         The file, which may be gzipped. A leading `~` is the home folder.
     target : str, optional
-        The column to predict. By default it is the one that the format declares, or the last.
+        The column to predict. By default it is the one that the format declares, or the one
+        named "target", or the last.
     drop : str or list of str, optional
         Columns to leave out.
     categorical : str or list of str, optional
@@ -125,10 +126,10 @@ def read_table(
         dates=dates,
         skip=skip,
     )
-    notes = table.notes
+    notes = [*table.notes, table.doubt]
     if table.groups is not None:
-        notes = [*notes, f"X and y lack the groups in {table.groups.name!r}. floss run uses them."]
-    for note in notes:
+        notes.append(f"X and y lack the groups in {table.groups.name!r}. floss run uses them.")
+    for note in filter(None, notes):
         warnings.warn(note, stacklevel=2)
     return table.X, table.y
 
@@ -150,11 +151,7 @@ def load_table(
     skip: LineNumbers = None,
 ) -> Table:
     """`read_table`, with the groups, side columns and notes kept. `path` may name a dataset."""
-    flags.check_header(header)
-    mark = flags.check_decimal(decimal)
-    order = flags.check_dates(dates)
-    skipped = flags.check_skip(skip)
-
+    mark, skipped = flags.check_reading(header, decimal, dates, skip)
     notes: list[str] = []
     source = read_sheet(dataset_path(path), sep, encoding, sheet, Form(), notes)
     layout = find_table(source, header, skipped, notes)
@@ -175,7 +172,7 @@ def load_table(
         cells[name].check_formulas()
         kind = source.kinds.get(name)
         if name not in as_written:
-            how = Reading(mark, order, codes.of(name), name == roles.target, notes)
+            how = Reading(mark, dates, codes.of(name), name == roles.target, notes)
             columns[name], rules[name] = read_column(cells[name], kind, how)
         elif kind is None:
             columns[name] = categories_as_written(cells[name], codes.of(name), notes)
@@ -198,11 +195,7 @@ def load_table(
         labels = text_column(cells[roles.groups], gaps)
         group_labels = pd.Series(labels.array[labelled], name=roles.groups)
 
-    dropped_ids = {
-        name: text_column(cells[name], MISSING).array[labelled]
-        for name in flags.find_columns("--drop", drop, cells)
-        if names_subjects(name)
-    }
+    dropped = {name: text_column(cells[name], MISSING).array[labelled] for name in roles.dropped}
     merged = {layout.names[position] for position in source.merged_columns}
     file_rules = Rules(
         columns={
@@ -229,7 +222,8 @@ def load_table(
         notes=notes,
         side=frame[roles.side] if roles.side else None,
         lines=np.array(layout.lines)[labelled].tolist(),
-        dropped_ids=pd.DataFrame(dropped_ids),
+        dropped=pd.DataFrame(dropped),
+        doubt=roles.doubt,
     )
 
 

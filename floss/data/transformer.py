@@ -73,12 +73,8 @@ class TableRules(TransformerMixin, BaseEstimator):
         frame = self._convert(_frame(X))
         for name, seen in self.seen_.items():
             if unseen := [value for value in frame[name].dropna().tolist() if value not in seen]:
-                warnings.warn(
-                    f"Column {name!r} has categories unseen in training in {len(unseen):,} of "
-                    f"{len(frame):,} rows, such as {_examples(unseen)}. They count as none of "
-                    "the known ones.",
-                    stacklevel=2,
-                )
+                problem = _on_unseen(name, unseen, len(frame))
+                warnings.warn(f"{problem}. They count as none of the known ones.", stacklevel=2)
         return frame
 
     def check_categories(self, X: pd.DataFrame) -> None:
@@ -97,11 +93,8 @@ class TableRules(TransformerMixin, BaseEstimator):
             # With "Y" for a rare "yes", few rows are unseen, but "yes" itself is gone.
             replaces_one = len(unseen) > 1 and len(seen) <= 5 and not seen <= set(values)
             if len(unseen) > len(values) / 4 or replaces_one:
-                problems.append(
-                    f"Column {name!r} has categories unseen in training in {len(unseen):,} of "
-                    f"{len(frame):,} rows, such as {_examples(unseen)}, where training had "
-                    f"{_examples(sorted(seen, key=str))}."
-                )
+                problem, known = _on_unseen(name, unseen, len(frame)), sorted(seen, key=str)
+                problems.append(f"{problem}, where training had {_examples(known)}.")
         if problems:
             advice = (
                 "The model would ignore them, so spell them as in training. "
@@ -135,6 +128,11 @@ class TableRules(TransformerMixin, BaseEstimator):
 
 def _frame(X: ArrayLike) -> pd.DataFrame:
     return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)  # which would drop the attrs
+
+
+def _on_unseen(name: Hashable, unseen: list[Hashable], rows: int) -> str:
+    where = f"in {len(unseen):,} of {rows:,} rows, such as {_examples(unseen)}"
+    return f"Column {name!r} has categories unseen in training {where}"
 
 
 def _examples(values: Iterable[Hashable]) -> str:

@@ -9,6 +9,7 @@ import pandas as pd
 
 import floss
 from floss.data.findings import findings
+from floss.data.roles import guess_target
 from floss.data.table import Table
 from floss.experiment.dataset import MAX_CLASSES, infer_task
 from floss.suite import sources
@@ -42,10 +43,11 @@ def raw_r_tables(start: int) -> Iterator[Case]:
             yield f"{package}/{item}", frame.iloc[:, :-1], y, regression
 
 
-def count_stops(title: str, cases: Iterator[Case]) -> None:
+def count_stops(title: str, cases: Iterator[Case], names_target: bool = False) -> None:
     tables = stopped = 0
     for name, X, y, regression in cases:
-        problems = findings(Table(X, y, None, description="", notes=[]), regression)
+        doubt = None if names_target else guess_target([*X, y.name])[1]
+        problems = findings(Table(X, y, None, description="", notes=[], doubt=doubt), regression)
         tables += 1
         stopped += bool(problems)
         for problem in problems:
@@ -54,6 +56,6 @@ def count_stops(title: str, cases: Iterator[Case]) -> None:
 
 
 if __name__ == "__main__":
-    count_stops("The suite", suite())
+    count_stops("The suite", suite(), names_target=True)
     count_stops("R tables on which the rules were adjusted", raw_r_tables(start=0))
     count_stops("R tables that were kept aside", raw_r_tables(start=4))

@@ -107,3 +107,45 @@ def test_a_second_header_above_set_answers_is_no_row(saved):
 def test_dates_above_numbers_are_a_header(saved):
     table = load_table(saved("2024-01-01,2024-02-01,y\n" + ROWS))
     assert table.X.to_numpy().tolist() == VALUES
+
+
+@pytest.mark.parametrize("sep", [None, "comma"])
+@pytest.mark.parametrize("header", ['"a,b,y"', "a,b,y"])
+def test_rows_that_are_wrapped_in_quotes_are_refused_for_that(saved, header, sep):
+    text = "\n".join([header, *(f'"{row}"' for row in ROWS.split())])
+    with pytest.raises(ValueError, match="row is wrapped in quotes"):
+        load_table(saved(text), sep=sep)
+
+
+def test_the_advice_on_spaces_inside_a_name_leads_to_the_table(saved):
+    text = "leaf length\tb\ty\n" + ROWS.replace(",", "  ")
+    with pytest.raises(ValueError, match="has spaces in it, put it in double quotes") as refusal:
+        load_table(saved(text), sep="space")
+    assert "--sep space" not in str(refusal.value)
+    table = load_table(saved(text.replace("leaf length", '"leaf length"')), sep="space")
+    assert (list(table.X), table.X.to_numpy().tolist()) == (["leaf length", "b"], VALUES)
+
+
+@pytest.mark.parametrize("start", ['"old oak" ', '"old oak"   ', "oak   "])
+def test_spaces_among_tabs_never_join_two_columns_silently(saved, start):
+    rows = [start + row.replace(",", "\t") for row in ROWS.split()]
+    path = saved("\n".join(["tree   a\tb\ty", *rows]))
+    with pytest.raises(ValueError, match=r"--sep space.*--sep tab"):
+        load_table(path)
+    assert load_table(path, sep="space").X[["a", "b"]].to_numpy().tolist() == VALUES
+    assert list(load_table(path, sep="tab").X) == ["tree a", "b"]
+
+
+def test_padding_and_spaces_inside_text_are_no_separators(saved):
+    rows = ["plot  7   \t" + row.replace(",", "  \t") for row in ROWS.split()]
+    path = saved("\n".join(["my plot  \ta\tb\ty", *rows]))
+    assert list(load_table(path).X) == ["my plot", "a", "b"]
+
+
+@pytest.mark.parametrize("word", ["Response", "Choose one"])
+def test_a_second_header_that_names_tick_boxes_is_no_row(saved, word):
+    answers = "1,Tea,,Often\n2,,Coffee,Seldom\n3,Tea,Coffee,Often\n4,,,Seldom\n" * 4
+    table = load_table(saved(f"Day,Drinks?,,How often?\n,Tea,Coffee,{word}\n{answers}"))
+    assert len(table.y) == 16 and "Skipped line 2" in table.notes[0]
+    table = load_table(saved(f"Day,Drinks?,,How often?\n,Tea,Coffee,Often\n{answers}"))
+    assert len(table.y) == 17

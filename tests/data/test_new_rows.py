@@ -101,3 +101,10 @@ def test_stored_rules_keep_their_century(saved):
     stored = Rules({"a": Rule("date", None, "", "day-first", False, False)}, ["a", "y"])
     X, _ = read_new_rows(saved("a\n01/01/55\n01/01/70\n"), stored)
     assert X["a"].tolist() == [31046, 0]
+
+
+def test_a_new_row_of_ticks_is_not_taken_for_the_surveys_second_header(saved, trained):
+    header = "a,b,y\nTea,Coffee,Response\n"
+    step = trained(header + "Tea,,Often\n,Coffee,Seldom\n" * 8)
+    for text in (header + "Tea,Coffee,\nTea,,\n", "a,b\nTea,Coffee\nTea,\n"):
+        assert values_of(saved(text, "new.csv"), step) == ["Tea", "Tea"]
