@@ -136,8 +136,8 @@ def _twin_pairs(rows: Rows, targets: Targets) -> tuple[NDArray, NDArray]:
         return no_pairs
     points = as_points(rows)
     sample = _search(points, some_rows(candidates))
-    least = max(2 * MIN_PAIRS, 2 * by_chance[sample.rows].sum())
-    reaches = [reach for reach in REACHES if _are_copies(sample, reach, targets, least)]
+    expected = by_chance[sample.rows].sum()
+    reaches = [reach for reach in REACHES if _are_copies(sample, reach, targets, expected)]
     if not reaches:
         return no_pairs
     found = _search(points, candidates)
@@ -151,18 +151,23 @@ def _search(points: NDArray, rows: NDArray) -> Neighbours:
     return Neighbours(rows, nearest, distances)
 
 
-def _are_copies(found: Neighbours, reach: Reach, targets: Targets, least: float) -> bool:
-    """Whether at `least` some rows have twins, which stand apart and share their targets."""
+def _are_copies(found: Neighbours, reach: Reach, targets: Targets, expected: float) -> bool:
+    """Whether the twins within this reach are many, stand apart, and share their targets.
+
+    Chance would give an equal to the `expected` number of these rows.
+    """
     may_part = targets.units[found.nearest] != targets.units[found.rows, None]
     is_twin, is_other = may_part & found.within(reach), may_part & ~found.within(reach)
+    # Of each row that has twins, the size of its set. A few large sets are clusters, not copies.
+    sizes = 1 + is_twin.sum(axis=1)[is_twin.any(axis=1)]
+    if np.sum(1 / sizes) < MIN_PAIRS or len(sizes) < 2 * expected:
+        return False
     # If rows were near only by chance, twice the reach would hold at least twice as many.
     if is_twin.sum() <= 0.7 * np.sum(may_part & found.within(reach, times=2)):
         return False
     places, ranks = np.nonzero(is_twin & is_other.any(axis=1, keepdims=True))
     rows, twins = found.rows[places], found.nearest[places, ranks]
     others = found.nearest[places, is_other.argmax(axis=1)[places]]
-    if len(np.unique(rows)) < least:
-        return False
     if targets.likeness(rows, twins) - targets.likeness(rows, others) > 0.75:
         return True
     # Where any near row has a like target, only an equal one shows a copy.

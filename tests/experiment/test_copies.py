@@ -174,6 +174,8 @@ def near_rows_that_are_no_copies():
         yield f"{questions} ratings", ratings, ratings.sum(axis=1) % 2
     cluster = np.arange(400) % 20
     yield "clusters", rng.normal(0, 9, (20, 5))[cluster] + rng.normal(size=(400, 5)), cluster % 2
+    kind = np.arange(75) % 3
+    yield "a few tight clusters", np.eye(3)[kind] + 1e-4 * rng.normal(size=(75, 3)), kind
     yield "repeated trials", altered("cast", 4)[0], rng.normal(size=240)
 
 
