@@ -10,11 +10,18 @@ PROTOCOL = {"repeats": 2, "outer_folds": 3, "inner_folds": 2, "widen": False}
 MACHINE = {"C": [0.2, 2], "gamma": [0.05, 0.5]}
 ONE = {"C": [1], "gamma": [0.3]}
 COUPLING = {"losses": ["L5"], "kinds": ["R"], "neighbours": [2]}
+SVM = {"svm_rbf": {"C": [1], "gamma_scale": [0.5]}}
 SITES = np.array([f"site {index % 15}" for index in range(90)])
 
 
 def run(X, y, models, grid=None, **options):
     grid = PROTOCOL | {"coupling": COUPLING, "models": models} | (grid or {})
+    return floss.nested_cv(X, y, grid, progress=False, **options)
+
+
+def run_once(X, y, models=SVM, grid=None, **options):
+    """One repeat, with no coupling unless the grid has one."""
+    grid = PROTOCOL | {"repeats": 1, "models": models} | (grid or {})
     return floss.nested_cv(X, y, grid, progress=False, **options)
 
 
