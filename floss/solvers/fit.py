@@ -80,6 +80,8 @@ def fit_machines(data: TrainingSet, machines: Sequence[Machine], seed: int) -> l
         penalties = make_penalties(pair.data, by_coupling, seed)
         for coupling, indices in by_coupling.items():
             penalty = next(penalties)  # zip would hold on to it while it made the next
+            if isinstance(penalty, OutputPenalty):
+                penalty = OutputTerms(penalty, pair.data, *pair.units)
             for index in indices:
                 solutions[index].append(pair.solve(machines[index], coupling, penalty))
             del penalty  # frees its memory before the next one is made
@@ -112,9 +114,7 @@ class _PairOfClasses:
         if loss.convex:
             return self.units.restore(solve_convex(K, self.y, weights, penalty, epsilon, machine))
 
-        if isinstance(penalty, OutputPenalty):
-            penalty = OutputTerms(penalty, self.data)
-        elif isinstance(penalty, TorchPenalty) and machine.solver == "gradient":
+        if isinstance(penalty, TorchPenalty) and machine.solver == "gradient":
             penalty = AnyShape(penalty.function, penalty.F, penalty.y)
         same_side = self.data.regression and loss.same_side
         problem = Problem(K, self.y, weights, machine.C, penalty, epsilon, same_side)

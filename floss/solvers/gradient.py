@@ -1,8 +1,8 @@
 """Minimise J = ½aᵀKa + C·Φ(f), with f = Ka + b, for any loss Φ that has a gradient.
 
 Newton's method needs a smooth loss, and many have a kink. So we round Φ over a width δ, find the
-minimum, narrow δ, and go on from there until the true J stops changing. The first point is the
-standard SVM, and each step does this:
+minimum, narrow δ, and go on from there, until the rounding no longer matters. The first point is
+the standard SVM, and each step does this:
 
 1. Find each row's slope gᵢ = ∂Φ/∂fᵢ, and its curvature hᵢ.
 2. Solve for the minimum of the quadratic that they describe. That is Newton's step.
@@ -19,6 +19,7 @@ kinks, such as that of (e − 1).relu() in a loss of the errors, stop the steps,
 from typing import NamedTuple
 
 import numpy as np
+from numpy.linalg import norm
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit
@@ -43,11 +44,16 @@ class RoundedTerms(NamedTuple):
 
     def slopes(self, f: NDArray) -> NDArray:
         """g = (φ(f + δ) − φ(f − δ))/2δ, if each term depends on its own row alone."""
-        g = self._chords(f, self.delta)
-        if not self.loss.are_separate:
-            # The gradient is right about the coupling, so take from g only the change by rounding.
-            g += self.loss.gradient(f) - self._chords(f, max(1e-5 * self.delta, 1e-10))
-        return g
+        if self.loss.are_separate:
+            return self._chords(f, self.delta)
+        if self.delta == WIDTHS[0]:  # a coupled loss may have no kink, so first try it as it is
+            return self.true_slopes(f)
+        # Chords are wrong about the coupling, so take from them only what rounding changes.
+        narrow = max(1e-5 * self.delta, 1e-10)
+        return self.true_slopes(f) + self._chords(f, self.delta) - self._chords(f, narrow)
+
+    def true_slopes(self, f: NDArray) -> NDArray:
+        return self.loss.gradient(f)
 
     def curvatures(self, f: NDArray) -> NDArray:
         """h = (φ′(f + δ) − φ′(f − δ))/2δ."""
@@ -69,6 +75,9 @@ class RoundedSlacks(NamedTuple):
         """g = Φ′·e′, (l,)."""
         e, e_slope, _ = self._slacks(f)
         return (self.loss.tangent(e, self.problem.weights) * e_slope).sum(axis=0)
+
+    def true_slopes(self, f: NDArray) -> NDArray:
+        return self._replace(delta=1e-12).slopes(f)
 
     def curvatures(self, f: NDArray) -> NDArray:
         """h = Φ′·e″ + Φ″·e′², (l,), where Φ″ is how Φ′ changes as all the errors grow a little."""
@@ -106,13 +115,13 @@ def solve_gradient(problem: Problem, start: Point, machine: Machine) -> Solution
         point = points[-1]
         if len(points) > 2:
             point = _extrapolated(problem, loss, points[-2], point)
-        margin = machine.tol * max(abs(history[-1]), 1e-6)
-        points.append(_minimise(problem, loss, point, margin / 100, machine.max_steps))
-        history.append(problem.objective_at(points[-1]))
-        settled = len(points) > 3 and abs(history[-1] - history[-2]) <= margin
-        if settled and points[-1].converged:
+        least_gain = machine.tol / 100 * max(abs(history[-1]), 1e-6)
+        point = _minimise(problem, loss, point, least_gain, machine.max_steps)
+        points.append(point)
+        history.append(problem.objective_at(point))
+        if point.converged and _is_narrow_enough(loss, point, history, machine.tol):
             break
-    stop = Stop.CONVERGED if start.converged and points[-1].converged else Stop.CUT_SHORT
+    stop = Stop.CONVERGED if start.converged and point.converged else Stop.CUT_SHORT
     best = int(np.nanargmin(history))
     return Solution(points[best].a, points[best].b, history[best], np.array(history), stop)
 
@@ -121,6 +130,15 @@ def _rounded(problem: Problem, delta: float) -> Rounded:
     if isinstance(problem.penalty, OutputTerms):
         return RoundedTerms(problem.penalty, delta)
     return RoundedSlacks(problem.penalty, problem, delta)
+
+
+def _is_narrow_enough(loss: Rounded, point: Point, history: list[float], tol: float) -> bool:
+    """Whether the rounding changes no slope. On a kink it always does, and there J must settle."""
+    g = loss.slopes(point.f)
+    if norm(g - loss.true_slopes(point.f)) <= 10 * tol * norm(g):
+        return True
+    # J also stands still while δ is wider than all the residuals.
+    return loss.delta < 1e-4 and abs(history[-1] - history[-2]) <= tol * abs(history[-1])
 
 
 def _extrapolated(problem: Problem, loss: Rounded, before: Point, last: Point) -> Point:
@@ -166,7 +184,7 @@ def _newton_step(problem: Problem, point: Point, g: NDArray, h: NDArray) -> Poin
     size = K.diagonal().max() or 1.0
     rows = np.flatnonzero(C * h * size > 1e-6)
     if len(rows):
-        system = K[rows][:, rows]
+        system = K.copy() if len(rows) == len(K) else K.take(rows, axis=0).take(rows, axis=1)
         # Rounding can leave K a little short of positive definite.
         system[np.diag_indices(len(rows))] += 1 / (C * h[rows]) + 1e-13 * size
         factor = cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)

@@ -26,23 +26,23 @@ class OutputTerms:
 
     penalty: OutputPenalty
     data: TrainingSet
-    origin: float = 0.0
-    unit: float = 1.0
+    origin: float
+    unit: float
 
     def terms(self, f: NDArray) -> NDArray:
         """φ, (l,)."""
         import torch
 
-        with torch.no_grad():
-            return self._call(torch.tensor(f)).numpy() * self.data.weights / self.unit
+        terms = self._call(torch.from_numpy(f)).detach().numpy()
+        return terms * self.data.weights / self.unit
 
     def gradient(self, f: NDArray) -> NDArray:
         """∂Φ/∂f, (l,)."""
         import torch
 
         with torch.inference_mode(False), torch.enable_grad():
-            outputs = torch.tensor(f, requires_grad=True)
-            total = (self._call(outputs) * torch.tensor(self.data.weights)).sum()
+            outputs = torch.from_numpy(f).requires_grad_()
+            total = self._call(outputs).double() @ torch.from_numpy(self.data.weights)
             return torch.autograd.grad(total, outputs)[0].numpy() / self.unit
 
     @cached_property
@@ -61,7 +61,7 @@ class OutputTerms:
         import torch
 
         F = None if self.penalty.F is None else torch.from_numpy(self.penalty.F)
+        y = torch.from_numpy(self.data.y)
         if self.data.regression:
-            y = torch.tensor(self.data.y, dtype=torch.float64)
-            return self.penalty.function(self.unit * f + self.origin, F, y)
-        return self.penalty.function(two_logits(f), F, torch.tensor(self.data.y))
+            return self.penalty.function(self.unit * f + self.origin, F, y.double())
+        return self.penalty.function(two_logits(f), F, y)

@@ -99,7 +99,7 @@ class Problem:
         return self.objective(a, b, f)
 
     def objective_at(self, point: Point) -> float:
-        return float(self.objectives([point])[0])
+        return float(self.objective(point.a, point.b, point.f))
 
     def solution_at(self, point: Point) -> Solution:
         """One solve as the whole answer, as the standard SVM is for L0."""

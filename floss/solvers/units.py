@@ -39,9 +39,8 @@ class Units(NamedTuple):
         C takes over Φ's growth with the unit, which is the unit itself for most losses, its root
         for √e alone and its square for e². The starting SVM then has a fitting C under all of them.
         """
-        if isinstance(problem.penalty, OutputTerms):
-            terms = replace(problem.penalty, origin=self.origin, unit=self.unit)
-            return replace(problem, C=problem.C / self.unit, penalty=terms)
+        if isinstance(problem.penalty, OutputTerms):  # which is in these units already
+            return replace(problem, C=problem.C / self.unit)
         if self.unit == 1:
             return problem
         ones = np.ones(len(problem.y))

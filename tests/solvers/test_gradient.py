@@ -184,6 +184,44 @@ def test_the_papers_losses_end_below_the_standard_svm(table, loss):
     assert model.converged_ and model.objective_history_[-1] < model.objective_history_[0]
 
 
+def test_residuals_far_narrower_than_the_first_widths_still_meet_their_kink(table):
+    X, *_, weights, F = table
+    y = X[:, 0] + 0.001 * np.random.default_rng(0).standard_t(2, ROWS)
+    loss, lines, costs = quantity_case("pinball", y, F, weights)
+    model = fitted(FlossSVR, loss, X, y, weights, kernel="linear", C=1000)
+    least = least_j(features(X, "linear"), 1000, lines, **costs)
+    assert model.objective_history_[-1] == pytest.approx(least, rel=1e-3)
+
+
+@pytest.mark.parametrize("coupling", [0, 0.01])
+def test_a_smooth_loss_may_be_computed_in_single_precision(table, coupling):
+    X, y, *_ = table
+
+    def double(outputs, F, y):
+        return logistic(outputs, F, y) + coupling * F @ outputs[:, 0] ** 2
+
+    def single(outputs, F, y):
+        return double(outputs.float(), F.float(), y)
+
+    exact, rough = (fitted(FlossSVC, of_outputs(f, uses_f=True), X, y) for f in (double, single))
+    assert rough.objective_ == pytest.approx(exact.objective_, rel=1e-4)
+
+
+@pytest.mark.parametrize("mode", [torch.inference_mode, torch.no_grad])
+@pytest.mark.parametrize(
+    "model",
+    [
+        FlossSVC(solver="gradient", loss=of_outputs(logistic)),
+        FlossSVR(solver="gradient", loss=of_outputs(lambda f, F, y: F @ (f - y) ** 2, uses_f=True)),
+    ],
+)
+def test_a_fit_is_the_same_where_torch_keeps_no_gradients(table, model, mode):
+    X, y, *_ = table
+    objective = model.fit(X, y).objective_
+    with mode():
+        assert model.fit(X, y).objective_ == objective
+
+
 def test_a_constant_target_is_predicted(table):
     X = table[0]
     pinball, *_ = quantity_case("pinball", np.ones(ROWS), table[-1], np.ones(ROWS))

@@ -86,6 +86,12 @@ def test_a_grids_results_name_it_and_are_saved_and_loaded(blobs, tmp_path):
     assert floss.compare(loaded).equals(floss.compare(results))
 
 
+@pytest.mark.parametrize(("solver", "entries"), [("pso", 2), (best_multiple, 0)])
+def test_a_grid_never_caches_it(blobs, tmp_path, solver, entries):
+    floss.nested_cv(*blobs(), grid_with(solver), cache_dir=tmp_path)
+    assert len(list(tmp_path.rglob("*.npz"))) == entries
+
+
 def test_the_swarms_model_takes_no_other_built_in_solver(blobs):
     with pytest.raises(ValueError, match=r"svm_pso\.solver"):
         floss.nested_cv(*blobs(), grid_with("mm"))
