@@ -12,11 +12,12 @@ from warnings import catch_warnings
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
@@ -54,14 +55,16 @@ class ScaleNumbers(StandardScaler):
         return self
 
 
-def grid_search(data: Dataset, splits: list[Split], settings: dict[str, list[float]]) -> NDArray:
+def grid_search(
+    data: Dataset, splits: list[Split], settings: dict[str, list[float]], machine: BaseEstimator
+) -> NDArray:
     """Nested `GridSearchCV`'s accuracy on each split. Text is encoded once, in its favour."""
     numbers, codes = data.rows
     X = np.hstack([numbers, *(code[:, None] == np.unique(code) for code in codes.T)])
     preprocess = [ScaleNumbers(numbers.shape[1])]
     if np.isnan(X).any():
         preprocess.insert(0, SimpleImputer(strategy="median"))
-    pipeline = make_pipeline(*preprocess, SVC())
+    pipeline = Pipeline([*make_pipeline(*preprocess).steps, ("svc", machine)])
     grid = {"svc__C": settings["C"], "svc__gamma": settings["gamma_scale"]}
     accuracies = []
     for split in splits:

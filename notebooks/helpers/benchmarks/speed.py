@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.svm import SVC
 
 from floss import load_dataset
 from floss.experiment.candidates import expand
@@ -94,11 +95,11 @@ def nested_contest(data: Dataset, grid: Grid) -> Contest:
         return nested_cv(data.frame, data.y, grid, progress=False).folds["accuracy"].mean()
 
     def peer() -> float:
-        return peers.grid_search(data, splits, grid["models"]["svm_rbf"]).mean()
+        return peers.grid_search(data, splits, grid["models"]["svm_rbf"], SVC()).mean()
 
     # Warm both sides.
     ours()
-    peers.grid_search(data, splits[:1], {"C": [1], "gamma_scale": [1]})
+    peers.grid_search(data, splits[:1], {"C": [1], "gamma_scale": [1]}, SVC())
     return Contest("svm_rbf", ours, peer)
 
 
