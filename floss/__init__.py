@@ -1,18 +1,19 @@
 """Losses that couple the errors of similar samples, for SVMs, SVR and shallow networks.
 
-The paper is in six files, best read in this order:
+The paper is in seven files, best read in this order:
 
     similarity.py   F, which says how alike each two rows are
     losses.py       each loss, and what it hands to a solver
     coupling.py     a loss together with its F
     pso.py          the paper's solver, a particle swarm
     svm.py          FlossSVC and FlossSVR
+    network.py      the shallow network's training loop
     ncv.py          nested cross-validation, which compares the losses
 
 The rest can stay closed until you need it:
 
     solvers/        kernels, SMO, and our majorise-minimise and convex solvers
-    nets/           the shallow network, and FLoss for torch
+    nets/           the network's layers and estimators, and FLoss for torch
     experiment/     what ncv.py calls: grids, folds, models, results and statistics
     verdicts/       from scores to a word: intervals, pooling and the one rule
     data/           the built-in datasets, and reading a user's table
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from floss.losses import coupled_loss as coupled_loss
     from floss.ncv import nested_cv as nested_cv
     from floss.nets.estimator import FlossMLPClassifier as FlossMLPClassifier
+    from floss.nets.estimator import FlossMLPRegressor as FlossMLPRegressor
     from floss.nets.loss import FLoss as FLoss
     from floss.similarity import f_matrix as f_matrix
     from floss.suite.runner import run_suite as run_suite
@@ -56,6 +58,7 @@ _MODULE_OF = {
     "FlossSVC": "floss.svm",
     "FlossSVR": "floss.svm",
     "FlossMLPClassifier": "floss.nets.estimator",
+    "FlossMLPRegressor": "floss.nets.estimator",
     "FLoss": "floss.nets.loss",
     "load_dataset": "floss.suite.sources",
     "list_datasets": "floss.suite.sources",

@@ -17,6 +17,9 @@ L3 is Σᵢ uᵢ Σⱼ Fᵢⱼ. The paper's loss is Φ over the number of rows, 
 A `ConvexLoss` is our variation on the idea, and a `Loss` is a user's own. Given F, a loss makes its
 *penalty*, which is all that a solver needs.
 
+Φ is written once, in `paper_terms`. The swarm, MM, the networks and `FLoss` all call it, so to try
+another root, change `EXPONENT`.
+
 Each of the three classes declares what it supports, so that no caller has to test its type:
 
     tasks          classification, regression or both
@@ -41,17 +44,81 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from scipy.linalg import lapack
 from sklearn.model_selection import ParameterGrid
 
 from floss._util.checks import check_arguments, check_choice, check_matrix
-from floss._util.products import quadratic_form, times
+from floss._util.products import times
 from floss.similarity import Matrix, dense, f_matrix
+from floss.solvers.penalties import (
+    OutputPenalty,
+    SkipsZeros,
+    TorchPenalty,
+    discount_inverse,
+    surcharge_inverse,
+)
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
+
+# The paper's square root. With 1 / 3 every model takes a cube root, and L0 is still Σᵢ eᵢ. Above
+# 1 / 2, Φ is no longer concave, which MM needs.
+EXPONENT = 1 / 2
+
+
+def paper_terms(errors: Matrix, G: Matrix, is_l3: bool = False) -> Matrix:
+    """Each row's share (..., l) of Φ, for errors (..., l), in NumPy or in torch.
+
+    G is (l, l). For L3 it is (l,), and holds the row sums.
+    """
+    u = errors**EXPONENT
+    return u * G if is_l3 else u * (u @ G)
+
+
+# The swarm needs a penalty's value, and MM also its tangent. Errors are (..., l), and a row's
+# weight enters as e ← w·e.
+
+
+@dataclass(frozen=True)
+class RootPenalty:
+    """The paper's Φ for one G (l, l), which is dense or sparse, or (l,) for a diagonal.
+
+    With `root` it is L3, and G (l,) holds the row sums.
+    """
+
+    G: Matrix
+    root: bool = False
+
+    def value(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
+        G = self.G if self.root else SkipsZeros(self.G)
+        return paper_terms(weights * errors, G, self.root).sum(axis=-1)
+
+    def tangent(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
+        """∂Φ/∂e at positive errors, which is ∂Φ/∂u times ∂u/∂e."""
+        e = weights * errors
+        by_u = self.G if self.root else 2 * self._times_g(e**EXPONENT)
+        return weights * (by_u * EXPONENT) / e ** (1 - EXPONENT)
+
+    def _times_g(self, u: NDArray) -> NDArray:
+        return u * self.G if self.G.ndim == 1 else times(u, self.G, self._column_sums)
+
+    @cached_property
+    def _column_sums(self) -> NDArray:
+        return self.G.sum(axis=0)
+
+
+class StandardPenalty:
+    """L0, Φ = Σᵢ eᵢ."""
+
+    def value(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
+        return (weights * errors).sum(axis=-1)
+
+    def tangent(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
+        return weights * np.ones_like(errors)
+
+
+Penalty = RootPenalty | StandardPenalty | TorchPenalty
 
 
 @dataclass(frozen=True)
@@ -109,21 +176,16 @@ class RootLoss:
             G[np.arange(len(y)), np.arange(len(y))] += self.own
         return G
 
-    def terms(self, errors: Tensor, G: Tensor) -> Tensor:
-        """Each row's share (l,) of Φ, in torch."""
-        u = errors.sqrt()
-        return u * (G.sum(1) if self.root else G @ u)
-
     def penalty(
         self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False
-    ) -> RootPenalty:
+    ) -> RootPenalty | StandardPenalty:
         """Φ for this F and y.
 
         `mean` scales G to a mean row sum of 1, so that equal errors cost what they do under L0.
-        `row_sums` is a control, which keeps only those sums, as the weights of L0.
+        `row_sums` is a control, which keeps only those sums, on the diagonal.
         """
         if self.standard:
-            return RootPenalty(np.ones(len(y)))
+            return StandardPenalty()
         G = self.matrix(F, y)
         if mean and G.sum():
             G = G * (len(y) / G.sum())
@@ -179,35 +241,8 @@ class ConvexLoss:
         raised = self.f_strength * dense(F)
         raised[np.diag_indices(len(y))] += 1
         if self.power == 1:
-            return self._surcharge(raised, mean)
-        return self._discount(raised, mean)
-
-    def _surcharge(self, S: NDArray, mean: bool) -> NDArray:
-        """S = I + ρF must be inverted, which overwrites it."""
-        if mean:
-            S /= S.diagonal().mean()
-        triangle = lapack.dpotri(self._cholesky(S), lower=True, overwrite_c=True)[0]
-        triangle[np.diag_indices(len(S))] /= 2
-        return np.add(triangle, triangle.T, out=S)
-
-    def _discount(self, inverse: NDArray, mean: bool) -> NDArray:
-        """S⁻¹ = I + ρF is at hand. If it is LLᵀ, then the diagonal of S sums to ‖L⁻¹‖²."""
-        if mean:
-            inverted = lapack.dtrtri(self._cholesky(inverse), lower=True, overwrite_c=True)[0]
-            inverse *= np.linalg.norm(inverted) ** 2 / len(inverse)
-        elif not self.trusts_f:
-            self._cholesky(inverse)
-        return inverse
-
-    def _cholesky(self, matrix: NDArray) -> NDArray:
-        """The lower triangle L with LLᵀ = matrix, which exists only if Φ is convex."""
-        factor, failed = lapack.dpotrf(matrix.T, lower=True)
-        if failed:
-            raise ValueError(
-                f"{self.name} needs I + f_strength·F to be positive definite, and it is not. Lower "
-                "f_strength, or use a built-in kind of F without f_nearest."
-            )
-        return factor
+            return surcharge_inverse(raised, mean)
+        return discount_inverse(raised, mean, self.trusts_f)
 
 
 @dataclass(frozen=True)
@@ -221,11 +256,11 @@ class Loss:
     function : callable
         `function(errors, F, y)` takes torch tensors and returns Φ, a differentiable sum over the
         rows. `errors` (l,) are weighted slacks or cross-entropies, and in regression the distances
-        outside the tube. F is (l, l). y (l,) holds class indices, or zeros in regression. Change
-        none of them in place.
+        outside the tube, or a network's squared errors. F is (l, l). y (l,) holds class indices,
+        or zeros in regression. Change none of them in place.
     concave : bool, default=False
-        Whether Φ is concave in the errors. The MM solver needs that, and checks it at a few points.
-        The gradient solver, the swarm and the networks take any loss.
+        Whether Φ is concave in the errors. The MM solver needs that, and checks it at a few points,
+        as `looks_concave()` does. The gradient solver, the swarm and the networks take any loss.
     name : str, optional
         What the results call it. By default it is the function's name.
     uses_f : bool, default=True
@@ -234,7 +269,7 @@ class Loss:
         With "outputs" it is `function(outputs, F, y)`, and returns a term (l,) for each row, as
         torch's `reduction="none"` does. Weights multiply the terms. For classes, `outputs` are
         logits (l, classes), and a model with one output f passes (−f/2, f/2). For a quantity,
-        `outputs` and the targets y are (l,).
+        `outputs` and the targets y are (l,), in the units that `fit` is given.
     tune : dict, optional
         Keyword arguments of the function, each with a list of values among which a grid's inner
         folds choose, as in `{"gamma": [1, 2]}`. Such a loss works only in a grid.
@@ -324,7 +359,7 @@ class Loss:
         """Φ as a torch scalar, checked to be one finite number that has a gradient."""
         import torch
 
-        value = self.function(errors, F, y)
+        value = self._call(errors, F, y)
         number = torch.as_tensor(value) if isinstance(value, float | np.number) else value
         if not (torch.is_tensor(number) and number.numel() == 1 and number.isfinite()):
             shown = f"shape {tuple(value.shape)}" if getattr(value, "ndim", 0) else repr(value)
@@ -337,16 +372,32 @@ class Loss:
         """The terms (l,) of a loss of the outputs, checked to have that shape and a gradient."""
         import torch
 
-        terms = self.function(outputs, F, y)
+        terms = self._call(outputs, F, y)
         if not torch.is_tensor(terms) or terms.shape != (len(y),):
             shown = f"shape {tuple(terms.shape)}" if hasattr(terms, "shape") else repr(terms)
             raise ValueError(
                 f"The loss {self.name} must return a tensor with one term for each row, of shape "
-                f'({len(y)},), not {shown}. torch\'s own losses do so with reduction="none".'
+                f'({len(y)},), not {shown}. torch\'s own losses do so with reduction="none". '
+                + _what_was_given(outputs)
             )
         if outputs.requires_grad and torch.is_grad_enabled() and not terms.requires_grad:
             raise ValueError(f"The loss {self.name} has no gradient. Compute it in torch.")
         return terms
+
+    def _call(self, given: Tensor, F: Tensor | None, y: Tensor) -> Any:
+        """The user's function. Its error is explained, if it comes of what the function got."""
+        try:
+            return self.function(given, F, y)
+        except (TypeError, AttributeError, IndexError, RuntimeError, ValueError) as error:
+            if F is None and "NoneType" in str(error):
+                advice = "With uses_f=False it gets None for F. If it uses F, leave that out."
+            elif "requires grad" in str(error):  # as torch says when NumPy is given a tensor
+                advice = "Outside torch it has no gradient. Compute it in torch."
+            elif self.takes == "outputs":
+                advice = _what_was_given(given)
+            else:
+                raise
+            raise ValueError(f"The loss {self.name} failed with {error!r}. {advice}") from error
 
     def penalty(
         self, F: Matrix, y: NDArray, mean: bool = False, row_sums: bool = False
@@ -360,6 +411,19 @@ class Loss:
         penalty = TorchPenalty(self.value, F, y)
         penalty.value(np.ones(len(y)))  # a faulty function fails before anything is solved
         return penalty
+
+
+def _what_was_given(outputs: Tensor) -> str:
+    """For a loss of the outputs that has failed, since it may be meant for the other task."""
+    if outputs.ndim == 1:
+        return (
+            f"It was given outputs and real targets, both ({len(outputs)},). A loss for classes "
+            "needs a classifier, such as mlp or svm_gradient."
+        )
+    return (
+        f"It was given logits {tuple(outputs.shape)} and class indices. A loss for a quantity "
+        "needs a regressor, such as mlp_regressor or svr_gradient."
+    )
 
 
 AnyLoss = RootLoss | ConvexLoss | Loss
@@ -434,103 +498,6 @@ def coupling_matrix(F: NDArray, y: NDArray, loss: LossLike) -> NDArray:
     if chosen.convex or chosen.needs_torch:
         raise ValueError(f"The loss {chosen.name} is not of the form √eᵀG√e.")
     return chosen.matrix(F, y)
-
-
-# What a loss hands to a solver. The swarm needs Φ's value, and MM also its tangent.
-# Errors are (..., l), and a row's weight enters as e ← w·e.
-
-
-@dataclass(frozen=True)
-class RootPenalty:
-    """Φ = uᵀGu with u = √e, for a matrix `G` (l, l), dense or sparse.
-
-    A vector `G` (l,) stands for a diagonal. With `root`, Φ = Σᵢ Gᵢuᵢ, which is the form of L3.
-    """
-
-    G: Matrix
-    root: bool = False
-
-    def value(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
-        u = np.sqrt(weights * errors)
-        return u @ self.G if self.root else quadratic_form(u, self.G)
-
-    def tangent(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
-        """∂Φ/∂e at positive errors: wᵢ(Gu)ᵢ/uᵢ, or wᵢGᵢ/2uᵢ for L3."""
-        u = np.sqrt(weights * errors)
-        return weights * (self.G / 2 if self.root else self._times_g(u)) / u
-
-    def _times_g(self, u: NDArray) -> NDArray:
-        return u * self.G if self.G.ndim == 1 else times(u, self.G, self._column_sums)
-
-    @cached_property
-    def _column_sums(self) -> NDArray:
-        return self.G.sum(axis=0)
-
-
-@dataclass(frozen=True)
-class TorchPenalty:
-    """Φ = function(e, F, y) on torch tensors, whose tangent autograd finds."""
-
-    function: Callable[[Tensor, Tensor | None, Tensor], Tensor]
-    F: NDArray | None
-    y: NDArray
-
-    def value(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
-        return np.apply_along_axis(self._value, -1, weights * errors)
-
-    def tangent(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
-        if not self.looks_concave:
-            raise ValueError(
-                "This loss is declared concave, but it bends upwards, so MM cannot minimise it. "
-                'Leave concave out, and use solver="pso" (svm_pso or svr_pso in a grid).'
-            )
-        slope = np.apply_along_axis(self._gradient, -1, weights * errors)
-        if not np.isfinite(slope).all() or slope.min() < -1e-12 * np.abs(slope).max():
-            raise ValueError(
-                'MM needs a loss that never falls as an error grows. Use solver="pso".'
-            )
-        return weights * np.maximum(slope, 0)
-
-    @cached_property
-    def looks_concave(self) -> bool:
-        """Whether Φ midway between two vectors of errors is at least the mean of Φ at the two."""
-        spread = np.linspace(1, 2, len(self.y))
-        for size in (0.1, 0.5, 2, 10):
-            near, far = size * spread / 4, size * spread[::-1]
-            at_near, midway, at_far = self.value(np.array([near, (near + far) / 2, far]))
-            if midway < (at_near + at_far) / 2 - 1e-5 * abs(at_far):  # by more than rounding
-                return False
-        return True
-
-    def _value(self, errors: NDArray) -> float:
-        import torch
-
-        with torch.no_grad():
-            return self._call(torch.from_numpy(errors)).item()
-
-    def _gradient(self, errors: NDArray) -> NDArray:
-        import torch
-
-        with torch.enable_grad():
-            e = torch.tensor(errors, requires_grad=True)
-            return torch.autograd.grad(self._call(e), e)[0].numpy()
-
-    def _call(self, errors: Tensor) -> Tensor:
-        import torch
-
-        F = None if self.F is None else torch.from_numpy(self.F)
-        return self.function(errors, F, torch.from_numpy(self.y))
-
-
-@dataclass(frozen=True)
-class OutputPenalty:
-    """Φ = Σᵢ wᵢ·function(outputs, F, y)ᵢ on torch tensors. The solver supplies y and w."""
-
-    function: Callable[[Tensor, Tensor | None, Tensor], Tensor]
-    F: NDArray | None
-
-
-Penalty = RootPenalty | TorchPenalty
 
 
 def two_logits(f: Tensor) -> Tensor:

@@ -17,6 +17,8 @@ These words recur, here and in experiment/:
     trial       a candidate within a task, with its scores so far
 """
 
+from __future__ import annotations
+
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -146,6 +148,5 @@ def tune_and_predict(task: Task) -> Outcome:
         # A winner can fail on all the training rows, and then the runner-up takes its place.
         fold = task.outer_fold()
         while winners := tuning.winners_to_refit():
-            for winner in winners:
-                tuning.refit(winner, fold)
+            tuning.refit(winners, fold)
     return Outcome(tuning.choices(), time.thread_time() - started)

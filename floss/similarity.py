@@ -12,6 +12,8 @@ With d = ‖xᵢ − xⱼ‖₂ and a width γ, the paper has five kinds, and we
 F is then normalised, and may first be cut down to each row's nearest rows.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What all three estimators promise."""
+"""What all the estimators promise."""
 
 import ast
 import inspect
@@ -17,13 +17,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from floss import FLoss, FlossMLPClassifier, FlossSVC, FlossSVR, Loss, f_matrix
+from floss import FLoss, FlossMLPClassifier, FlossMLPRegressor, FlossSVC, FlossSVR, Loss, f_matrix
 
 ESTIMATORS = [
     FlossSVC(),
     FlossSVC(solver="pso"),
     FlossSVR(),
     FlossSVR(solver="pso"),
+    FlossMLPRegressor(epochs=20, learning_rate=0.03),
     FlossMLPClassifier(epochs=10, learning_rate=0.03),
 ]
 each_estimator = pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
@@ -104,7 +105,9 @@ def test_a_class_weight_for_no_class_is_refused(blobs):
         FlossSVC(class_weight={"ill": 2}).fit(*blobs())
 
 
-@pytest.mark.parametrize("public", [FlossSVC, FlossSVR, FlossMLPClassifier, FLoss, Loss, f_matrix])
+@pytest.mark.parametrize(
+    "public", [FlossSVC, FlossSVR, FlossMLPClassifier, FlossMLPRegressor, FLoss, Loss, f_matrix]
+)
 def test_help_gives_every_option_with_its_default(public):
     entries = dict(re.findall(r"^(\w+) : (.+)", inspect.getdoc(public), re.M))
     for name, parameter in inspect.signature(public).parameters.items():

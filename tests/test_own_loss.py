@@ -97,10 +97,10 @@ def test_mm_names_the_solver_for_any_other_loss(blobs):
 )
 def test_a_loss_that_is_wrongly_declared_concave_is_refused(blobs, monkeypatch, function):
     loss = Loss(function, concave=True)
-    with pytest.raises(ValueError, match="bends upwards"):
+    with pytest.raises(ValueError, match=r"bends upwards.*svm_gradient"):
         FlossSVC(loss=loss).fit(*blobs())
     monkeypatch.setattr("floss.ncv.execute", None)
-    with pytest.raises(ValueError, match="bends upwards"):
+    with pytest.raises(ValueError, match=r"bends upwards.*svm_gradient"):
         floss.nested_cv(*blobs(), {"coupling": {"losses": [loss]}, "models": {"svm_mm": {}}})
 
 

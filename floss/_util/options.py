@@ -115,6 +115,8 @@ OPTIONS: dict[str, Reader] = {
     "epochs": COUNT,
     "batch_size": either([None], number(2, 1e9, whole=True)),
     "dropout": number(0, 0.95),
+    "weight_decay": NON_NEGATIVE,
+    "batch_norm": flag,
     "dtype": choice("float32", "float64"),
 }
 

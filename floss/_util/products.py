@@ -10,9 +10,6 @@ from scipy import sparse
 
 from floss._util.compiled import compiled
 
-# A larger G leaves the processor's cache, and is best read once for a whole batch of vectors.
-CACHED_ROWS = 1500
-
 
 def times(u: NDArray, G: NDArray | sparse.sparray, column_sums: NDArray) -> NDArray:
     """u @ G for u (..., l) and G (l, l)."""
@@ -24,19 +21,6 @@ def times(u: NDArray, G: NDArray | sparse.sparray, column_sums: NDArray) -> NDAr
     return product.reshape(u.shape)
 
 
-def quadratic_form(u: NDArray, G: NDArray | sparse.sparray) -> NDArray:
-    """uᵀGu, (...), for u (..., l) and a symmetric G: (l, l), or its diagonal (l,)."""
-    if G.ndim == 1:
-        return np.vecdot(u, u * G)
-    vectors = u.reshape(-1, u.shape[-1])
-    if isinstance(G, np.ndarray) and (len(G) <= CACHED_ROWS or len(vectors) <= 2):
-        values = np.empty(len(vectors))
-        _fill_quadratic_forms(values, np.ascontiguousarray(vectors), G)
-    else:
-        values = np.vecdot(vectors, vectors @ G)
-    return values.reshape(u.shape[:-1])
-
-
 @compiled
 def _times_above_floor(product: NDArray, u: NDArray, G: NDArray, column_sums: NDArray) -> None:
     """All rows without slack share the least u, so most rows of G need not be read."""
@@ -45,36 +29,6 @@ def _times_above_floor(product: NDArray, u: NDArray, G: NDArray, column_sums: ND
         for k in range(len(G)):
             product[n, k] = floor * column_sums[k]
         add_rows(product[n], u[n] - floor, G)
-
-
-@compiled
-def _fill_quadratic_forms(values: NDArray, vectors: NDArray, G: NDArray) -> None:
-    """Take the rows where u is not zero, four at a time, and read G only above its diagonal."""
-    # Unsigned places spare Numba its test for negative ones, so that it can vectorise.
-    size = np.uint64(len(G))
-    rows = np.empty(len(G), dtype=np.uint64)
-    earlier = np.empty(len(G))  # for each row, the part of Gu that earlier fours give it
-    for n in range(len(vectors)):
-        u = vectors[n]
-        count = 0
-        for k in range(len(u)):
-            rows[count] = k  # kept only if the count then rises, which needs no branch
-            count += u[k] != 0
-            earlier[k] = 0
-        value = 0.0
-        whole = count - count % 4
-        for first in range(0, whole, 4):
-            h, i, j, m = rows[first], rows[first + 1], rows[first + 2], rows[first + 3]
-            p, q, r, s = u[h], u[i], u[j], u[m]
-            value += p * (p * G[h, h] + 2 * (q * G[h, i] + r * G[h, j] + s * G[h, m]))
-            value += q * (q * G[i, i] + 2 * (r * G[i, j] + s * G[i, m]))
-            value += r * (r * G[j, j] + 2 * s * G[j, m]) + s * s * G[m, m]
-            for k in range(m + np.uint64(1), size):
-                earlier[k] += p * G[h, k] + q * G[i, k] + r * G[j, k] + s * G[m, k]
-        for i in rows[whole:count]:
-            for j in rows[whole:count]:
-                value += u[i] * G[i, j] * u[j]
-        values[n] = value + 2 * np.dot(earlier, u)
 
 
 @compiled

@@ -23,7 +23,7 @@ from floss.experiment.preprocess import Preprocess
 from floss.experiment.scorers import make_metric
 from floss.experiment.splits import Split, make_splits
 from floss.experiment.task import Task
-from floss.nets.network import check_device
+from floss.nets.training import check_device
 
 TRIAL_ROWS = 60
 # A task holds about five copies of the features, at eight bytes a cell.
@@ -64,6 +64,7 @@ class Search:
             is_number=data.is_number,
             transformer=data.transformer,
             device=self.device,
+            place=(split.repeat, split.fold),
         )
 
     def _own_grid(self) -> Grid:

@@ -23,6 +23,9 @@ from floss.experiment.splits import TrainTest
 from floss.experiment.variants import Variant
 from floss.experiment.widening import Edge
 
+# The outer folds, as (repeat, fold), on which networks are timed.
+TIMED_FOLDS = ((0, 0), (0, 1))
+
 
 @dataclass(frozen=True)
 class Task:
@@ -48,6 +51,13 @@ class Task:
     device: str = "cpu"
     # If given, the other variants are not fitted.
     only: tuple[Variant, ...] | None = None
+    # The outer fold's repeat, and its place in that repeat.
+    place: tuple[int, int] = (0, 0)
+
+    @property
+    def timed(self) -> bool:
+        """Whether each winner is refitted alone, and timed. Networks are far faster together."""
+        return self.model.solver != "network" or self.place in TIMED_FOLDS
 
     def inner_fold(self, fit_rows: NDArray, check_rows: NDArray) -> Fold:
         return self.fold(fit_rows, self.train.take(check_rows, axis=0))
@@ -101,8 +111,8 @@ class Choice(NamedTuple):
 
     `stalled` counts the variant's fits that were scored without having converged. `errors` has a
     message for each failed candidate, and `edges` the settings whose last value the winner has.
-    `fit_seconds` is the CPU time to fit the winner on the training rows, alone, and predict.
-    `candidates` is the number that the variant chose among.
+    `fit_seconds` is the CPU time to fit the winner on the training rows, alone, and predict, or
+    NaN if the task is not `timed`. `candidates` is the number that the variant chose among.
     """
 
     candidate: Candidate | None

@@ -29,7 +29,7 @@ class Trial:
     stalled: int = 0
     error: str = ""
     held_out: Prediction | None = None
-    refit_seconds: float = 0.0
+    refit_seconds: float = np.nan
 
     def score(self, metric: Metric, y: NDArray, prediction: Prediction) -> None:
         """Add the score of one inner fold, unless its rows cannot define the metric."""
@@ -81,13 +81,18 @@ class Tuning:
                 fitted.append((trial, prediction))
         return fitted
 
-    def refit(self, winner: Trial, fold: Fold) -> None:
-        """Fit a winner on the outer fold. It shares no work there, so its time is its own."""
-        fold = replace(fold)  # a copy, which has not yet found the width of any F
-        started = time.thread_time()
-        for trial, prediction in self.fit([winner], fold):
-            trial.held_out = prediction
-            trial.refit_seconds = time.thread_time() - started
+    def refit(self, winners: list[Trial], fold: Fold) -> None:
+        """Fit the winners on the outer fold: together, or each alone, to take its own time."""
+        if not self.task.timed:
+            for trial, prediction in self.fit(winners, fold):
+                trial.held_out = prediction
+            return
+        for winner in winners:
+            fresh = replace(fold)  # a copy, which has not yet found the width of any F
+            started = time.thread_time()
+            for trial, prediction in self.fit([winner], fresh):
+                trial.held_out = prediction
+                trial.refit_seconds = time.thread_time() - started
 
     def winner(self, variant: Variant) -> Trial | None:
         """The trial with the best mean score, or the first of several. None if all have failed."""

@@ -1,11 +1,11 @@
 """Shallow networks, and the coupled loss for a user's own training loop.
 
-The network, whose first two files load without torch:
+The network, whose training loop is ../network.py. The first two files load without torch:
 
-    estimator.py      FlossMLPClassifier
-    network.py        its options, its memory and its predictions
-    stack.py          training many networks at once, one for each coupling
-    batch.py          one batch of rows, and the gradient of each network's loss on it
+    estimator.py      FlossMLPClassifier and FlossMLPRegressor
+    training.py       their options, their memory and their predictions
+    stack.py          the layers of many networks at once, one for each coupling
+    batch.py          one batch of rows, and each network's G on it
 
 The loss:
 

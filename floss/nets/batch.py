@@ -1,11 +1,11 @@
-"""One batch of rows as a stack needs it: the inputs, the labels and each member's loss.
+"""One batch of rows as a stack needs it: the inputs, the targets and each member's G.
 
-A member is one network of the stack, with its own coupling. With u = √e its loss is uᵀGu / b, whose
-gradient is 2Gu / b. Each G is kept in the form that makes that product cheapest.
+A member is one network of the stack, with its own coupling. Members whose G have one form make a
+group, so that one product `u @ G` serves them all.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +15,10 @@ from scipy import sparse
 from torch import Tensor
 
 from floss.coupling import Coupling, TrainingSet, make_penalties
-from floss.losses import RootLoss
-from floss.nets.network import keeps_matrix, source_of
+from floss.losses import Loss, RootLoss, two_logits
+from floss.nets.training import keeps_matrix, source_of
+from floss.similarity import Matrix
+from floss.solvers.units import Units
 
 # A user's loss may take the root of a product of two errors, which must not round to zero.
 LEAST_ERROR = 1e-15
@@ -24,85 +26,118 @@ LEAST_ERROR = 1e-15
 LEAST_ENTRY = 1e-20
 
 
-class SparseMatrix(NamedTuple):
-    """A sparse G, and the members whose G it is."""
+class Group(NamedTuple):
+    """The places (n,) of some members, and their G as `paper_terms` takes it for errors (n, b)."""
 
-    members: list[int]
-    rows: Tensor
-    columns: Tensor
-    entries: Tensor
-
-
-class OwnLoss(NamedTuple):
-    """A user's `Loss` with its F, and the members that it trains."""
-
-    members: list[int]
-    function: Callable[[Tensor, Tensor | None, Tensor], Tensor]
-    F: Tensor | None
+    members: Tensor
+    G: Matrix
+    is_l3: bool = False
 
 
 class Batch:
-    """The tensors of one training step, with the type and device of `like`."""
+    """The tensors of one training step, with the type and device of `like`.
+
+    `y` (b,) holds class indices, or a quantity in standard `units`. Each member is in one of
+    three lists: `standard` has the places of those under L0, `coupled` has groups under the paper's
+    losses, and `own` has the place, the `Loss` and the F of each of the rest.
+    """
 
     def __init__(
-        self, data: TrainingSet, couplings: Sequence[Coupling], seed: int, like: Tensor
+        self,
+        data: TrainingSet,
+        couplings: Sequence[Coupling],
+        units: Units,
+        seed: int,
+        like: Tensor,
     ) -> None:
+        self.regression, self.units = data.regression, units
         self.inputs = like.new_tensor(data.X.T).contiguous()
-        self.labels = torch.tensor(data.y, device=like.device)
         self.weights = like.new_tensor(data.weights)
+        self.labels = torch.tensor(data.labels, dtype=torch.long, device=like.device)
+        self.y = self.given_y = self.labels
+        if data.regression:
+            self.y = like.new_tensor(units.standardise(data.y))
+            self.given_y = like.new_tensor(data.y)
+        self.same_side = torch.tensor([[c.loss.same_side] for c in couplings], device=like.device)
 
         members_of = defaultdict(list)
         for member, coupling in enumerate(couplings):
             members_of[source_of(coupling)].append(member)
         size = len(data.y)
-        diagonal = np.zeros((len(couplings), size))  # where G is a diagonal
-        linear = np.zeros((len(couplings), size))  # L3, which is linear in u
-        self._sparse: list[SparseMatrix] = []
-        self._own: list[OwnLoss] = []
+        standard: list[int] = []
+        self.own: list[tuple[int, Loss, Tensor | None]] = []
+        row_sums: dict[int, NDArray] = {}  # by member, for L3
+        sparse_g: dict[int, Matrix] = {}  # by member
         teams: list[list[int]] = []  # the members that share each dense matrix
         matrices = like.new_empty((sum(map(keeps_matrix, members_of)), size, size))
-        by_class = np.argsort(data.y, kind="stable")
+        by_class = np.argsort(data.labels, kind="stable")
 
         penalties = make_penalties(data, members_of, seed)
         for (source, members), penalty in zip(members_of.items(), penalties, strict=True):
-            if source.loss.needs_torch:
+            if source.loss.standard:
+                standard += members
+            elif source.loss.needs_torch:
                 F = None if penalty.F is None else like.new_tensor(penalty.F)
-                self._own.append(OwnLoss(members, penalty.function, F))
+                self.own += [(member, source.loss, F) for member in members]
             elif penalty.root:
-                linear[members] = penalty.G
-            elif penalty.G.ndim == 1:
-                diagonal[members] = penalty.G
-            elif sparse.issparse(penalty.G):
-                self._sparse.append(_sparse_matrix(members, penalty.G, like))
+                row_sums |= dict.fromkeys(members, penalty.G)
+            elif penalty.G.ndim == 1 or sparse.issparse(penalty.G):
+                sparse_g |= dict.fromkeys(members, penalty.G)
             else:
                 matrices[len(teams)] = torch.from_numpy(penalty.G[by_class])
                 teams.append(members)
 
-        matrices = torch.threshold_(matrices[: len(teams)], LEAST_ENTRY, 0)
-        self._dense = SharedMatrices(matrices, teams, couplings, self.labels) if teams else None
-        self._diagonal = like.new_tensor(diagonal)
-        self._linear = like.new_tensor(linear)
+        places = self.labels.new_tensor
+        self.standard = places(standard)
+        self.coupled = []
+        if row_sums:
+            sums = like.new_tensor(np.array(list(row_sums.values())))
+            self.coupled.append(Group(places(list(row_sums)), sums, is_l3=True))
+        if sparse_g:
+            blocks = SparseMatrices(list(sparse_g.values()), like)
+            self.coupled.append(Group(places(list(sparse_g)), blocks))
+        if teams:
+            matrices = torch.threshold_(matrices[: len(teams)], LEAST_ENTRY, 0)
+            shared = SharedMatrices(matrices, teams, couplings, self.labels)
+            self.coupled.append(Group(places(np.concatenate(teams)), shared))
 
-    def loss_gradient(self, u: Tensor) -> Tensor:
-        """∂loss/∂u for u (members, b). Autograd would take two products with G, and we take one."""
-        product = self._diagonal * u
-        if self._dense:
-            product[self._dense.members] = self._dense.times(u)
-        for members, rows, columns, entries in self._sparse:
-            for member in members:
-                product[member].index_add_(0, rows, entries * u[member].index_select(0, columns))
-        gradient = self._linear + 2 * product
-        for members, function, F in self._own:
-            with torch.enable_grad():
-                root = u[members].requires_grad_()
-                errors = root.square().clamp_min(LEAST_ERROR)
-                values = [function(e, F, self.labels) for e in errors]
-                gradient[members] = torch.autograd.grad(values, root)[0]
-        return gradient / u.shape[1]
+    def own_phi(self, loss: Loss, F: Tensor | None, outputs: Tensor, errors: Tensor) -> Tensor:
+        """A user's Φ for one member's outputs (outputs, b) and errors (b,), in the given units."""
+        origin, unit = self.units
+        if loss.takes == "errors":
+            return loss.value(errors.clamp_min(LEAST_ERROR) * unit**2, F, self.labels)
+        if self.regression:
+            given = outputs[0] * unit + origin
+        else:
+            given = two_logits(outputs[0]) if len(outputs) == 1 else outputs.T
+        return (self.weights * loss.terms(given, F, self.given_y)).sum()
+
+
+class SparseMatrices:
+    """Stands for n members' G in `u @ G`, for u (n, b). Each is sparse, or (b,) for a diagonal.
+
+    They are held as the blocks on the diagonal of one matrix, which multiplies u as one long row.
+    """
+
+    def __init__(self, matrices: list[Matrix], like: Tensor) -> None:
+        rows, columns, entries = [], [], []
+        for place, G in enumerate(matrices):
+            size = G.shape[0]
+            i, j, values = (np.arange(size), np.arange(size), G) if G.ndim == 1 else sparse.find(G)
+            rows.append(place * size + i)
+            columns.append(place * size + j)
+            entries.append(np.where(values > LEAST_ENTRY, values, 0))
+        self._rows = like.new_tensor(np.concatenate(rows), dtype=torch.long)
+        self._columns = like.new_tensor(np.concatenate(columns), dtype=torch.long)
+        self._entries = like.new_tensor(np.concatenate(entries))
+
+    def __rmatmul__(self, u: Tensor) -> Tensor:
+        products = u.flatten().index_select(0, self._rows) * self._entries
+        return u.new_zeros(u.numel()).index_add(0, self._columns, products).view_as(u)
 
 
 class SharedMatrices:
-    """Gu for teams of members, with one pass over the F that each team shares.
+    """Stands for n members' G in `u @ G`, for u (n, b), with one pass over each team's F.
 
     `matrices` (teams, b, b) have their rows sorted by class. A class's rows multiply its part of u,
     which then counts `same` times within that class, and `cross` times outside it.
@@ -117,39 +152,35 @@ class SharedMatrices:
     ) -> None:
         # Short teams repeat their members, so that one batched product serves all.
         slots: NDArray = np.array([np.resize(team, max(map(len, teams))) for team in teams])
-        self.members = labels.new_tensor(slots)
+        members = np.concatenate(teams).tolist()
+        self._to_slots = labels.new_tensor([members.index(member) for member in slots.flat])
+        self._from_slots = labels.new_tensor(list(map(slots.ravel().tolist().index, members)))
         classes, counts = labels.unique(return_counts=True)
         self._by_class = labels.argsort(stable=True)
         self._class_sizes = counts.tolist()
         self._blocks = matrices.split(self._class_sizes, dim=1)
-        self._in_class = classes[:, None] == labels
 
         losses: list[RootLoss] = [couplings[member].loss for member in slots.flat]
         factors = matrices.new_tensor([(loss.own, loss.same, loss.cross) for loss in losses])
-        self._factors = factors.T.reshape(3, *slots.shape, 1)
+        self._own, same, cross = factors.T.reshape(3, *slots.shape, 1)
+        self._factors = [torch.where(labels == label, same, cross) for label in classes]
 
-        # "mean" divides a member's G by its mean row sum, which is the mean of G·1.
+        # "mean" divides a member's G by its mean row sum, which is the mean of 1·G.
         is_mean = [couplings[member].similarity.normalize == "mean" for member in slots.flat]
         if any(is_mean):
-            ones = matrices.new_ones((len(couplings), len(labels)))
-            sums = self.times(ones).mean(dim=2, keepdim=True)
+            sums = self._times(torch.ones_like(self._factors[0])).mean(dim=2, keepdim=True)
             is_scaled = torch.tensor(is_mean, device=sums.device).view_as(sums) & (sums > 0)
-            self._factors /= torch.where(is_scaled, sums, 1)
+            for factor in (self._own, *self._factors):
+                factor /= torch.where(is_scaled, sums, 1)
 
-    def times(self, u: Tensor) -> Tensor:
-        """Gu (teams, size, b) for the `members` (teams, size), given everyone's u (members, b)."""
-        u = u[self.members]
-        own, same, cross = self._factors
-        product = own * u
-        parts = u[..., self._by_class].split(self._class_sizes, dim=2)
-        for part, block, in_class in zip(parts, self._blocks, self._in_class, strict=True):
-            product.addcmul_(torch.bmm(part, block), torch.where(in_class, same, cross))
+    def __rmatmul__(self, u: Tensor) -> Tensor:
+        in_slots = u.index_select(0, self._to_slots).view_as(self._factors[0])
+        return self._times(in_slots).flatten(0, 1).index_select(0, self._from_slots)
+
+    def _times(self, u: Tensor) -> Tensor:
+        """The product for u (teams, slots, b)."""
+        product = self._own * u
+        parts = u.gather(2, self._by_class.expand_as(u)).split(self._class_sizes, dim=2)
+        for part, block, factor in zip(parts, self._blocks, self._factors, strict=True):
+            product = product.addcmul(torch.bmm(part, block), factor)
         return product
-
-
-def _sparse_matrix(members: list[int], G: sparse.sparray, like: Tensor) -> SparseMatrix:
-    pairs = G.tocoo()
-    rows = torch.tensor(pairs.row, dtype=torch.long, device=like.device)
-    columns = torch.tensor(pairs.col, dtype=torch.long, device=like.device)
-    entries = like.new_tensor(np.where(pairs.data > LEAST_ENTRY, pairs.data, 0))
-    return SparseMatrix(members, rows, columns, entries)

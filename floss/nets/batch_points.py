@@ -1,5 +1,7 @@
 """The distances between a batch's rows, accurate without float64, which some devices lack."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -67,15 +69,14 @@ class Points:
         """‖xᵢ − xⱼ‖₁, (b, b)."""
         if self.rows.shape[1] <= FEW_COLUMNS:
             return self._differences().abs().sum(dim=0)
-        return torch.cdist(self._floats, self._floats, p=1)
+        return _SumOfPowers.apply(self._floats, 1)
 
     def squared_distances(self, may_round: bool) -> Tensor:
         """‖xᵢ − xⱼ‖², (b, b). If they `may_round`, they come from a product, which is faster."""
         if self.rows.shape[1] <= FEW_COLUMNS:
             return self._differences().square().sum(dim=0)
         if not may_round:
-            X = self._floats
-            return torch.cdist(X, X, compute_mode="donot_use_mm_for_euclid_dist").square()
+            return _SumOfPowers.apply(self._floats, 2)
         # ‖xᵢ‖² + ‖xⱼ‖² − 2xᵢ·xⱼ, whose cancellation is small for centred rows. The norms come from
         # the same product, less a few roundings, so equal rows get an exact zero.
         products = self._centred @ self._centred.T
@@ -93,3 +94,27 @@ class Points:
         """xᵢ − xⱼ for each column, (d, b, b). Integers are subtracted before they are rounded."""
         columns = self.rows.T.contiguous()
         return (columns[:, :, None] - columns[:, None]).to(self.dtype)
+
+
+class _SumOfPowers(torch.autograd.Function):
+    """Σₖ |xᵢₖ − xⱼₖ|ᵖ, (b, b), for X (b, d) and p of 1 or 2.
+
+    On CUDA, `cdist`'s own backward pass holds all b²·d differences. This takes a few rows at once.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, X: Tensor, p: int) -> Tensor:
+        ctx.save_for_backward(X)
+        ctx.p = p
+        return torch.cdist(X, X, p, compute_mode="donot_use_mm_for_euclid_dist") ** p
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        (X,) = ctx.saved_tensors
+        step = max(4, len(X) // X.shape[1])
+        parts = []
+        for rows, weights in zip(X.split(step), (gradient + gradient.T).split(step), strict=True):
+            differences = rows[:, None] - X  # (step, b, d)
+            slopes = differences.sign() if ctx.p == 1 else 2 * differences
+            parts.append((weights[:, :, None] * slopes).sum(dim=1))
+        return torch.cat(parts), None

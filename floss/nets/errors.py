@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from floss.losses import two_logits
 from floss.nets.guards import class_indices, is_readable, one_per_row
 
 
@@ -58,10 +59,7 @@ def errors_of_logits(
             f"position, or class probabilities; got {tuple(logits.shape)} and {given}."
         )
     classes = max(logits.shape[1], 2)
-    if weight is not None:
-        weight = weight.to(logits)
-        if len(weight) != classes:
-            raise ValueError(f"weight must hold one number for each of the {classes} classes.")
+    weight = _class_weights(weight, logits)
     if targets.shape == logits.shape and logits.shape[1] > 1:
         return _errors_of_probabilities(logits, targets, weight, smoothing)
 
@@ -95,6 +93,40 @@ def own_errors(
         weight = weight.to(values)
         values = values * weight[labels]
     return _without_ignored(values, labels, keep, weight)
+
+
+def outputs_and_weights(
+    outputs: Tensor, targets: Tensor | None, weight: Tensor | None, ignore: int
+) -> tuple[Tensor, Errors]:
+    """For a loss of the outputs: those as it takes them, and in place of errors each row's weight.
+
+    Targets in floating point are a quantity, which the `labels` then hold.
+    """
+    if outputs.ndim == 2 and outputs.shape[1] == 1:
+        outputs = outputs[:, 0]
+    if targets is None or outputs.ndim not in (1, 2) or targets.numel() != len(outputs):
+        raise ValueError(
+            "A loss of the outputs needs outputs (b,) or (b, classes), and one target for each "
+            "row. Flatten any positions into rows."
+        )
+    ones = outputs.new_ones(len(outputs))
+    if outputs.ndim == 1 and targets.is_floating_point():
+        if weight is not None:
+            raise ValueError("weight is for classes, so give the targets as integers.")
+        return outputs, Errors(ones, targets.flatten().to(outputs), None, len(outputs))
+    logits = two_logits(outputs) if outputs.ndim == 1 else outputs
+    labels, keep = class_indices(targets.flatten(), logits.shape[1], ignore)
+    weight = _class_weights(weight, logits)
+    return logits, _without_ignored(
+        ones if weight is None else weight[labels], labels, keep, weight
+    )
+
+
+def _class_weights(weight: Tensor | None, logits: Tensor) -> Tensor | None:
+    classes = max(logits.shape[1], 2)
+    if weight is not None and len(weight) != classes:
+        raise ValueError(f"weight must hold one number for each of the {classes} classes.")
+    return None if weight is None else weight.to(logits)
 
 
 def _suits(targets: Tensor, logits: Tensor) -> bool:

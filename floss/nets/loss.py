@@ -1,5 +1,7 @@
 """The coupled losses as a torch module."""
 
+from __future__ import annotations
+
 from contextlib import nullcontext
 from typing import Any
 
@@ -10,9 +12,9 @@ from torch import Tensor
 from floss._util.checks import check_choice, check_number
 from floss._util.docstrings import with_shared_text
 from floss._util.options import OPTIONS, flag
-from floss.losses import LossLike, as_loss, check_loss, loss_names
+from floss.losses import Loss, LossLike, as_loss, check_loss, loss_names, paper_terms
 from floss.nets.batch_f import factor_for, masked, pooled_scale, similarities
-from floss.nets.errors import Errors, errors_of_logits, floored, own_errors
+from floss.nets.errors import Errors, errors_of_logits, floored, outputs_and_weights, own_errors
 from floss.nets.guards import at_least_single, checked_matrix, is_readable, one_per_row, user_matrix
 from floss.similarity import Kind, Matrix, check_kind
 
@@ -29,7 +31,7 @@ class FLoss(torch.nn.Module):
     ----------
     loss : str, function or Loss, default="L5"
         One of the paper's "L0" to "L6" or a function `(F, y) -> G`, as in `coupled_loss`, or a
-        `Loss`. "L0" equals `CrossEntropyLoss`.
+        `Loss`, of the errors or of the outputs. "L0" equals `CrossEntropyLoss`.
     $f_kind
     f_gamma : float, "scale" or Tensor, default="scale"
         The width γ of F. "scale" is resolved for each batch. A `Parameter` is learnt, and its
@@ -47,7 +49,7 @@ class FLoss(torch.nn.Module):
     ignore_index : int, default=-100
         The target of rows that do not count. They take no part in F, its width or its scaling.
     reduction : {"mean", "sum", "none"}, default="mean"
-        "none" gives each row's term √eᵢ·(G√e)ᵢ, which a `Loss` does not have.
+        "none" gives each row's term √eᵢ·(G√e)ᵢ, which a `Loss` of the errors does not have.
     label_smoothing : float, default=0.0
         As in `CrossEntropyLoss`.
     control : "shuffled", optional
@@ -90,10 +92,13 @@ class FLoss(torch.nn.Module):
         self.f_nearest = OPTIONS["f_nearest"]("f_nearest", f_nearest)
         self.detach_inputs = flag("detach_inputs", detach_inputs)
         self.reduction = check_choice("reduction", reduction, ("mean", "sum", "none"))
-        if reduction == "none" and as_loss(loss).needs_torch:
+        chosen = as_loss(loss)
+        if reduction == "none" and chosen.needs_torch and chosen.takes == "errors":
             raise ValueError(
-                'A Loss gives one number for the batch: use reduction "mean" or "sum".'
+                'A Loss of the errors gives one number: use reduction "mean" or "sum".'
             )
+        if label_smoothing and chosen.takes == "outputs":
+            raise ValueError("A loss of the outputs must do its own label_smoothing.")
         check_number("ignore_index", ignore_index, -(2**63), 2**63 - 1, whole=True)
         check_number("label_smoothing", label_smoothing, 0, 1)
         self.ignore_index = int(ignore_index)
@@ -141,6 +146,8 @@ class FLoss(torch.nn.Module):
             its class is the most frequent one.
         targets : Tensor of shape (b,) or (b, ...), or shaped like the logits
             Class indices, or class probabilities, of which a row's class is the most probable.
+            For a loss of the outputs, integers are classes, and floats beside one output are a
+            quantity.
         inputs : Tensor of shape (b, ...)
             What F is built from, flattened: features, embeddings, or group numbers for "same".
         errors : Tensor of shape (b,), optional
@@ -149,7 +156,8 @@ class FLoss(torch.nn.Module):
         F : Tensor or array of shape (b, b), optional
             A ready F in place of inputs. Of the `f_` options, only `f_normalize="mean"` applies.
         sample_weight : Tensor of shape (b,), optional
-            Weights that enter as e ← w·e, and leave the mean's denominator alone.
+            Weights that enter as e ← w·e, or multiply the terms of a loss of the outputs. They
+            leave the mean's denominator alone.
 
         Returns
         -------
@@ -168,14 +176,16 @@ class FLoss(torch.nn.Module):
         # Autocast would cast the matrix products back down.
         is_autocast = not given.is_meta and torch.is_autocast_enabled(given.device.type)
         with torch.autocast(given.device.type, enabled=False) if is_autocast else nullcontext():
-            batch = self._errors(at_least_single(given), targets, are_logits=errors is None)
+            outputs, batch = self._errors(
+                at_least_single(given), targets, are_logits=errors is None
+            )
             # An image or a sequence is one row, with the mean error of its positions.
             is_flat = batch.values.ndim == 1
             by_position = batch.values if is_flat else batch.values.flatten(1)
             e = by_position if is_flat else by_position.mean(dim=1)
             if sample_weight is not None:
                 e = e * one_per_row("sample_weight", sample_weight, len(e)).to(e)
-            terms = self._terms(e, batch.labels, batch.keep, inputs, F)
+            terms = self._terms(e, batch.labels, batch.keep, inputs, F, outputs)
             if not is_flat:
                 terms = terms * by_position.shape[1]
 
@@ -188,13 +198,20 @@ class FLoss(torch.nn.Module):
         shares = by_position / floored(by_position.sum(dim=1, keepdim=True))
         return (shares * terms[:, None]).view_as(batch.values)
 
-    def _errors(self, given: Tensor, targets: Tensor | None, are_logits: bool) -> Errors:
+    def _errors(
+        self, given: Tensor, targets: Tensor | None, are_logits: bool
+    ) -> tuple[Tensor | None, Errors]:
+        """The outputs, if the loss takes them, and the errors, which then are the rows' weights."""
+        rest = targets, self.weight, self.ignore_index
+        if as_loss(self.loss).takes == "outputs":
+            if not are_logits:
+                raise ValueError("A loss of the outputs needs logits and targets, not errors=.")
+            return outputs_and_weights(given, *rest)
         if are_logits:
-            smoothing = self.label_smoothing
-            return errors_of_logits(given, targets, self.weight, self.ignore_index, smoothing)
+            return None, errors_of_logits(given, *rest, self.label_smoothing)
         if self.label_smoothing:
             raise ValueError("label_smoothing needs logits.")
-        return own_errors(given, targets, self.weight, self.ignore_index)
+        return None, own_errors(given, *rest)
 
     def _terms(
         self,
@@ -203,13 +220,14 @@ class FLoss(torch.nn.Module):
         keep: Tensor | None,
         inputs: Tensor | None,
         F: Matrix | None,
+        outputs: Tensor | None,
     ) -> Tensor:
-        """Each row's share (b,) of Φ, or Φ itself for a `Loss`, with ignored rows left out."""
+        """Each kept row's share (b,) of Φ, or Φ itself for a `Loss` of the errors."""
         loss = as_loss(self.loss)
         if inputs is not None and self.detach_inputs:
             inputs = inputs.detach()
         # DistributedDataParallel needs a gradient for every parameter, even if no row counts.
-        for learnt in (self.f_gamma, inputs, F):
+        for learnt in (self.f_gamma, inputs, F, outputs):
             if isinstance(learnt, Tensor) and learnt.requires_grad:
                 errors = errors + learnt[None][:0].sum().to(errors)
         if keep is not None:
@@ -224,16 +242,17 @@ class FLoss(torch.nn.Module):
         elif self.f_kind != "I" and (inputs is None or len(inputs) != len(errors)):
             raise ValueError(f"Pass the batch's {len(errors)} inputs, or a precomputed F=.")
         if keep is None:
-            return self._coupled(errors, labels, None, inputs, F)
+            return self._coupled(errors, labels, None, inputs, F, outputs)
         if not is_readable(keep) and loss.built_in and not callable(self.f_kind):
-            return torch.where(keep, self._coupled(errors, labels, keep, inputs, F), 0)
+            return torch.where(keep, self._coupled(errors, labels, keep, inputs, F, None), 0)
 
         # A user's function must not see the ignored rows, and the rest is faster without them.
         if not keep.any():
             return errors
         inputs = None if inputs is None else inputs[keep.to(inputs.device)]
         F = None if F is None else F[keep][:, keep]
-        terms = self._coupled(errors[keep], labels[keep], None, inputs, F)
+        outputs = None if outputs is None else outputs[keep]
+        terms = self._coupled(errors[keep], labels[keep], None, inputs, F, outputs)
         return torch.zeros_like(errors).masked_scatter(keep, terms) if terms.ndim else terms
 
     def _coupled(
@@ -243,12 +262,13 @@ class FLoss(torch.nn.Module):
         keep: Tensor | None,
         inputs: Tensor | None,
         F: Tensor | None,
+        outputs: Tensor | None,
     ) -> Tensor:
         """The paper's steps: build F, normalise it, make G, and take uᵢ(Gu)ᵢ."""
         loss, normalize = as_loss(self.loss), self.f_normalize
         assert not loss.convex
         if loss.needs_torch and not loss.uses_f:
-            return loss.value(floored(errors), None, labels)
+            return _own_terms(loss, errors, outputs, None, labels)
         if F is not None:
             normalize = "mean" if normalize == "mean" else False
         elif inputs is None or self.f_kind == "I":
@@ -262,27 +282,37 @@ class FLoss(torch.nn.Module):
         if self.control == "shuffled":
             order = self._shuffle(labels if keep is None else labels.where(keep, -1))
             F = F[order][:, order]
-        errors = floored(errors)
 
         if loss.needs_torch:
-            return loss.value(errors, F * factor_for(F, normalize, keep), labels)
+            return _own_terms(loss, errors, outputs, F * factor_for(F, normalize, keep), labels)
         if loss.function is None and not loss.own:
             # G is linear in F, so scaling the b terms saves a pass over its b² entries.
             G = loss.matrix(F, labels)
             factor = factor_for(G if normalize == "mean" else F, normalize, keep)
-            return factor * loss.terms(errors, G)
-        F = F * factor_for(F, normalize, keep)
-        if loss.function is None:
-            G = loss.matrix(F, labels)
         else:
-            G = user_matrix("G", loss.function, F, labels, F.dtype)
-        factor = factor_for(masked(G, keep), "mean", keep) if normalize == "mean" else 1.0
-        return factor * loss.terms(errors, G)
+            F = F * factor_for(F, normalize, keep)
+            if loss.function is None:
+                G = loss.matrix(F, labels)
+            else:
+                G = user_matrix("G", loss.function, F, labels, F.dtype)
+            factor = factor_for(masked(G, keep), "mean", keep) if normalize == "mean" else 1.0
+        return factor * paper_terms(floored(errors), G.sum(1) if loss.root else G, loss.root)
 
     @torch.compiler.disable  # tracing would swap NumPy's generator for torch's
     def _shuffle(self, labels: Tensor) -> Tensor:
         """A random permutation (b,) that sends each row to one with the same label."""
+        if labels.is_floating_point():  # a quantity, whose rows are all of one class
+            labels = torch.zeros_like(labels)
         anyhow = torch.from_numpy(self._generator.permutation(len(labels))).to(labels.device)
         order = torch.empty_like(anyhow)
         order[labels.argsort(stable=True)] = anyhow[labels[anyhow].argsort(stable=True)]
         return order
+
+
+def _own_terms(
+    loss: Loss, errors: Tensor, outputs: Tensor | None, F: Tensor | None, y: Tensor
+) -> Tensor:
+    """A user's Φ of the errors, or its terms (b,) of the outputs, times the rows' weights."""
+    if outputs is None:
+        return loss.value(floored(errors), F, y)
+    return errors * loss.terms(outputs, F, y)

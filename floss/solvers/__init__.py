@@ -3,6 +3,7 @@
 fit.py             pairs the classes, builds K and the penalty, and picks a solver
 settings.py        the options of a fit
 problem.py         J, its slacks, and the ordinary SVM inside it
+penalties.py       the mechanics behind the penalties of ../losses.py
 units.py           a regression's target in standard units
 outputs.py         a user's loss of the outputs, on NumPy arrays
 starts.py          the standard SVMs from which the solvers start

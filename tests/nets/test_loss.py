@@ -505,3 +505,88 @@ def test_it_stays_on_the_device(device, options):
     if device != "meta":
         expected = value_and_gradient(criterion, *images_batch())
         torch.testing.assert_close(found, expected, check_device=False, rtol=1e-4, atol=1e-5)
+
+
+class LargestTensor(TorchDispatchMode):
+    """Notes the most numbers in any result. `cdist`'s backward pass hides b²·d of them on CUDA."""
+
+    numbers = 0
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        assert "cdist_backward" not in str(function)
+        result = function(*args, **(kwargs or {}))
+        if torch.is_tensor(result):
+            self.numbers = max(self.numbers, result.numel())
+        return result
+
+
+@pytest.mark.parametrize(
+    ("options", "p"), [({"f_kind": "L"}, 1), ({"f_kind": "R", "f_nearest": 63}, 2)]
+)
+def test_the_gradient_of_embeddings_needs_no_array_of_all_differences(options, p):
+    X, e = noise(64, 48).double().requires_grad_(), noise(64).double().square()
+    with LargestTensor() as largest:
+        criterion = FLoss(**options, f_gamma=0.01, f_normalize=False, detach_inputs=False)
+        found = criterion(errors=e, inputs=X)
+        gradient = torch.autograd.grad(found, X)
+    assert largest.numbers <= 4 * 64 * 64
+    F = torch.exp(-0.01 * ((X[:, None] - X).abs() ** p).sum(dim=2))
+    expected = e.sqrt() @ F @ e.sqrt() / 64
+    torch.testing.assert_close((found, gradient), (expected, torch.autograd.grad(expected, X)))
+
+
+@pytest.mark.slow
+def test_the_gradient_of_embeddings_compiles():
+    torch.compiler.reset()
+    criterion, X = FLoss(f_kind="L", detach_inputs=False), noise(8, 5).requires_grad_()
+    compiled = torch.compile(criterion, fullgraph=True, backend="aot_eager")
+    values = [c(errors=torch.arange(8.0), inputs=X) for c in (compiled, criterion)]
+    torch.testing.assert_close(*(torch.autograd.grad(value, X) for value in values))
+
+
+def plain(outputs, F, y):
+    return cross_entropy(outputs, y, reduction="none")
+
+
+PLAIN = Loss(plain, takes="outputs", uses_f=False)
+
+
+@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_cross_entropy_as_a_loss_of_the_outputs_is_torchs(batch, classes, reduction):
+    logits, y, _ = batch(classes)
+    y[[2, 7]] = -100
+    shared = {"weight": torch.tensor([0.5, 2, 3][:classes]).double(), "reduction": reduction}
+    columns = logits if classes > 2 else torch.stack([0 * logits, logits], dim=1)
+    ours = FLoss(loss=PLAIN, **shared)(logits, y)
+    theirs = torch.nn.CrossEntropyLoss(**shared)(columns, y)
+    torch.testing.assert_close(ours, theirs)
+    torch.testing.assert_close(*(torch.autograd.grad(v.sum(), logits) for v in (ours, theirs)))
+    nothing = FLoss(loss=PLAIN, reduction="sum")(logits, torch.full_like(y, -100))
+    assert not torch.autograd.grad(nothing, logits)[0].any()
+
+
+def test_a_loss_of_the_outputs_takes_a_quantity_with_f_and_weights(batch):
+    outputs, _, X = batch()
+    y, weights, F = X[:, 0], torch.arange(10.0), torch.tensor(literal_f(X.numpy(), "R", 0.3))
+    loss = Loss(lambda outputs, F, y: (F @ (y - outputs)) ** 2, takes="outputs")
+    options = {"loss": loss, "f_gamma": 0.3, "f_normalize": True}
+    found = FLoss(**options)(outputs[:, None], y[:, None], X, sample_weight=weights)
+    torch.testing.assert_close(found, (weights * (F @ (y - outputs)) ** 2).mean())
+    placebo = FLoss(**options, control="shuffled")
+    assert placebo(outputs, y, X) != FLoss(**options)(outputs, y, X)
+
+
+@pytest.mark.parametrize(
+    ("message", "call"),
+    [
+        ("not errors=", lambda z, y: FLoss(loss=PLAIN)(errors=z.abs(), targets=y)),
+        ("label_smoothing", lambda z, y: FLoss(loss=PLAIN, label_smoothing=0.1)),
+        ("one target for each row", lambda z, y: FLoss(loss=PLAIN)(z, y[1:])),
+        ("as integers", lambda z, y: FLoss(loss=PLAIN, weight=torch.ones(2))(z, 1.0 * y)),
+        ("real targets", lambda z, y: FLoss(loss=PLAIN)(z, 1.0 * y)),
+    ],
+)
+def test_a_loss_of_the_outputs_refuses_what_it_cannot_take(batch, message, call):
+    with pytest.raises(ValueError, match=message):
+        call(*batch()[:2])

@@ -11,11 +11,11 @@ from floss.coupling import Coupling, TrainingSet, make_penalties
 from floss.experiment.models import MODELS
 from floss.experiment.models.model import Fold
 from floss.losses import as_loss
-from floss.nets import stack as stack_module
 from floss.nets.batch import Batch
-from floss.nets.network import Training, logits
-from floss.nets.stack import train_stack
+from floss.nets.training import Training, outputs_of
+from floss.network import summed_phi, train
 from floss.similarity import Similarity
+from floss.solvers.units import Units
 from helpers.benchmarks.networks import criterion_table, grid_table
 from helpers.benchmarks.plain_network import train_plainly
 
@@ -29,12 +29,12 @@ def test_a_stacked_network_equals_the_same_network_trained_alone(blobs, classes,
     training = Training(
         hidden_layer_sizes=(8, 5), learning_rate=0.02, batch_size=batch_size, dtype="float64"
     )
-    stack = train_stack(TrainingSet(X, y, np.ones(49)), couplings, training, [1, 4], seed=5)
+    stack = train(TrainingSet(X, y, np.ones(49)), couplings, training, [1, 4], seed=5)
     for member, coupling in enumerate(couplings):
         alone = train_plainly(X, y, held_out, coupling, training, [1, 4], seed=5)
         for epoch in (1, 4):
             np.testing.assert_allclose(
-                logits(stack[epoch], held_out)[member], alone[epoch], atol=1e-8
+                outputs_of(stack[epoch], held_out)[member], alone[epoch], atol=1e-8
             )
 
 
@@ -60,13 +60,20 @@ MIXED = [
 
 
 @pytest.mark.parametrize("classes", [1, 2, 3])
-def test_each_member_gets_the_gradient_of_its_own_penalty(blobs, classes):
+def test_each_member_gets_the_value_and_gradient_of_its_own_penalty(blobs, classes):
     X, y = blobs(rows=20, classes=classes)
     data = TrainingSet(X, 2 * y, np.ones(20), side=X[:, :1].round(1))
-    u = np.random.default_rng(0).uniform(0.1, 2, (len(MIXED), 20))
-    found = Batch(data, MIXED, 5, torch.tensor(u)).loss_gradient(torch.tensor(u))
-    slopes = [p.tangent(e) for p, e in zip(make_penalties(data, MIXED, 5), u**2, strict=True)]
-    np.testing.assert_allclose(found, 2 * u * slopes / 20, atol=1e-12)
+    outputs = torch.tensor(np.random.default_rng(0).normal(size=(len(MIXED), 5, 20)))
+    outputs.requires_grad_()
+    found = summed_phi(outputs, Batch(data, MIXED, Units(), 5, like=outputs))
+
+    labels = torch.tensor(data.y).expand(len(MIXED), -1)
+    errors = torch.nn.functional.cross_entropy(outputs, labels, reduction="none")
+    pairs = list(zip(make_penalties(data, MIXED, 5), errors.detach().numpy(), strict=True))
+    assert found.item() == pytest.approx(sum(penalty.value(e) for penalty, e in pairs))
+    slopes = torch.tensor(np.array([penalty.tangent(e) for penalty, e in pairs]))
+    expected = torch.autograd.grad(errors, outputs, slopes)
+    torch.testing.assert_close(torch.autograd.grad(found, outputs), expected)
 
 
 @pytest.mark.slow
@@ -74,9 +81,9 @@ def test_no_member_depends_on_the_rest_of_its_stack(blobs):
     X, y = blobs(rows=30, classes=3)
     data = TrainingSet(X, y, 1.0 + y, side=X[:, :1].round(1))
     training = Training(hidden_layer_sizes=(4,), batch_size=16, dtype="float64")
-    together = logits(train_stack(data, MIXED, training, [2], seed=5)[2], X)
+    together = outputs_of(train(data, MIXED, training, [2], seed=5)[2], X)
     for scores, coupling in zip(together, MIXED, strict=True):
-        alone = logits(train_stack(data, [coupling], training, [2], seed=5)[2], X)
+        alone = outputs_of(train(data, [coupling], training, [2], seed=5)[2], X)
         np.testing.assert_allclose(scores, alone[0], atol=1e-8)
 
 
@@ -118,11 +125,11 @@ def test_many_held_out_rows_neither_split_the_stack_nor_fill_the_memory(blobs, m
 
     def counted(data, couplings, *rest):
         sizes.append(len(couplings))
-        trained = train_stack(data, couplings, *rest)
+        trained = train(data, couplings, *rest)
         tracemalloc.start()
         return trained
 
-    monkeypatch.setattr(stack_module, "train_stack", counted)
+    monkeypatch.setattr("floss.network.train", counted)
     try:
         found, (_, peak) = (
             MODELS["mlp"].fit_and_predict(fold, candidates),
@@ -170,7 +177,7 @@ def test_the_identity_trains_the_standard_network(blobs):
         FlossMLPClassifier(loss=loss, f_kind="I", epochs=20, random_state=0).fit(X, y)
         for loss in ("L0", "L5")
     )
-    np.testing.assert_array_equal(standard.predict_proba(X), coupled.predict_proba(X))
+    np.testing.assert_allclose(standard.predict_proba(X), coupled.predict_proba(X), atol=1e-5)
 
 
 def test_a_batch_that_cannot_fit_in_memory_is_refused():

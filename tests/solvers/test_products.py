@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from floss._util.exponential import exponentiate
-from floss._util.products import add_products, quadratic_form, times
+from floss._util.products import add_products, times
 from floss.solvers.kernels import Kernel
 
 
@@ -18,7 +18,6 @@ def test_skipping_zeros_changes_no_product(size, vectors):
     add_products(totals, u, G)
     np.testing.assert_allclose(totals, 1 + u @ G)
     np.testing.assert_allclose(times(u + 0.1, G, G.sum(axis=0)), (u + 0.1) @ G)
-    np.testing.assert_allclose(quadratic_form(u, G), np.diag(u @ G @ u.T))
 
 
 def test_the_exponential_is_numpys():

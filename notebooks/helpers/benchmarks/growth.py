@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.datasets import make_classification
 
 from floss.nets.loss import FLoss
-from floss.nets.network import Training
+from floss.nets.training import Training
 from helpers.benchmarks.measure import fresh_process, timed, watched
 from helpers.benchmarks.plain_network import plain_network
 

@@ -26,7 +26,7 @@ from floss.experiment.dataset import Dataset
 from floss.experiment.models.model import Candidate, Fold
 from floss.experiment.splits import Split
 from floss.nets.estimator import FlossMLPClassifier
-from floss.nets.network import Training
+from floss.nets.training import Training
 from floss.solvers.mm import solve_mm
 from floss.solvers.problem import Point, Problem
 from floss.solvers.quiet_pyswarms import quietly

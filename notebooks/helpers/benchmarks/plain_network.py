@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from floss.coupling import Coupling
 from floss.losses import RootLoss
-from floss.nets.network import Training
+from floss.nets.training import Training
 from floss.similarity import dense
 
 # Inputs (b, d), class indices (b,) and G (b, b).

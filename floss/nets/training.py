@@ -24,6 +24,8 @@ class Training:
     hidden_layer_sizes: tuple[int, ...] = (32, 16)
     learning_rate: float = 0.01
     dropout: float = 0.2
+    weight_decay: float = 0.0
+    batch_norm: bool = True
     batch_size: int | None = None
     device: str = "cpu"
     dtype: str = "float32"
@@ -32,8 +34,8 @@ class Training:
         return min(rows, self.batch_size or rows)
 
 
-def logits(layers: Layers, X: NDArray) -> NDArray:
-    """Scores (members, m, classes) for X (m, d), or (members, m) for two classes."""
+def outputs_of(layers: Layers, X: NDArray) -> NDArray:
+    """Outputs (members, m, classes) for X (m, d), or (members, m) for two classes or a quantity."""
     step = 1 + PIECE_SIZE // max(bias.size for _, bias in layers)
     pieces = []
     for first in range(0, len(X), step):
