@@ -17,8 +17,9 @@ import pandas as pd
 from scipy.stats import rankdata, wilcoxon
 
 from floss._util.checks import check_choice
+from floss.experiment.models.model import Grid
 from floss.experiment.scores import ROW, Scores
-from floss.experiment.variants import AUTO, BASELINES, CONTROLS, NO_F
+from floss.experiment.variants import AUTO, BASELINES, CONTROLS, NO_F, Variant
 from floss.losses import LOSSES, Loss, name_of
 from floss.similarity import KINDS
 from floss.verdicts.comparing import compare_models, compare_variants
@@ -205,7 +206,7 @@ def changes(
         its_rows = table[table["dataset"] == name]
         if against in CONTROLS and its_rows.empty:
             raise ValueError(f"{name} has no control {against!r}, so it cannot be pooled.")
-        for each in asked if loss else []:
+        for each in [] if loss is None else asked:
             check_choice(f"loss, for {name}", each, its_rows["loss"].unique())
     if asked != [AUTO.loss]:
         table["is_asked"] = table["loss"].isin(asked)
@@ -303,6 +304,7 @@ def _comparisons(
             raise ValueError(f"{name} has no coupled model. To pool models, name one as against.")
         if not by_loss:
             rows = rows[rows["loss"] == AUTO.loss]
+    variants = results.variants()
     # Built-in losses may vary from table to table, but in a suite's runs they are the idea.
     listed = results.grid["coupling"]["losses"] if "suite" in results.run and not by_loss else []
     return rows.assign(
@@ -311,24 +313,23 @@ def _comparisons(
         lower_is_better=results.lower_is_better(metric),
         best_score=results.best_score(metric),
         label_noise=results.label_noise,
-        idea=[_idea(results, row) for _, row in rows.iterrows()],
+        idea=[_idea(row, results.grid, variants) for _, row in rows.iterrows()],
     )
 
 
-def _idea(results: Scores, row: pd.Series) -> str:
+def _idea(row: pd.Series, grid: Grid, variants: dict[str, list[Variant]]) -> str:
     """The names of all the user's own code that had a part in one comparison."""
     own = set()
     for model in (row["model"], row["against"]):
-        settings = results.grid.get("models", {}).get(model, {})
+        settings = grid.get("models", {}).get(model, {})
         if "estimator" in settings:  # its class, and those inside it, whether live or stored
             own |= set(re.findall(r"(\w+)\(", str(settings["estimator"])))
         else:
             own |= set(map(name_of, settings.get("solver", [])))
         if row["f_kind"] == AUTO.kind or model == row["against"]:  # it chose among the losses
-            rows = results.folds[results.folds["model"] == model]
-            singles = rows[rows["f_kind"] != AUTO.kind].drop_duplicates(ROW)
-            singles = singles[~singles["f_kind"].str.endswith(CONTROLS)]
-            own |= (set(singles["loss"]) - set(LOSSES)) | (set(singles["f_kind"]) - {*KINDS, NO_F})
+            singles = [each for each in variants.get(model, []) if each.is_single]
+            own |= {each.loss for each in singles} - set(LOSSES)
+            own |= {each.kind for each in singles} - {*KINDS, NO_F}
     return ", ".join(sorted(own)) or "only what is built in"
 
 
