@@ -80,7 +80,8 @@ def test_two_classes_in_any_spelling(blobs, labels, model, metric, scoring, sign
 def test_a_function_gets_what_it_needs_of_the_class_that_it_means(blobs, function, method):
     (X, y), model = blobs(rows=80), (LinearDiscriminantAnalysis(), {})
     scoring = metrics.make_scorer(function, response_method=method)
-    np.testing.assert_allclose(ours(X, y + 1, model, function), theirs(X, y + 1, model, scoring))
+    found = ours(X, y + 1, model, function, positive=1)
+    np.testing.assert_allclose(found, theirs(X, y + 1, model, scoring))
 
 
 def test_a_function_whose_positive_label_is_no_class_is_given_ours(blobs):
