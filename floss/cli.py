@@ -78,7 +78,7 @@ def _add_run_flags(parser: Parser) -> None:
     _add_import_flag(parser, "a module of yours, whose losses, kinds or models the grid names")
 
     add = parser.add_argument_group("the question").add_argument
-    add("--target", metavar="COL", help="the column to predict (default: the last)")
+    add("--target", metavar="COL", help="the column to predict (default: 'target', or the last)")
     add("--task", help="binary, multiclass or regression (default: inferred)")
     add("--positive", metavar="LABEL", help="the positive class (default: the minority)")
     add("--groups", metavar="COL", help="rows that share this value stay in one fold")
