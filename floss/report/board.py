@@ -146,6 +146,8 @@ def board_tables(board: pd.DataFrame) -> list[Table]:
             "The verdicts allow for testing all these losses, by Holm's adjustment.",
             "A loss with more candidates to choose among may gain by that alone.",
         ]
+        if rows["stored"].any():
+            sentences.append(f"From stored runs: {', '.join(cells['loss'][rows['stored']])}.")
         tables.append(Table(cells, " ".join(sentences + explanations(rows))))
     return tables
 

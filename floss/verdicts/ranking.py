@@ -54,7 +54,7 @@ def ranked(table: pd.DataFrame) -> pd.DataFrame:
     table = table[table["left_out"] == ""]
     # The standard loss takes part as a change of zero, once for each table.
     standard = table.drop_duplicates(["dataset", *CONTEST])
-    standard = standard.assign(loss=standard["against"], f_kind="I", difference=0.0)
+    standard = standard.assign(loss=standard["against"], f_kind="I", difference=0.0, stored=False)
     standard["candidates"] = standard["standard_candidates"]
     everyone = pd.concat([standard, table], ignore_index=True)
 
@@ -137,6 +137,7 @@ def _conditions(results: Scores, model: str) -> dict[str, Any]:
     for key in ("losses", "controls"):
         coupling.pop(key, None)
     grid.pop("extra", None)
+    grid["label_noise"] = results.label_noise
     sections = {
         "the data's": {key: data.get(key) for key in ("hash", "positive", "side")},
         "the folds'": folds | {"splitter": run.get("splitter")},

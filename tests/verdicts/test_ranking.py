@@ -121,6 +121,7 @@ def test_stored_losses_join_as_changes_from_their_own_standard_loss(run, tmp_pat
     assert list(board["loss"]) == ["theirs", "mine", "L0"] and set(board["datasets"]) == {2}
     assert list(board["difference"]) == pytest.approx([0.05, 0.02, 0])
     assert list(board["candidates"]) == [2, 6, 2]
+    assert list(board["stored"]) == [True, False, False] and "stored runs: theirs." in repr(board)
     with pytest.raises(ValueError, match="no saved run of t3"):
         leaderboard({"t3": mine["t3"]}, stored=tmp_path / "board")
 
