@@ -36,7 +36,8 @@ def describe(
     """Say what a table holds, and warn of any sign that its scores would be false.
 
     The signs are those that stop `floss run`: subjects with several rows, a row number or a date
-    that follows the target, a copy of the target, a code for a gap and a total row.
+    that follows the target, a copy of the target or columns that add up to it, a code for a gap
+    and a total row.
 
     Parameters
     ----------
@@ -118,6 +119,10 @@ def method(results: Results) -> Text:
         f"rest chose the settings. The run had {counted(folds['repeat'].nunique(), 'repeat')} of "
         "this nested cross-validation."
     )
+    if copies := results.run["data"].get("copies"):
+        protocol += f" {copies:,} rows are copies or near copies of others."
+        if not results.run.get("splitter"):
+            protocol += " None was tested on a model that had trained on its copy."
     if primary_model(results) is None:
         return Text([protocol])
     if not results.couples:
