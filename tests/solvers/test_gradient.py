@@ -185,11 +185,11 @@ def test_the_papers_losses_end_below_the_standard_svm(table, loss):
 
 
 def test_residuals_far_narrower_than_the_first_widths_still_meet_their_kink(table):
-    X, *_, weights, F = table
+    X = table[0]
     y = X[:, 0] + 0.001 * np.random.default_rng(0).standard_t(2, ROWS)
-    loss, lines, costs = quantity_case("pinball", y, F, weights)
-    model = fitted(FlossSVR, loss, X, y, weights, kernel="linear", C=1000)
-    least = least_j(features(X, "linear"), 1000, lines, **costs)
+    absolute = of_outputs(lambda f, F, y: (f - y).abs())
+    model = fitted(FlossSVR, absolute, X, y, kernel="linear", C=1e5)
+    least = least_j(features(X, "linear"), 1e5, [(1, -y), (-1, y)], prices=1)
     assert model.objective_history_[-1] == pytest.approx(least, rel=1e-3)
 
 
