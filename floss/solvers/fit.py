@@ -14,15 +14,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floss.coupling import Coupling, TrainingSet, coupling_of, make_penalties
-from floss.losses import OutputPenalty, TorchPenalty, as_loss
 from floss.solvers import blocks
 from floss.solvers.active_set import MAX_FREE
 from floss.solvers.convex import solve_convex
-from floss.solvers.gradient import AnyShape, solve_gradient
+from floss.solvers.gradient import solve_gradient
 from floss.solvers.kernels import Kernel, LazyKernel
-from floss.solvers.mm import solve_mm
+from floss.solvers.mm import check_concave, solve_mm
 from floss.solvers.outputs import OutputTerms
 from floss.solvers.own import solve_own
+from floss.solvers.penalties import OutputPenalty
 from floss.solvers.problem import Point, Problem, Solution, Stop
 from floss.solvers.settings import Machine
 from floss.solvers.starts import standard_svm, svms_at_other_c
@@ -71,7 +71,7 @@ def fit_machines(data: TrainingSet, machines: Sequence[Machine], seed: int) -> l
     """Fit each machine on the same rows. Each pair of classes is solved alone, with its own F."""
     by_coupling = defaultdict(list)
     for index, machine in enumerate(machines):
-        by_coupling[_checked_coupling(machine)].append(index)
+        by_coupling[coupling_of(machine, machine.f_strength)].append(index)
 
     subsets = _pairs_of_classes(data)
     solutions: list[list[Solution]] = [[] for _ in machines]
@@ -114,8 +114,8 @@ class _PairOfClasses:
         if loss.convex:
             return self.units.restore(solve_convex(K, self.y, weights, penalty, epsilon, machine))
 
-        if isinstance(penalty, TorchPenalty) and machine.solver == "gradient":
-            penalty = AnyShape(penalty.function, penalty.F, penalty.y)
+        if machine.solver == "mm":
+            check_concave(loss, penalty)
         same_side = self.data.regression and loss.same_side
         problem = Problem(K, self.y, weights, machine.C, penalty, epsilon, same_side)
         problem = self.units.convert(problem)
@@ -179,7 +179,7 @@ def solves_in_blocks(rows: int, coupling: Coupling) -> bool:
 def check_rows(rows: int, machines: Sequence[Machine]) -> None:
     """Refuse a pair of classes that is too large for the gradient solver, whose steps cost l³."""
     for machine in machines:
-        loss = as_loss(machine.loss)
+        loss = coupling_of(machine).loss
         by_gradient = machine.solver == "gradient" and not (loss.standard or loss.convex)
         if by_gradient and rows > blocks.DENSE_ROWS:
             raise ValueError(
@@ -222,17 +222,3 @@ def _pairs_of_classes(data: TrainingSet) -> list[NDArray]:
         return [np.arange(len(data.y))]
     pairs = combinations(np.unique(data.y), 2)
     return [np.flatnonzero((data.y == first) | (data.y == second)) for first, second in pairs]
-
-
-def _checked_coupling(machine: Machine) -> Coupling:
-    coupling = coupling_of(machine, machine.f_strength)
-    loss = coupling.loss
-    if machine.solver != "mm" or loss.convex or "mm" in loss.solvers:
-        return coupling
-    instead = f'For {loss.name}, use solver="gradient" (svm_gradient or svr_gradient in a grid)'
-    if loss.takes == "outputs":
-        raise ValueError(f"MM cannot minimise a loss of the outputs. {instead}.")
-    raise ValueError(
-        f"MM needs a concave loss. {instead}, or declare floss.Loss(function, concave=True) if "
-        "that is true."
-    )

@@ -24,7 +24,6 @@ from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit
 
-from floss.losses import TorchPenalty
 from floss.solvers.outputs import OutputTerms
 from floss.solvers.problem import PenaltyLike, Point, Problem, Solution, Stop
 from floss.solvers.settings import Machine
@@ -233,10 +232,3 @@ def _rate(problem: Problem, point: Point, g: NDArray, direction: Point) -> float
 def _moved(point: Point, direction: Point, length: float) -> Point:
     a, b, f, _ = direction
     return Point(point.a + length * a, point.b + length * b, point.f + length * f)
-
-
-class AnyShape(TorchPenalty):
-    """A user's loss of the errors, whose slopes need not pass MM's checks."""
-
-    def tangent(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
-        return weights * np.apply_along_axis(self._gradient, -1, weights * errors)

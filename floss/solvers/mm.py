@@ -19,8 +19,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from floss._util.compiled import compiled
+from floss.losses import AnyLoss
 from floss.solvers.kernels import LazyKernel
 from floss.solvers.outputs import OutputTerms
+from floss.solvers.penalties import TorchPenalty
 from floss.solvers.problem import Point, Problem, Solution, Stop
 from floss.solvers.settings import Machine
 
@@ -41,6 +43,23 @@ KKT_TOLERANCE = 1e-2
 TIE = 1e-6
 # J has settled when a step lowers it by less than this share.
 LEAST_GAIN = 1e-3
+USE_GRADIENT = 'use solver="gradient" (svm_gradient or svr_gradient in a grid)'
+
+
+def check_concave(loss: AnyLoss, penalty: object) -> None:
+    """Refuse a loss that MM cannot minimise, and say what can."""
+    if loss.takes == "outputs":
+        raise ValueError(f"MM cannot take {loss.name}, a loss of the outputs, so {USE_GRADIENT}.")
+    if "mm" not in loss.solvers:
+        raise ValueError(
+            f"MM needs a concave loss. For {loss.name}, {USE_GRADIENT}, or declare "
+            "floss.Loss(function, concave=True) if that is true."
+        )
+    if isinstance(penalty, TorchPenalty) and not penalty.looks_concave:
+        raise ValueError(
+            f"{loss.name} is declared concave, but it bends upwards, so MM cannot minimise it. "
+            f"Leave concave out, and {USE_GRADIENT}."
+        )
 
 
 def solve_mm(problem: Problem, start: Point, machine: Machine) -> Solution:
@@ -144,7 +163,10 @@ def _next_solve(problem: Problem, point: Point, delta: float) -> _NextSolve:
     assert not isinstance(problem.penalty, OutputTerms)
     errors = problem.slacks(point.f, delta)
     slopes = problem.penalty.tangent(errors, problem.weights[None])
-    lower, upper = problem.bounds(problem.C, slopes)
+    steepest = slopes.max()
+    if not np.isfinite(steepest) or slopes.min() < -1e-12 * steepest:
+        raise ValueError(f"MM needs a loss that never falls as an error grows, so {USE_GRADIENT}.")
+    lower, upper = problem.bounds(problem.C, np.maximum(slopes, 0))
     start = point.a.copy()
     return _NextSolve(lower, upper, start, _follow_bounds(start, errors, delta, lower, upper))
 

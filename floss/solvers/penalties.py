@@ -18,8 +18,6 @@ from floss.similarity import Matrix
 if TYPE_CHECKING:
     from torch import Tensor
 
-USE_GRADIENT = 'use solver="gradient" (svm_gradient or svr_gradient in a grid)'
-
 
 @dataclass(frozen=True)
 class SkipsZeros:
@@ -54,17 +52,7 @@ class TorchPenalty:
         return np.apply_along_axis(self._value, -1, weights * errors)
 
     def tangent(self, errors: NDArray, weights: NDArray | float = 1.0) -> NDArray:
-        if not self.looks_concave:
-            raise ValueError(
-                "This loss is declared concave, but it bends upwards, so MM cannot minimise it. "
-                f"Leave concave out, and {USE_GRADIENT}."
-            )
-        slope = np.apply_along_axis(self._gradient, -1, weights * errors)
-        if not np.isfinite(slope).all() or slope.min() < -1e-12 * np.abs(slope).max():
-            raise ValueError(
-                f"MM needs a loss that never falls as an error grows, so {USE_GRADIENT}."
-            )
-        return weights * np.maximum(slope, 0)
+        return weights * np.apply_along_axis(self._gradient, -1, weights * errors)
 
     @cached_property
     def looks_concave(self) -> bool:

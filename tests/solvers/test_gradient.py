@@ -212,6 +212,8 @@ def test_a_smooth_loss_may_be_computed_in_single_precision(table, coupling):
     "model",
     [
         FlossSVC(solver="gradient", loss=of_outputs(logistic)),
+        FlossSVC(solver="gradient", loss=Loss(squares)),
+        FlossSVR(loss=Loss(lambda e, F, y: e.sqrt() @ F @ e.sqrt(), concave=True)),
         FlossSVR(solver="gradient", loss=of_outputs(lambda f, F, y: F @ (f - y) ** 2, uses_f=True)),
     ],
 )
