@@ -11,6 +11,8 @@ A control takes the similarity out of a loss and leaves the rest, to show what a
     "sqrt"       only the square root is kept, which is L3 with F = I
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
