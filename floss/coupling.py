@@ -49,7 +49,7 @@ class TrainingSet(NamedTuple):
         """The class indices (l,) that a loss sees. In regression, all rows are of one class."""
         return np.zeros(len(self.y), dtype=int) if self.regression else self.y
 
-    def take(self, rows: NDArray) -> "TrainingSet":
+    def take(self, rows: NDArray) -> TrainingSet:
         side = None if self.side is None else self.side[rows]
         return TrainingSet(self.X[rows], self.y[rows], self.weights[rows], side, self.regression)
 
