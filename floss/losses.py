@@ -70,7 +70,8 @@ EXPONENT = 1 / 2
 def paper_terms(errors: Matrix, G: Matrix, is_l3: bool = False) -> Matrix:
     """Each row's share (..., l) of Φ, for errors (..., l), in NumPy or in torch.
 
-    G is (l, l). For L3 it is (l,), and holds the row sums.
+    G is (l, l). For L3 it is (l,), and holds the row sums. If you change more than `EXPONENT`,
+    change `RootPenalty.tangent` to match, which is MM's derivative of this.
     """
     u = errors**EXPONENT
     return u * G if is_l3 else u * (u @ G)
@@ -386,8 +387,12 @@ class Loss:
 
     def _call(self, given: Tensor, F: Tensor | None, y: Tensor) -> Any:
         """The user's function. Its error is explained, if it comes of what the function got."""
+        import torch
+
         try:
             return self.function(given, F, y)
+        except torch.OutOfMemoryError:  # a RuntimeError, but no fault of the function
+            raise
         except (TypeError, AttributeError, IndexError, RuntimeError, ValueError) as error:
             if F is None and "NoneType" in str(error):
                 advice = "With uses_f=False it gets None for F. If it uses F, leave that out."

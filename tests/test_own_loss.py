@@ -137,3 +137,15 @@ def test_a_faulty_loss_is_named_before_any_task_runs(blobs, monkeypatch, model, 
 )
 def test_a_loss_finds_out_whether_it_is_concave(loss, is_concave):
     assert loss.looks_concave() is is_concave
+
+
+def test_an_svm_names_uses_f_if_the_loss_needs_the_f_that_it_declined(blobs):
+    with pytest.raises(ValueError, match="uses_f=False"):
+        FlossSVC(loss=Loss(paper, concave=True, uses_f=False)).fit(*blobs())
+
+
+def test_mm_finds_a_tangent_inside_inference_mode(blobs):
+    model = FlossSVC(loss=Loss(paper, concave=True))
+    with torch.inference_mode():
+        inside = clone(model).fit(*blobs())
+    assert inside.objective_ == model.fit(*blobs()).objective_

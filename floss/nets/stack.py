@@ -85,7 +85,10 @@ class Stack:
     def layers(self, units: Units) -> Layers:
         """The networks in evaluation mode, with BatchNorm and the target's units folded in."""
         if not all(tensor.isfinite().all() for tensor in [*self.parameters, *self.variances]):
-            raise ValueError("Training diverged. Scale X, or lower learning_rate.")
+            raise ValueError(
+                "Training diverged. Scale X, or lower learning_rate. If the loss is your own, "
+                "check that its gradient stays finite."
+            )
         layers = []
         for i, weight in enumerate(self.weights[:-1]):
             gain = self.scales[i]
