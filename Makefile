@@ -47,6 +47,7 @@ study: $(READY)
 
 suite: $(READY)
 	$(PY) -m helpers.suite reports $(if $(FORCE),--force)
+	$(PY) -m helpers.small_gain reports $(if $(FORCE),--force)
 	$(EXECUTE) notebooks/08_many_datasets.ipynb
 	$(PY) -m helpers.suite_report reports
 

@@ -13,6 +13,9 @@ from sklearn.preprocessing import StandardScaler
 
 import floss
 from floss.experiment.results import Results
+from floss.report.display import Table
+from floss.verdicts.pooling import SCORE_MARGIN, over_datasets, unbeaten
+from floss.verdicts.rule import verdict_of
 
 ROWS, FEATURES, FRESH_ROWS = 300, 10, 20_000
 TARGET_GAIN = 0.01
@@ -25,6 +28,10 @@ GRID = {
     "models": {"svm_mm": {"kernel": ["linear"], "C": [0.1, 1, 10]}},
 }
 ARMS = ("L0", "auto", "placebo")
+STUDY_SIZES, DRAWS = (7, 20, 49), 1000
+# Holm's adjustment multiplies a p by at most the number of tests, and the suite makes five.
+TESTS = {1: "by itself", 5: "as one of five"}
+VERDICTS = ["better", "undecided", "equivalent", "worse"]
 
 
 class Simulated(NamedTuple):
@@ -79,6 +86,50 @@ def wrong_labels(pilot: pd.DataFrame) -> int:
     return round(np.interp(TARGET_GAIN, gains, gains.index))
 
 
+def verdicts(study: pd.DataFrame) -> dict[int, str]:
+    """The word that `floss.pool` gives some rows of `trial`, for each number of `TESTS`."""
+    change = over_datasets(study["auto"] - study["L0"]) | {"margin": SCORE_MARGIN}
+    controls = unbeaten([{"shuffled": lead} for lead in study["auto"] - study["placebo"]], False)
+    return {
+        tests: verdict_of(pd.Series(change | {"p_holm": tests * change["p"]}), False, controls).word
+        for tests in TESTS
+    }
+
+
+def drawn_studies(tables: pd.DataFrame, draws: int = DRAWS) -> pd.DataFrame:
+    """The verdicts of studies of each size, whose tables are drawn from `tables`."""
+    records = []
+    for size in STUDY_SIZES:
+        rng = np.random.default_rng(0)
+        for _ in range(draws):
+            for tests, word in verdicts(tables.sample(size, random_state=rng)).items():
+                records.append({"tables": size, "tests": tests, "verdict": word})
+    return pd.DataFrame(records)
+
+
+def separate_studies(tables: pd.DataFrame) -> pd.DataFrame:
+    """The `verdicts` of the largest studies that share no table, with a row for each."""
+    studies = tables.groupby(tables["seed"] // max(STUDY_SIZES))
+    return pd.DataFrame([verdicts(study) for _, study in studies])
+
+
+def shares_table(counts: pd.DataFrame) -> Table:
+    """The stored counts of each verdict, as shares for a reader."""
+    cells = pd.DataFrame(
+        {"tables": counts["tables"].astype(str), "test": counts["tests"].map(TESTS)}
+    )
+    shares = (counts[VERDICTS] / DRAWS).map("{:.1%}".format)
+    return Table(
+        cells.join(shares), f"The share of each verdict, in {DRAWS:,} studies of each size."
+    )
+
+
+def count_verdicts(studies: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `drawn_studies`, counted for each size and number of tests."""
+    counts = pd.crosstab([studies["tables"], studies["tests"]], studies["verdict"])
+    return counts.reindex(columns=VERDICTS, fill_value=0).rename_axis(columns=None).reset_index()
+
+
 def store(path: Path, cases: list[tuple[int, int]], force: bool, n_jobs: int) -> pd.DataFrame:
     """The `trial` of each case, which is run only if `path` is missing or with `force`."""
     if force or not path.exists():
@@ -97,4 +148,6 @@ if __name__ == "__main__":
     folder = flags.reports / "small_gain"
     pilot_cases = [(wrong, seed) for wrong in PILOT_WRONG for seed in PILOT_SEEDS]
     chosen = wrong_labels(store(folder / "pilot.csv", pilot_cases, flags.force, flags.jobs))
-    store(folder / "tables.csv", [(chosen, seed) for seed in SEEDS], flags.force, flags.jobs)
+    cases = [(chosen, seed) for seed in SEEDS]
+    stored = store(folder / "tables.csv", cases, flags.force, flags.jobs)
+    count_verdicts(drawn_studies(stored)).to_csv(folder / "verdicts.csv", index=False)
