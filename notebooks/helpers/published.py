@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -10,15 +11,53 @@ from floss.data.builtin import DATASETS
 from floss.experiment.metrics import LOWER_IS_BETTER
 from floss.experiment.results import Results, load_results
 from floss.report.display import Table, Text
-from floss.report.names import model_name
-from floss.report.paper import latex_of, markdown_of
+from floss.report.names import guess_name, model_name
+from floss.report.paper import paper_table, tuned_table
 from floss.report.score_format import ScoreFormat, format_of, metric_name
+from floss.report.tex import spelt
+from floss.report.words import explanations
 from floss.verdicts.comparing import compare
 from floss.verdicts.pooling import over_datasets
-from floss.verdicts.summary import against_standard, distinct_variants
+from floss.verdicts.summary import against_standard, distinct_variants, main_rows, mean_scores
 
 POINTS = ScoreFormat("accuracy", 100, 2)
-TITLE = "The paper's tables, from our run of its protocol"
+TITLE = "Our run of the paper's protocol"
+SOURCE = (
+    "The paper is F. Portera, “Convex losses and their applications to SVM, SVR, and Shallow "
+    "Neural Networks”, arXiv 2608.14288v1. It was withdrawn in September 2026, according to a "
+    "second-hand copy of its arXiv record. Our copy of its text lacks the tables, so we inferred "
+    "its seven datasets, and none of these numbers is the paper's. Yacht and Concrete, the two for "
+    "regression, are our addition, and so is “our solver”, majorise-minimise."
+)
+KEY_HEADING = "How to read each dataset's tables"
+PAPERS_KEY = (
+    "A dataset's first table has the paper's form: the baselines, and then each family's best four "
+    "coupled variants. Those were picked after the fact, by test score, which flatters them. A "
+    "place with = is a tie in the mean as printed. A score is the mean ± sd over the repeats. Time "
+    "is the mean CPU time to fit the row's chosen model alone on one outer fold, and to predict. "
+    "It leaves out the tuning."
+)
+TUNED_KEY = (
+    "The second table is our test, and not the paper's. There the inner folds also chose the loss, "
+    "and could keep the standard one, so no test score played a part. A placebo makes the same "
+    "search with the similarities shuffled. To be called better, a model must beat both its "
+    "standard loss and its placebo. “Equivalent” means that any change is too small to matter. "
+    "“Undecided” means that the interval holds both no change and one that matters, unless the "
+    "caption gives another reason."
+)
+# The overview's heading for each model, by its name without svm_ or svr_.
+COLUMNS = {
+    "linear": "linear SVM",
+    "poly": "polynomial SVM",
+    "rbf": "Gaussian SVM",
+    "adaboost": "AdaBoost",
+    "pso": "paper's swarm",
+    "mm": "our solver",
+    "mlp": "network",
+    "mlp_regressor": "network",
+}
+# A caption mentions unconverged fits from this share of a row's folds.
+NOTABLE_SHARE = 0.05
 C_ENDS = {
     "C:low": "lowest tried",
     "C:high": "highest tried",
@@ -64,6 +103,70 @@ def answer(auto: pd.DataFrame) -> Text:
         ],
         headline=True,
     )
+
+
+def overview(runs: dict[str, Results]) -> Table:
+    """Datasets by methods: each baseline's score, and each family's standard and `auto` scores."""
+    records = []
+    for name, run in runs.items():
+        shown = format_of(run)
+        record = {
+            "dataset": f"{name} ({shown.name})" if run.lower_is_better() else name,
+            "guess": shown.score(run.folds["guess"].mean()),
+        }
+        for model, rows in main_rows(mean_scores(run)).groupby("model", sort=False):
+            heading = COLUMNS[model.removeprefix("svm_").removeprefix("svr_")]
+            record[heading] = " → ".join(rows[run.metric].map(shown.score))
+        records.append(record)
+    (protocol,) = {
+        "{repeats} repeats of {outer_folds} × {inner_folds}".format(**run.grid)
+        for run in runs.values()
+    }
+    caption = (
+        "Accuracy in %, where higher is better, or for regression the RMSE, where lower is better "
+        f"and each SVM is an SVR. Each is the mean of {protocol} nested cross-validation. An arrow "
+        "leads from the standard loss to the model that was free to couple: its inner folds also "
+        "chose the loss. The guess is always the majority class, or the mean."
+    )
+    return Table(pd.DataFrame(records).fillna(""), caption)
+
+
+def best_four_table(run: Results) -> Table:
+    """A run's table in the paper's form. Its caption leaves out what `PAPERS_KEY` says."""
+    cells = paper_table(_without_counts(run)).cells
+    singles = distinct_variants(mean_scores(run))
+    guess = format_of(run).score(run.folds["guess"].mean())
+    sentences = [
+        f"On {run.run['data']['name']}, the best four of {singles['model'].value_counts().max()} "
+        f"variants. Always answering {guess_name(run)} scores {guess}."
+    ]
+    if "note" in cells and cells["note"].str.contains("as standard").any():
+        sentences.append("“As standard” made every prediction that its standard loss made.")
+    return Table(cells, " ".join(sentences + _unconverged(run) + run.failures()))
+
+
+def free_to_couple_table(run: Results, auto: pd.DataFrame) -> Table:
+    """A run's fair test, given its `auto` rows. Its caption leaves out what `TUNED_KEY` says."""
+    unit = ", in points" if format_of(run).points else ""
+    caption = f"On {run.run['data']['name']}, the change from the standard loss{unit}."
+    reasons = explanations(auto.query("low > 0 or high < 0"))
+    return Table(tuned_table(_without_counts(run)).cells, " ".join([caption, *reasons]))
+
+
+def _without_counts(run: Results) -> Results:
+    """A run whose tables have no counts of unconverged fits, since their totals are not stored."""
+    return replace(run, folds=run.folds.assign(stalled=0))
+
+
+def _unconverged(run: Results) -> list[str]:
+    """A sentence for each model in which a row's chosen fit had often not converged."""
+    shares = 1 - run.folds.groupby(["model", "loss", "f_kind"])["converged"].mean().dropna()
+    return [
+        f"For {model_name(model)}, the chosen fit stopped at its limit of steps in up to "
+        f"{share:.0%} of a row's folds."
+        for model, share in shares.groupby("model").max().items()
+        if share >= NOTABLE_SHARE
+    ]
 
 
 def verdict_table(runs: dict[str, Results], auto: pd.DataFrame) -> Table:
@@ -130,38 +233,87 @@ def fairness_table(runs: dict[str, Results]) -> Table:
     return Table(cells, "The share of the folds that chose a C at an end of their range.")
 
 
+def grid_table(runs: dict[str, Results]) -> Table:
+    """The values from which each dataset's coupled SVMs or SVRs start, and whether they widen."""
+    records = []
+    for name, run in runs.items():
+        models = run.grid["models"]
+        settings = models.get("svm_pso") or models["svr_pso"]
+        records.append(
+            {
+                "dataset": name,
+                "C": ", ".join(f"{C:g}" for C in settings["C"]),
+                "kernel's γ": ", ".join(f"{gamma:g}" for gamma in settings["gamma_scale"]),
+                "widened": "yes" if run.grid["widen"] else "no",
+            }
+        )
+    caption = "γ is given times the features' total variance, so that tables can be compared."
+    return Table(pd.DataFrame(records), caption)
+
+
+def learning_rate_table(runs: dict[str, Results]) -> Table:
+    """How often each arm of the network chose each learning rate, over all the datasets."""
+    folds = pd.concat(run.folds for run in runs.values())
+    folds = folds.query("model == 'mlp' and loss in ['L0', 'auto']").reset_index()
+    rates = folds["params"].map(lambda params: f"{json.loads(params)['learning_rate']:g}")
+    arms = folds["loss"].replace({"L0": "standard", "auto": "free to couple"}).rename("arm")
+    shares = pd.crosstab(arms, rates, normalize="index").map("{:.0%}".format)
+    caption = "The share of the outer folds in which the network chose each learning rate."
+    return Table(shares.rename_axis(columns=None).reset_index(), caption)
+
+
 def solver_table(runs: dict[str, Results]) -> Table:
     """For each family, what its `auto` row did, over all the folds of all the datasets."""
     folds = pd.concat(run.folds for run in runs.values()).query("loss == 'auto'")
     records = []
     for model, rows in folds.groupby("model", sort=False):
         couples = [json.loads(params)["loss"] != "L0" for params in rows["params"]]
+        unsettled = 1 - rows["converged"].mean() if model.endswith("_mm") else None
         records.append(
             {
                 "model": model_name(model),
                 "chose to couple": f"{pd.Series(couples).mean():.0%}",
                 "changed a prediction": f"{1 - rows['as_standard'].mean():.0%}",
-                "unconverged fits in a fold": f"{rows['stalled'].mean():.1f}",
+                "chose an unconverged fit": "" if unsettled is None else f"{unsettled:.0%}",
             }
         )
-    return Table(pd.DataFrame(records), "The first two are shares of the outer folds.")
+    return Table(pd.DataFrame(records), "Shares of the outer folds.")
+
+
+def sections(runs: dict[str, Results]) -> dict[str, list[str | Table]]:
+    """The paragraphs and tables of the document, under their headings."""
+    auto = comparisons(runs)[0]
+    found: dict[str, list[str | Table]] = {
+        TITLE: [SOURCE, overview(runs), " ".join(answer(auto).paragraphs)],
+        KEY_HEADING: [PAPERS_KEY, TUNED_KEY],
+    }
+    for name, run in runs.items():
+        its_auto = auto[auto["dataset"] == name]
+        found[name] = [best_four_table(run), free_to_couple_table(run, its_auto)]
+    return found
 
 
 def markdown_document(runs: dict[str, Results]) -> str:
-    """The tables of all the datasets, as one page."""
-    sections = [f"## {name}\n\n{markdown_of(run)}" for name, run in runs.items()]
-    return "\n".join([f"# {TITLE}\n", *sections])
+    """The overview and then the tables of all the datasets, as one page."""
+    blocks = []
+    for heading, parts in sections(runs).items():
+        blocks.append(f"# {heading}" if heading == TITLE else f"## {heading}")
+        blocks += [part if isinstance(part, str) else part.markdown().strip() for part in parts]
+    return "\n\n".join(blocks) + "\n"
 
 
 def latex_document(runs: dict[str, Results]) -> str:
     """The same as a whole LaTeX document, with a page for each dataset."""
-    opening = [
+    blocks = [
         r"\documentclass{article}",
         r"\usepackage[margin=2cm]{geometry}",
         r"\begin{document}",
     ]
-    pages = [f"\\section*{{{name}}}\n{latex_of(run)}\\clearpage" for name, run in runs.items()]
-    return "\n".join([*opening, *pages, r"\end{document}", ""])
+    for heading, parts in sections(runs).items():
+        new_page = r"\clearpage" if heading in runs else ""
+        blocks.append(f"{new_page}\\section*{{{heading}}}")
+        blocks += [spelt(part) if isinstance(part, str) else part.latex().strip() for part in parts]
+    return "\n\n".join([*blocks, r"\end{document}"]) + "\n"
 
 
 if __name__ == "__main__":
