@@ -86,8 +86,19 @@ def always_coupled(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(records)
 
 
+def regression_arms(scores: pd.DataFrame) -> pd.DataFrame:
+    """`auto` of the SVR with our solver, and two of its controls, against the standard loss."""
+    means = arm_means(scores, "svr_mm", "rmse")
+    arms = {"auto": "free to couple", "shuffled": "placebo", "row_sums": "weights alone"}
+    names = {"model": "svr_mm", "metric": "rmse", "against": STANDARD}
+    return pd.DataFrame(
+        names | {"loss": name} | over_datasets(differences(means, "rmse", arm), True)
+        for arm, name in arms.items()
+    )
+
+
 def results_table(tests: pd.DataFrame) -> Table:
-    """Rows of `planned_tests` or `always_coupled`, written for a reader."""
+    """Rows of `planned_tests`, `always_coupled` or `regression_arms`, written for a reader."""
     cells = pd.DataFrame({"model": tests["model"].map(model_name)})
     if "loss" in tests:
         cells["loss"] = tests["loss"]

@@ -93,6 +93,14 @@ def test_chapter_08_quotes_its_controls(planned):
     assert f"the convex SVR, by {-beaten['shuffled', 'svr_convex']:.2%} of RMSE" in text
 
 
+def test_the_rise_in_rmse_is_not_blamed_on_coupling(scores, planned):
+    auto, *rivals = suite_report.regression_arms(scores)["difference"]
+    assert all(0 < rise < auto for rise in rivals)
+    placebo, weights = (planned.loc[(rival, "svr_mm"), "p"] for rival in ("shuffled", "row_sums"))
+    assert min(placebo, weights) > 0.05
+    assert f"against its placebo, p = {placebo:.2f}" in prose("08_many_datasets")
+
+
 def test_the_suite_tried_coupling_with_room_for_c(scores):
     free = scores.query("f_kind == 'auto'")
     couples = free["params"].map(lambda text: json.loads(text)["loss"] not in ("L0", "squared"))

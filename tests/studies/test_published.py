@@ -13,6 +13,7 @@ from floss.experiment.grid import resolve_grid
 from floss.experiment.scores import KEYS
 from floss.experiment.splits import make_splits
 from floss.report.paper import latex_of, markdown_of
+from floss.report.score_format import format_of
 from floss.runs.grid_file import read_grid_file
 from floss.suite import sources
 from helpers import (
@@ -20,6 +21,7 @@ from helpers import (
     coverage,
     flipped,
     published,
+    small_gain,
     structured,
     suite,
     suite_report,
@@ -29,6 +31,7 @@ from helpers import (
 pytestmark = pytest.mark.slow
 TOP = Path(__file__).parents[2]
 README = " ".join((TOP / "README.md").read_text("utf-8").replace("−", "-").split())
+METHOD = " ".join((TOP / "docs/method.md").read_text("utf-8").split())
 # Accuracy of the SVM, AdaBoost and MLP in Fernández-Delgado et al., JMLR 15 (2014).
 REFERENCE = {
     "sonar": (85.6, 84.1, 83.7),
@@ -185,6 +188,36 @@ def test_the_readme_quotes_the_papers_protocol(runs):
         f"{len(verdicts)} comparisons, coupling was better in {better} and worse in {worse}"
         in README
     )
+    equivalent, undecided = (verdicts.eq(word).sum() for word in ("equivalent", "undecided"))
+    assert f"{equivalent} were equivalent, and {undecided} undecided" in README
+
+
+def test_the_readme_has_the_overview(runs):
+    cells = published.overview(runs).cells
+    for row in [cells.columns, *cells.to_numpy()]:
+        assert " ".join(f"| {' | '.join(row)} |".split()) in README
+
+
+def test_the_overview_has_the_scores_that_the_verdicts_compare(runs):
+    cells = published.overview(runs).cells.set_axis(list(runs))
+    auto = published.comparisons(runs)[0]
+    for row in auto.itertuples():
+        pair = cells.loc[row.dataset, published.COLUMNS[row.model.split("_")[-1]]].split(" → ")
+        shown = format_of(runs[row.dataset])
+        assert pair == [shown.score(row.baseline), shown.score(row.score)]
+    assert [(row.dataset, row.model) for row in auto.query("low > 0").itertuples()] == [
+        ("german", "svm_pso")
+    ]
+
+
+def test_the_method_quotes_where_our_run_is_weak(runs):
+    german = runs["german"].folds.query("model == 'svm_pso'").groupby("loss")["accuracy"].mean()
+    assert german["L0"] < german["auto"] <= german["placebo"]
+    widths = published.grid_table(runs).cells.set_index("dataset")["kernel's γ"]
+    two = [name for name, values in widths.items() if values.count(",") == 1]
+    assert f"{', '.join(two[:-1])} and {two[-1]} have two values" in METHOD.lower()
+    highest = published.learning_rate_table(runs).cells.set_index("arm").iloc[:, -1]
+    assert f"in {highest['free to couple']} of the folds, and L0 in {highest['standard']}" in METHOD
 
 
 def test_the_interval_by_rows_covers_and_is_narrow():
@@ -207,6 +240,34 @@ def test_the_positive_control_finds_a_planted_gain_and_no_other():
     fresh = control.trial("time", 0.9, seed=0).merge(stored, on=list(stored)[:4])
     assert list(fresh["score_x"]) == pytest.approx(list(fresh["score_y"]), rel=0.01)
     assert len(fresh) == 5
+
+
+def test_a_slice_of_the_small_control_comes_out_the_same():
+    pilot, tables, counts = (
+        pd.read_csv(TOP / f"reports/small_gain/{name}.csv")
+        for name in ("pilot", "tables", "verdicts")
+    )
+    assert list(tables["seed"]) == list(small_gain.SEEDS)
+    assert set(tables["wrong"]) == {small_gain.wrong_labels(pilot)}
+    for stored in [pilot.iloc[-1], tables.iloc[0], tables.iloc[1]]:
+        fresh = small_gain.trial(int(stored["wrong"]), int(stored["seed"]))
+        assert fresh == pytest.approx(stored.to_dict(), abs=0.004)
+    found = small_gain.count_verdicts(small_gain.drawn_studies(tables, draws=50))["better"] / 50
+    assert list(found) == pytest.approx(list(counts["better"] / small_gain.DRAWS), abs=0.15)
+
+
+def test_the_readme_and_the_method_quote_the_small_control():
+    gain = 100 * pd.read_csv(TOP / "reports/small_gain/tables.csv")["true_gain"].mean()
+    counts = pd.read_csv(TOP / "reports/small_gain/verdicts.csv", index_col=["tests", "tables"])
+    found = (100 * counts["better"] / small_gain.DRAWS).map("{:.0f}%".format)
+    alone, of_five = found[1], found[5]
+    assert (
+        f"a true gain of {gain:.1f} points in {of_five[49]} of studies of 49 tables, "
+        f"but at most {alone[7]} with seven"
+    ) in README
+    assert f"a true gain of {gain:.2f} points" in METHOD
+    assert f"{alone[49]} of studies of 49 tables, {alone[20]} of 20 and {alone[7]} of 7" in METHOD
+    assert f"it did so in {of_five[49]}, {of_five[20]} and {of_five[7]}" in METHOD
 
 
 def test_a_structured_table_comes_out_the_same():

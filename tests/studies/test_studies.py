@@ -1,12 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 
+import floss
 from floss.coupling import TrainingSet
 from floss.experiment.models import MODELS
 from floss.experiment.models.model import Fold
 from floss.losses import LOSSES
 from floss.svm import FlossSVC
-from helpers import flipped, solvers
+from helpers import flipped, locality, small_gain, solvers
 from helpers.benchmarks import peers
 from helpers.benchmarks.speed import speed_table
 
@@ -59,3 +61,27 @@ def test_flipped_labels_train_the_model_and_true_ones_score_it():
     X = y[:, None] + 0.01 * rng.normal(size=(60, 1))
     grid = {"repeats": 1, "models": {"svm_linear": {"C": [1]}}}
     assert flipped.true_accuracies(X, y, -y, grid, n_jobs=1) == {"svm_linear": 0}
+
+
+@pytest.mark.slow
+def test_the_small_control_refits_the_chosen_models_and_judges_as_pool_does():
+    tables = [small_gain.simulate(small_gain.ROWS, 0.1, np.random.default_rng(k)) for k in range(8)]
+    runs = {str(seed): small_gain.run_table(table, seed) for seed, table in enumerate(tables)}
+    for arm in ("L0", "auto"):
+        stored = runs["0"].predictions.query("loss == @arm")
+        again = small_gain.refitted(tables[0], runs["0"], arm, tables[0].X)
+        assert list(again[stored["fold"], stored["row"]]) == list(stored["predicted"])
+    study = pd.DataFrame([run.folds.groupby("loss")["accuracy"].mean() for run in runs.values()])
+    assert small_gain.verdicts(study)[1] == floss.pool(runs)["verdict"].item()
+
+
+def test_the_small_control_needs_a_gain_on_the_placebo_too():
+    study = pd.DataFrame({"L0": 0.8, "auto": np.linspace(0.81, 0.83, 7), "placebo": 0.8})
+    assert small_gain.verdicts(study) == {1: "better", 5: "undecided"}
+    assert small_gain.verdicts(study.assign(placebo=study["auto"]))[1] == "undecided"
+
+
+def test_the_nearest_rows_hold_all_of_a_local_f_and_their_share_of_a_flat_one():
+    rows = np.arange(161.0)[:, None]
+    assert locality.nearest_share(rows, "R", 1) == pytest.approx(1)
+    assert locality.nearest_share(rows, "R", 160) == pytest.approx(16 / 160, abs=0.001)
