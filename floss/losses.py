@@ -17,8 +17,8 @@ L3 is Σᵢ uᵢ Σⱼ Fᵢⱼ. The paper's loss is Φ over the number of rows, 
 A `ConvexLoss` is our variation on the idea, and a `Loss` is a user's own. Given F, a loss makes its
 *penalty*, which is all that a solver needs.
 
-Φ is written once, in `paper_terms`. The swarm, MM, the networks and `FLoss` all call it, so to try
-another root, change `EXPONENT`.
+Φ is written once, in `paper_terms`. The swarm, our solver MM (majorise-minimise), the networks and
+`FLoss` all call it, so to try another root, change `EXPONENT`.
 
 Each of the three classes declares what it supports, so that no caller has to test its type:
 

@@ -5,8 +5,8 @@ group, so that one product `u @ G` serves them all.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -113,6 +113,27 @@ class Batch:
         return (self.weights * loss.terms(given, F, self.given_y)).sum()
 
 
+class SymmetricProduct(torch.autograd.Function):
+    """u @ G for a fixed, symmetric G, where `times` is the function that multiplies by G.
+
+    Given the gradient g of the product, that of u is g @ G. Under the paper's Φ, g is a multiple of
+    u, so the product serves again, and saves a second pass over G.
+    """
+
+    @staticmethod
+    def forward(context: Any, u: Tensor, times: Callable[[Tensor], Tensor]) -> Tensor:
+        product, context.times = times(u), times
+        context.save_for_backward(u, product)
+        return product
+
+    @staticmethod
+    def backward(context: Any, g: Tensor) -> tuple[Tensor, None]:
+        u, product = context.saved_tensors
+        multiple = g.sum() / u.sum()
+        is_multiple = torch.allclose(g, multiple * u, rtol=32 * torch.finfo(u.dtype).eps, atol=0)
+        return multiple * product if is_multiple else context.times(g), None
+
+
 class SparseMatrices:
     """Stands for n members' G in `u @ G`, for u (n, b). Each is sparse, or (b,) for a diagonal.
 
@@ -132,6 +153,9 @@ class SparseMatrices:
         self._entries = like.new_tensor(np.concatenate(entries))
 
     def __rmatmul__(self, u: Tensor) -> Tensor:
+        return SymmetricProduct.apply(u, self._product)
+
+    def _product(self, u: Tensor) -> Tensor:
         products = u.flatten().index_select(0, self._rows) * self._entries
         return u.new_zeros(u.numel()).index_add(0, self._columns, products).view_as(u)
 
@@ -174,6 +198,9 @@ class SharedMatrices:
                 factor /= torch.where(is_scaled, sums, 1)
 
     def __rmatmul__(self, u: Tensor) -> Tensor:
+        return SymmetricProduct.apply(u, self._product)
+
+    def _product(self, u: Tensor) -> Tensor:
         in_slots = u.index_select(0, self._to_slots).view_as(self._factors[0])
         return self._times(in_slots).flatten(0, 1).index_select(0, self._from_slots)
 
@@ -182,5 +209,5 @@ class SharedMatrices:
         product = self._own * u
         parts = u.gather(2, self._by_class.expand_as(u)).split(self._class_sizes, dim=2)
         for part, block, factor in zip(parts, self._blocks, self._factors, strict=True):
-            product = product.addcmul(torch.bmm(part, block), factor)
+            product.addcmul_(torch.bmm(part, block), factor)
         return product
