@@ -88,7 +88,7 @@ def test_the_results_record_the_name_and_the_chosen_neighbours():
 @pytest.mark.parametrize("name", [name for name in MODELS if name[:2] in ("sv", "ml")])
 def test_a_grid_accepts_what_the_estimator_does(name):
     model = MODELS[name]
-    defaults = model.estimator({}).get_params()
+    defaults = model.estimator(model.fixed).get_params()
     settings = {key: [defaults[key]] for key in model.optional if key in defaults}
     assert len(resolve_grid({"models": {name: settings}})["models"][name]) >= len(settings)
     if name in ("svm_mm", "svr_mm", "mlp"):
