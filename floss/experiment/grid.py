@@ -266,6 +266,7 @@ def check_suits(loss: LossLike, name: str) -> None:
         for other, model in MODELS.items()
         if model.suits(loss) and model.regression == MODELS[name].regression
     ]
+    able.sort(key=lambda other: MODELS[other].solver == "pso")  # the swarm is the last resort
     message = f"The loss {name_of(loss)} does not suit {name}. It needs {' or '.join(able)}."
     if MODELS[name].solver == "mm" and as_loss(loss).takes == "errors":
         message += " MM takes only a concave loss, declared by floss.Loss(function, concave=True)."
