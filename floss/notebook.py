@@ -163,52 +163,14 @@ def grid_for_loss(grid: Grid, loss: LossLike, kind: str = "R") -> Grid:
 
 
 def make_grid(grid: Grid, repeats: int | None = None, changes: Changes = None) -> Grid:
-    """A grid that is changed as by `change_grid`, and then checked, so that a typo fails at once.
-
-    Parameters
-    ----------
-    grid : dict
-        The grid to start from, which is left as it is.
-    repeats : int, optional
-        The number of repeats, in place of the grid's.
-    changes : dict or str, optional
-        New values, under keys that are joined by dots. None removes a key. Text is read as YAML.
-
-    Returns
-    -------
-    dict
-        The grid, with its defaults filled in.
-
-    Examples
-    --------
-    >>> from floss.notebook import make_grid
-    >>> grid = make_grid({"models": {"svm_mm": {}}}, 2, "coupling.kinds: Q")
-    >>> grid["repeats"], grid["outer_folds"], grid["coupling"]["kinds"]
-    (2, 5, ['Q'])
-    """
+    """`change_grid`'s result, checked and with its defaults filled in, so a typo fails at once."""
     return resolve_grid(change_grid(grid, repeats, changes))
 
 
 def with_own_code(grid: Grid, imports: list[str] | str | None) -> Grid:
-    """A grid in which the names of your own losses, kinds, metric and estimators have become them.
+    """A copy of `grid`, with your own losses, kinds, metric and estimators in place of their names.
 
-    Parameters
-    ----------
-    grid : dict
-        A grid as a file gives it, with only names.
-    imports : list of str, or None
-        The modules that have those names, as ``ideas`` or ``path/to/ideas.py``.
-
-    Returns
-    -------
-    dict
-        A copy of the grid. With no imports, the grid itself.
-
-    Examples
-    --------
-    >>> from floss.notebook import with_own_code
-    >>> with_own_code({"models": {"bayes": {"estimator": "GaussianNB"}}}, ["sklearn.naive_bayes"])
-    {'models': {'bayes': {'estimator': GaussianNB()}}}
+    `imports` are the modules that have those names, such as ``ideas`` or ``path/to/ideas.py``.
     """
     return OwnCode(imports).put_into(grid)
 
@@ -247,22 +209,8 @@ def load_table(path: str | Path, *options: Any, **named_options: Any) -> Table:
 def check_table(table: Table, grid: Grid, meant: bool | str = False) -> None:
     """Stop at a table whose scores would mislead, as when a column gives the target away.
 
-    The ValueError lists every finding, each with the parameter that mends it.
-
-    Parameters
-    ----------
-    table : Table
-        From `load_table`.
-    grid : dict
-        From `adapt_grid`. It says whether the target is a quantity.
-    meant : bool, default False
-        Whether the table is meant to be as it is, so that nothing stops it.
-
-    Examples
-    --------
-    >>> from floss.notebook import check_table, load_table, make_grid
-    >>> table, grid = load_table("heart"), make_grid({"models": {"svm_mm": {}}})
-    >>> check_table(table, grid)
+    The ValueError lists every finding, each with the parameter that mends it. The `grid` says
+    whether the target is a quantity. With `meant`, nothing stops the table.
     """
     if not is_on("meant", meant):
         findings.check_table(table, is_regression(grid))
