@@ -4,6 +4,7 @@ A member is one network of the stack, with its own coupling. Members whose G hav
 group, so that one product `u @ G` serves them all.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -129,9 +130,9 @@ class SymmetricProduct(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, g: Tensor) -> tuple[Tensor, None]:
         u, product = context.saved_tensors
-        multiple = g.sum() / u.sum()
-        is_multiple = torch.allclose(g, multiple * u, rtol=32 * torch.finfo(u.dtype).eps, atol=0)
-        return multiple * product if is_multiple else context.times(g), None
+        least, most = (ratio.item() for ratio in (g / u).aminmax())
+        is_multiple = math.isclose(least, most, rel_tol=8 * torch.finfo(u.dtype).eps)
+        return most * product if is_multiple else context.times(g), None
 
 
 class SparseMatrices:
