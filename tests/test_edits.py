@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
+from joblib import Parallel, delayed
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.naive_bayes import GaussianNB
 
@@ -59,6 +60,12 @@ def test_each_call_has_new_workers(blobs):
         results = floss.nested_cv(*blobs(), answerer(answer), n_jobs=2, progress=False)
         assert set(results.predictions["predicted"]) == {answer}
         assert not any(map(psutil.pid_exists, workers()))
+
+
+def test_a_call_in_one_process_leaves_the_users_own_workers_alone(blobs):
+    (theirs,) = Parallel(2)([delayed(os.getpid)()])
+    floss.nested_cv(*blobs(), answerer(0), progress=False)
+    assert psutil.pid_exists(theirs)
 
 
 def test_the_tables_of_a_suite_share_their_workers():

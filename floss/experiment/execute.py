@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import cloudpickle
 import psutil
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.externals.loky import get_reusable_executor
 from tqdm import tqdm
 
@@ -32,6 +32,8 @@ Call = Callable[[], Numbered]
 CONNECT_SECONDS = 10
 # An entry for each `fresh_workers` block that is open, in any thread.
 _open_blocks: list[None] = []
+# Whether joblib's workers are ours, and not those of the user's own parallel code.
+_has_workers = threading.Event()
 
 
 class PlannedTask(NamedTuple):
@@ -90,7 +92,8 @@ def fresh_workers() -> Iterator[None]:
         yield
     finally:
         _open_blocks.pop()
-        if not _open_blocks:
+        if not _open_blocks and _has_workers.is_set():
+            _has_workers.clear()
             get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
@@ -101,6 +104,8 @@ def _run_numbered(run: Callable[[Task], Outcome], number: int, task: Task) -> Nu
 def _on_cores(
     calls: Iterable[Call], n_jobs: int | None, needs_torch: bool
 ) -> Generator[Numbered, None, None]:
+    if effective_n_jobs(n_jobs) > 1:
+        _has_workers.set()
     arguments = os.getpid(), needs_torch, list(sys.path)
     with parallel_config("loky", initializer=_start_worker, initargs=arguments):
         parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)

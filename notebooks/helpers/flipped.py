@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 import floss
 from floss._util.files import write_whole
+from floss.experiment.execute import fresh_workers
 from floss.experiment.variants import AUTO, Variant
 from floss.report.display import Table
 from floss.report.score_format import ScoreFormat
@@ -112,6 +113,7 @@ def control_table(seed: int, n_jobs: int = 1) -> dict[str, float]:
     return true_accuracies(X, y, flip(y, CONTROL_SHARE, rng), grid, n_jobs)
 
 
+@fresh_workers()
 def study_table(name: str, n_jobs: int = 1) -> dict[str, float]:
     """The arms' accuracies on one real table, averaged over several draws of flips and folds."""
     X, labels = floss.load_dataset(name)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import wilcoxon
 
 import floss
+from floss.experiment.execute import fresh_workers
 from floss.experiment.results import Results
 from floss.report.display import Table
 from floss.report.score_format import ScoreFormat
@@ -92,6 +93,7 @@ def load(name: str) -> tuple[pd.DataFrame, pd.Series, pd.DataFrame, pd.Series]:
     return table.loc[kept, source.features.split()], y[kept], side.loc[kept], groups[kept]
 
 
+@fresh_workers()
 def run_table(name: str, n_jobs: int | None = None, cache: Path | None = None) -> pd.DataFrame:
     """`floss.compare`'s row for each question. All arms have the same folds."""
     (X, y, side, groups), source = load(name), SOURCES[name]

@@ -11,6 +11,7 @@ from tqdm import tqdm
 import floss
 from floss._util.files import write_whole
 from floss.experiment.dataset import make_dataset
+from floss.experiment.execute import fresh_workers
 from floss.experiment.grid import resolve_grid
 from floss.experiment.record import data_hash
 from floss.experiment.results import Results
@@ -84,6 +85,7 @@ def load_suite(folder: Path) -> dict[str, dict[str, Results]]:
     return suite
 
 
+@fresh_workers()
 def store_suite(
     folder: Path,
     names: tuple[str, ...] = NAMES,

@@ -19,7 +19,7 @@ from floss import load_dataset
 from floss._util.options import CONTROLS
 from floss.data.builtin import CLASSIFICATION
 from floss.experiment.dataset import Dataset, make_dataset
-from floss.experiment.execute import PlannedTask, execute
+from floss.experiment.execute import PlannedTask, execute, fresh_workers
 from floss.experiment.grid import resolve_grid
 from floss.experiment.plan import Search
 from floss.experiment.preprocess import preprocess
@@ -53,6 +53,7 @@ QUESTIONS = (
 )
 
 
+@fresh_workers()
 def run_study(
     names: tuple[str, ...] = DATASETS,
     repeats: int = REPEATS,
