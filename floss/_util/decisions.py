@@ -4,11 +4,19 @@ from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, softmax
 
 
 def classify(scores: NDArray) -> NDArray:
     """Class indices from scores (m, classes), or (m,) in favour of class 1 of two."""
     return (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+
+
+def probabilities_of(logits: NDArray) -> NDArray:
+    """Probabilities (m, classes) from logits (m, classes), or (m,) in favour of class 1 of two."""
+    if logits.ndim == 1:
+        return expit(np.column_stack([-logits, logits]))
+    return softmax(logits, axis=1)
 
 
 def vote(outputs: NDArray, n_classes: int) -> NDArray:

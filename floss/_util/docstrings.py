@@ -67,6 +67,26 @@ phi_g : float, default=1.0
 scatter : float or (float, float), optional
     By default the particles start as standard SVMs, from C/4 to 4C. Give a distance, or the
     least and greatest, as multiples of C, to scatter them at random round the one at C.""",
+    "network_options": """\
+hidden_layer_sizes : tuple of int, default=(32, 16)
+    The number of units in each hidden layer.
+epochs : int, default=100
+    The number of passes over the rows.
+learning_rate : float, default=0.01
+    Adam's step size.
+dropout : float, default=0.2
+    The chance that a hidden unit is dropped in a step.
+weight_decay : float, default=0.0
+    As in torch's Adam, this times each parameter is added to its gradient.
+batch_norm : bool, default=True
+    Whether the hidden layers have BatchNorm, as the paper's do.
+batch_size : int, optional
+    The rows in each step, which get their own F. By default every step takes all the rows, and
+    one (l, l) F.
+device : str, default="cpu"
+    Where to train: "cpu", "cuda" or "cuda:N".
+dtype : {"float32", "float64"}, default="float32"
+    The precision of training.""",
     "class_weight": """\
 class_weight : dict or "balanced", optional
     A weight for each label, which multiplies its rows' weights. "balanced" is inversely

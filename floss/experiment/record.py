@@ -1,5 +1,6 @@
 """What run.json records about a run: its grid, its data, and the software that made it."""
 
+import json
 import os
 import platform
 from typing import Any
@@ -87,6 +88,11 @@ def jsonable(value: object) -> object:
     if isinstance(value, np.generic):
         return value.item()
     return name_of(value) if callable(value) or isinstance(value, Loss) else repr(value)
+
+
+def as_stored(settings: dict[str, Any]) -> dict[str, Any]:
+    """A copy of a run or a grid as run.json has it, with only plain values."""
+    return json.loads(json.dumps(settings, default=jsonable))
 
 
 def _one_line(thing: object) -> str | None:

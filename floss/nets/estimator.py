@@ -8,10 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_regressor
 
-from floss._util.decisions import classify
+from floss._util.decisions import classify, probabilities_of
 from floss._util.docstrings import with_shared_text
 from floss._util.fitting import (
     ClassWeight,
@@ -100,25 +99,7 @@ class FlossMLPClassifier(ClassifierMixin, Network):
         `Loss`. "L0" is plain cross-entropy.
     $f_kind
     $f_options
-    hidden_layer_sizes : tuple of int, default=(32, 16)
-        The number of units in each hidden layer.
-    epochs : int, default=100
-        The number of passes over the rows.
-    learning_rate : float, default=0.01
-        Adam's step size.
-    dropout : float, default=0.2
-        The chance that a hidden unit is dropped in a step.
-    weight_decay : float, default=0.0
-        As in torch's Adam, this times each parameter is added to its gradient.
-    batch_norm : bool, default=True
-        Whether the hidden layers have BatchNorm, as the paper's do.
-    batch_size : int, optional
-        The rows in each step, which get their own F. By default every step takes all the rows, and
-        one (l, l) F.
-    device : str, default="cpu"
-        Where to train: "cpu", "cuda" or "cuda:N".
-    dtype : {"float32", "float64"}, default="float32"
-        The precision of training.
+    $network_options
     $class_weight
     $random_state
 
@@ -169,8 +150,7 @@ class FlossMLPClassifier(ClassifierMixin, Network):
         ndarray of shape (m, classes)
             The columns follow `classes_`.
         """
-        scores = self.decision_function(X)
-        return expit(np.column_stack([-scores, scores])) if scores.ndim == 1 else softmax(scores, 1)
+        return probabilities_of(self.decision_function(X))
 
     def predict(self, X: ArrayLike) -> NDArray:
         """The label of each row.
@@ -203,25 +183,7 @@ class FlossMLPRegressor(RegressorMixin, Network):
         `(F, y) -> G` replaces the F of "same_side".
     $f_kind
     $f_options
-    hidden_layer_sizes : tuple of int, default=(32, 16)
-        The number of units in each hidden layer.
-    epochs : int, default=100
-        The number of passes over the rows.
-    learning_rate : float, default=0.01
-        Adam's step size.
-    dropout : float, default=0.2
-        The chance that a hidden unit is dropped in a step.
-    weight_decay : float, default=0.0
-        As in torch's Adam, this times each parameter is added to its gradient.
-    batch_norm : bool, default=True
-        Whether the hidden layers have BatchNorm, as the paper's do.
-    batch_size : int, optional
-        The rows in each step, which get their own F. By default every step takes all the rows, and
-        one (l, l) F.
-    device : str, default="cpu"
-        Where to train: "cpu", "cuda" or "cuda:N".
-    dtype : {"float32", "float64"}, default="float32"
-        The precision of training.
+    $network_options
     $random_state
 
     Attributes

@@ -4,7 +4,6 @@ experiment/folder.py has the rules for what a new run may replace.
 """
 
 import gzip
-import json
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -27,7 +26,7 @@ from floss.experiment.folder import (
     store_run,
 )
 from floss.experiment.grid import Grid, is_regression
-from floss.experiment.record import data_hash, jsonable
+from floss.experiment.record import as_stored, data_hash
 from floss.experiment.results import Results
 from floss.report.page import page
 from floss.report.paper import latex_of, markdown_of
@@ -141,7 +140,7 @@ def save_results(
         "table.tex": _encoded(latex_of(results)),
         **more_files,
     }
-    run = json.loads(json.dumps(results.run, default=jsonable))
+    run = as_stored(results.run)
     store_run(folder, run, files, source)
 
 

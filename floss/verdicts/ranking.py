@@ -4,7 +4,6 @@ Pairs are tested, with Holm's adjustment, because a test of the mean ranks would
 for two losses depend on which others ran (Benavoli, Corani and Mangili, JMLR 17, 2016).
 """
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from floss.experiment.folder import RECORD, read_record
-from floss.experiment.record import jsonable
+from floss.experiment.record import as_stored
 from floss.experiment.results import load_results
 from floss.experiment.scores import ROW, Scores
 from floss.verdicts.pooling import POOLED_ROW, check_one_idea, every_change, pool_changes
@@ -130,7 +129,7 @@ def _differences(ours: Scores, theirs: Scores, model: str) -> list[str]:
 
 def _conditions(results: Scores, model: str) -> dict[str, Any]:
     """All that a model's scores depend on but its losses, by name, and as run.json stores it."""
-    run = json.loads(json.dumps(results.run, default=jsonable))
+    run = as_stored(results.run)
     grid, data = run["grid"], run["data"]
     coupling, settings = grid.pop("coupling"), grid.pop("models")[model]
     folds = {key: grid.pop(key) for key in ("repeats", "outer_folds", "inner_folds", "seed")}

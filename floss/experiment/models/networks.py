@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
 
-from floss._util.decisions import classify
+from floss._util.decisions import classify, probabilities_of
 from floss.coupling import Coupling, coupling_of
 from floss.experiment.models.model import Candidate, Fold, Grid, Model, Prediction
 from floss.losses import coupled_loss_names
@@ -87,11 +85,7 @@ def _train(fold: Fold, stack: Stack, nets: list[Network]) -> dict[int, NDArray]:
 def _prediction(fold: Fold, outputs: NDArray, params: dict[str, Any]) -> Prediction:
     if fold.train.regression:
         return Prediction(fold.in_target_units(outputs), params)
-    if outputs.ndim == 1:
-        probabilities = expit(np.column_stack([-outputs, outputs]))
-    else:
-        probabilities = softmax(outputs, axis=1)
-    return Prediction(classify(outputs), params, outputs, probabilities)
+    return Prediction(classify(outputs), params, outputs, probabilities_of(outputs))
 
 
 def _model(regression: bool) -> Networks:
