@@ -29,6 +29,8 @@ from leaderboard_losses import LOSSES
 NOISE = {"clean": 0.0, "noisy": 0.2}
 # The kernel machine runs on the tables with fewer rows than this.
 KERNEL_ROWS = 400
+# It fits each pair of classes apart, so six classes cost as much as fifteen tables of two.
+KERNEL_CLASSES = 3
 
 
 def changes_to(model: str, widths: list[int], **settings: list[Any]) -> dict[str, Any]:
@@ -73,6 +75,9 @@ def tables_of(model: str) -> list[str]:
     tables = tables[tables.index.isin(NAMES)]
     if MODELS[model].solver != "network":
         tables = tables[tables["rows"] < KERNEL_ROWS]
+    if model == "svm_gradient":
+        classes = tables.index.map(lambda name: floss.load_dataset(name)[1].nunique())
+        tables = tables[classes <= KERNEL_CLASSES]
     return list(tables.sort_values("rows", kind="stable").index)
 
 

@@ -33,7 +33,7 @@ def folds_in_the_files(model, labels):
 
 
 def test_the_boards_have_the_tables_of_the_plan():
-    assert [len(tables_of(model)) for model in CHANGES] == [49, 49, 18, 23]
+    assert [len(tables_of(model)) for model in CHANGES] == [49, 49, 16, 23]
 
 
 def test_every_stored_run_has_the_grid_that_a_user_is_given():
