@@ -7,13 +7,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from floss.experiment.models import MODELS
 from floss.report.display import Table
 from floss.report.figures import BLUE, ORANGE, figure
 from floss.report.forest import draw_forest
 from floss.report.score_format import ScoreFormat, pooled_format
 from helpers.documents import Sections, latex_document, markdown_document
 from helpers.leaderboard import CHANGES, YARDSTICKS
-from helpers.leaderboard_scores import Study, boards, edge_shares, load_study, yardsticks
+from helpers.leaderboard_scores import Study, boards, edge_shares, load_study, rivals, yardsticks
 
 TITLES = {
     "mlp": "Classes, with the network",
@@ -54,7 +55,8 @@ ABOUT = [
     "cross-validation. Every loss tunes the same settings, and is scored on the same held-out "
     "rows. Each runs twice: clean, and noisy, with 20% of the training labels made wrong. "
     "The test labels stay true. The network has 32 and 16 hidden units, and trains on at most "
-    "1,000 rows. The kernel machine has a Gaussian kernel, and runs on the tables under 400 rows.",
+    "1,000 rows. The kernel machine has a Gaussian kernel, and runs on the tables with under 400 "
+    "rows and at most three classes.",
     "A rank is a loss's mean place on a table, where 1 is best. A change is the mean over the "
     "tables, with its 95% interval. A loss is better or worse if Wilcoxon's test finds a "
     "difference, after Holm's adjustment for the number of losses, and equivalent if its interval "
@@ -62,8 +64,9 @@ ABOUT = [
     "is better only if it also beats itself with that similarity shuffled, and with none.",
     "Rows without a rank are yardsticks, and get no verdict: the network when tuning picks its "
     "loss, and three other models, each with its standard loss, on the network's rows and folds.",
-    "The plan is docs/plans/leaderboard.md, and each table's fold scores are in "
-    "MODEL/LABELS/TABLE/folds.csv. To add your own loss, see notebooks/datasets/your_idea.ipynb.",
+    "The losses, their sources and our advice are in notebooks/11_leaderboard.ipynb.",
+    "The plan is docs/plans/leaderboard.md. Fold scores are in MODEL/LABELS/TABLE/folds.csv.",
+    "To add your own loss, see notebooks/datasets/your_idea.ipynb.",
 ]
 
 
@@ -96,6 +99,19 @@ def loss_table(rows: pd.DataFrame) -> Table:
     caption = f"The {shown.change_label(' from the standard loss')}. {gain} is a gain."
     table = pd.DataFrame(cells, rows["name"].unique()).fillna("").rename_axis("loss")
     return Table(table.reset_index(), " ".join([caption, *sentences]))
+
+
+def rival_table(study: Study, model: str, labels: str, leader: str) -> Table:
+    """Which losses and yardsticks can be told from the loss `leader`, best first."""
+    rows = rivals(study, model, labels, leader)
+    rows = rows.sort_values("difference", ascending=MODELS[model].regression)
+    cells = pd.DataFrame({"rival": named(rows["loss"], model), "change": _changes(rows)})
+    unit = "% of the standard loss's RMSE" if MODELS[model].regression else "points of accuracy"
+    caption = (
+        f"{TITLES[model]}, and {LABELS[labels]}: the change from {NAMES.get(leader, leader)} to "
+        f"each rival, in {unit}. The 95% intervals do not allow for the number of rivals."
+    )
+    return Table(cells, caption)
 
 
 def probability_table(study: Study) -> Table:
@@ -155,10 +171,13 @@ def _draw_board(ax: Axes, rows: pd.DataFrame) -> None:
     places = draw_forest(ax, dots, first["margin"], first["lower_is_better"], factor=100)
     better = rows["verdict"] == "better"
     gains = 100 * rows["difference"][better]
-    ax.plot(gains, places[better], "ko", markersize=9, fillstyle="none", label="a clear gain")
+    ring = "a clear gain, allowing for the number of losses"
+    ax.plot(gains, places[better], "ko", markersize=9, fillstyle="none", label=ring)
+    ax.patches[-1].set_label("too small to matter")
     if model in YARDSTICKS:
         losses = rows.dropna(subset="mean_rank")["name"].nunique()
-        ax.axhline(losses - 0.5, color="black", linewidth=0.8, linestyle="dotted")
+        below = "below: yardsticks, which get no verdict"
+        ax.axhline(losses - 0.5, color="black", linewidth=0.8, linestyle="dotted", label=below)
     ax.set_title(f"{TITLES[model]}\n", fontsize=11)
     ax.set_xlabel(pooled_format(first).change_label(f" from {STANDARD_LOSSES[model]}"))
 

@@ -53,6 +53,24 @@ def yardsticks(study: Study, model: str) -> pd.DataFrame:
     return pd.DataFrame(records)
 
 
+def rivals(study: Study, model: str, labels: str, leader: str) -> pd.DataFrame:
+    """The mean change from the loss `leader` to each other loss and yardstick."""
+    changes = table_changes(study[model][labels], model)
+    gaps = changes.drop(columns=leader).sub(changes[leader], axis=0)
+    return pd.DataFrame({"loss": arm} | over_datasets(gaps[arm]) for arm in gaps)
+
+
+def against_finer_hinge(study: Study) -> pd.DataFrame:
+    """By loss, the kernel machine's mean change from the yardstick SVM, with clean labels."""
+    found = {}
+    for table, run in study["svm_gradient"]["clean"].items():
+        yardstick = study["mlp"]["clean"][table].folds.query("model == 'svm_rbf'")
+        means = without_controls(run.folds).groupby("loss")["accuracy"].mean()
+        found[table] = means - yardstick["accuracy"].mean()
+    changes = pd.DataFrame(found).T
+    return pd.DataFrame([over_datasets(changes[loss]) for loss in changes], changes.columns)
+
+
 def edge_shares(study: Study, model: str) -> pd.DataFrame:
     """By labels and loss, the share of outer folds that chose each end of a range, such as
     `epochs:high`, and the share of the candidates that `failed`."""
