@@ -50,6 +50,7 @@ f1: $(READY)
 leaderboard: $(READY)
 	$(PY) -m helpers.leaderboard reports $(if $(RESUME),--resume) $(if $(SCHEDULER),--scheduler $(SCHEDULER))
 	$(PY) -m helpers.leaderboard_report reports
+	$(EXECUTE) notebooks/11_leaderboard.ipynb
 
 study: $(READY)
 	$(PY) -m helpers.when_it_helps reports

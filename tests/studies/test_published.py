@@ -215,8 +215,10 @@ def test_the_readme_quotes_the_suite():
     table = suite_report.results_table(tests.dropna(subset="verdict")).cells
     assert list(table["tables"]) == ["49"] * 5
     assert "over 49 classification and 49 regression tables" in README
-    for figures in table[["mean change", "95% interval"]].to_numpy():
-        assert " | ".join(figures) in README
+    judged = tests.dropna(subset="verdict").set_index("model")
+    reach = 100 * judged.query("metric == 'accuracy'")[["low", "high"]].abs().max(axis=None)
+    assert f"every interval lies within ±{reach:.2f} points" in README
+    assert f"a rise of {100 * judged.loc['svr_mm', 'difference']:.2f}% in RMSE" in README
 
 
 def test_the_readme_quotes_the_papers_protocol(runs):
