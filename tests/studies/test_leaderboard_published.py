@@ -41,7 +41,7 @@ def rows(study):
 
 def gain(row, unit):
     """A gain as the prose gives it, such as 0.5 points (0.2 to 0.8)."""
-    sign = -1 if row["metric"] == "rmse" else 1
+    sign = -1 if unit == "%" else 1  # a gain in RMSE is a fall
     mean = 100 * sign * row["difference"]
     low, high = sorted([100 * sign * row["low"], 100 * sign * row["high"]])
     return f"{mean:.1f}{unit} ({low:.1f} to {high:.1f})"
@@ -97,6 +97,11 @@ def test_the_mean_gain_for_a_quantity_comes_with_its_median_and_its_placebo(stud
     assert f"{falls.median():.1f}% on the median table" in README
     beyond_placebo = floss.pool(runs, loss="same_side", against="shuffled")["difference"].item()
     assert abs(beyond_placebo) < 0.001
+
+
+def test_the_chapter_quotes_its_yardsticks(rows):
+    assert gain(rows["mlp", "noisy"].loc["svm_rbf"], " points") in CHAPTER
+    assert gain(rows["mlp_regressor", "clean"].loc["svr_rbf"], "%") in CHAPTER
 
 
 def test_the_kernel_machine_for_classes(study, rows):
